@@ -1,0 +1,17 @@
+#ifndef FLEETPROF_ANALYSIS_LOAD_RUN_H_
+#define FLEETPROF_ANALYSIS_LOAD_RUN_H_
+
+#include "absl/status/statusor.h"
+#include "analysis/run_view.h"
+#include "schema/source/submission.h"
+
+namespace fleetprof {
+
+// Validates and decodes a run, and sums it up in LoadedRun::run. The server
+// does this to what is pushed and the command line to local files, so both give
+// the same answers. The receipt time and payload hash are left unset.
+absl::StatusOr<LoadedRun> LoadRun(Submission submission);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_LOAD_RUN_H_

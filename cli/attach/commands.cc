@@ -1,0 +1,7 @@
+#include "cli/attach/commands.h"
+
+namespace fleetprof {
+
+void AddAttachCommands(Command& /*program*/, ClientFlags& /*client*/) {}
+
+}  // namespace fleetprof

@@ -1,0 +1,7 @@
+#include "cli/calls/commands.h"
+
+namespace fleetprof {
+
+void AddCallsCommands(Command& /*program*/, ClientFlags& /*client*/) {}
+
+}  // namespace fleetprof

@@ -1,0 +1,7 @@
+#include "cli/export/commands.h"
+
+namespace fleetprof {
+
+void AddExportCommands(Command& /*program*/, ClientFlags& /*client*/) {}
+
+}  // namespace fleetprof

@@ -1,0 +1,7 @@
+#include "cli/fleet/commands.h"
+
+namespace fleetprof {
+
+void AddFleetCommands(Command& /*program*/, ClientFlags& /*client*/) {}
+
+}  // namespace fleetprof

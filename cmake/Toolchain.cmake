@@ -1,0 +1,20 @@
+# Compiler and linker settings, applied only when fleetprof is the top project.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+find_program(FLEETPROF_CCACHE ccache)
+if(FLEETPROF_CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${FLEETPROF_CCACHE})
+endif()
+
+find_program(FLEETPROF_MOLD mold)
+if(FLEETPROF_MOLD AND NOT CMAKE_CROSSCOMPILING)
+  add_link_options(-fuse-ld=mold)
+endif()
+add_link_options(LINKER:--as-needed)

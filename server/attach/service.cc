@@ -1,0 +1,7 @@
+#include "server/attach/service.h"
+
+namespace fleetprof {
+
+void AddAttachService(Services& /*services*/) {}
+
+}  // namespace fleetprof

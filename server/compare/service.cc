@@ -1,0 +1,7 @@
+#include "server/compare/service.h"
+
+namespace fleetprof {
+
+void AddCompareService(Services& /*services*/) {}
+
+}  // namespace fleetprof

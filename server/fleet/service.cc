@@ -1,0 +1,7 @@
+#include "server/fleet/service.h"
+
+namespace fleetprof {
+
+void AddFleetService(Services& /*services*/) {}
+
+}  // namespace fleetprof

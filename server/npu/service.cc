@@ -1,0 +1,7 @@
+#include "server/npu/service.h"
+
+namespace fleetprof {
+
+void AddNpuService(Services& /*services*/) {}
+
+}  // namespace fleetprof

@@ -1,0 +1,36 @@
+#ifndef FLEETPROF_SERVER_SERVICES_H_
+#define FLEETPROF_SERVER_SERVICES_H_
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "analysis/run_view.h"
+#include "server/router.h"
+#include "storage/run_store.h"
+
+namespace prometheus {
+class Collectable;
+}  // namespace prometheus
+
+namespace fleetprof {
+
+// Looks at a run that is being pushed, before it is stored, and returns what
+// to do once it proves new, or null. It is how runs are counted exactly once.
+using RunObserver = std::function<std::function<void()>(const LoadedRun&)>;
+
+// What the parts of the server plug into. It outlives all of them.
+struct Services {
+  RunStore& store;
+  Router router;
+  std::vector<RunObserver> observers;
+  // Each is asked for its series at every scrape of /metrics.
+  std::vector<std::shared_ptr<prometheus::Collectable>> metrics;
+};
+
+// The runs that match `filter`. It stops when `call` is no longer alive.
+RunSource StoredRuns(RunStore& store, RunFilter filter, Call& call);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_SERVER_SERVICES_H_
