@@ -9,10 +9,9 @@
 #include "absl/strings/string_view.h"
 
 // Returns from the function if `expression` gives a status that is not OK.
-#define RETURN_IF_ERROR(expression)                          \
-  do {                                                       \
-    if (absl::Status failure_ = (expression); !failure_.ok()) \
-      return failure_;                                       \
+#define RETURN_IF_ERROR(expression)                                            \
+  do {                                                                         \
+    if (absl::Status failure_ = (expression); !failure_.ok()) return failure_; \
   } while (false)
 
 // Assigns a StatusOr's value to `target`, or returns its status.

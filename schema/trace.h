@@ -52,7 +52,7 @@ enum class DelegateId : uint8_t { kNone = 0, kInteger = 1, kString = 2 };
 
 // What the spans of one event have in common.
 struct EventKey {
-  std::string name;  // For a delegate event, its id as text.
+  std::string name;    // For a delegate event, its id as text.
   int32_t chain = -1;  // -1 outside any instruction.
   int32_t instruction = 0;
   DelegateId delegate_id = DelegateId::kNone;

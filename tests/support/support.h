@@ -48,13 +48,15 @@ absl::Status StatusOf(const absl::StatusOr<T>& result) {
   ASSERT_EQ(::fleetprof::testing::StatusOf(__VA_ARGS__), absl::OkStatus())
 
 // EXPECT_FAILS(Parse("x"), kInvalidArgument, "column 2")
-#define EXPECT_FAILS(expression, code, text)           \
-  EXPECT_TRUE(::fleetprof::testing::Fails(             \
-      ::fleetprof::testing::StatusOf(expression), absl::StatusCode::code, text))
+#define EXPECT_FAILS(expression, code, text)                                  \
+  EXPECT_TRUE(                                                                \
+      ::fleetprof::testing::Fails(::fleetprof::testing::StatusOf(expression), \
+                                  absl::StatusCode::code, text))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
-#define ASSERT_OK_AND_ASSIGN(target, ...) \
-  FLEETPROF_ASSERT_ASSIGN_(GTEST_CONCAT_TOKEN_(result_, __LINE__), target, __VA_ARGS__)
+#define ASSERT_OK_AND_ASSIGN(target, ...)                                  \
+  FLEETPROF_ASSERT_ASSIGN_(GTEST_CONCAT_TOKEN_(result_, __LINE__), target, \
+                           __VA_ARGS__)
 #define FLEETPROF_ASSERT_ASSIGN_(result, target, ...) \
   auto result = (__VA_ARGS__);                        \
   ASSERT_OK(result);                                  \
