@@ -5,7 +5,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
 endif()
 
 add_library(fleetprof_agent_tracer STATIC
-  console.cc etdump_writer.cc flat_builder.cc raw_profile.cc tracer.cc)
+  console.cc etdump_writer.cc flat_builder.cc raw_profile.cc tracer.cc values.cc)
 add_library(fleetprof::tracer ALIAS fleetprof_agent_tracer)
 target_include_directories(fleetprof_agent_tracer PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
