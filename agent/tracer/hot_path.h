@@ -1,4 +1,5 @@
-// The steps of recording that every kind of event shares, here so that they are inlined.
+// The steps of recording that every kind of event shares, here so that they are
+// inlined.
 
 #ifndef FLEETPROF_AGENT_TRACER_HOT_PATH_H_
 #define FLEETPROF_AGENT_TRACER_HOT_PATH_H_
@@ -14,7 +15,8 @@
 namespace fleetprof::tracer {
 namespace internal {
 
-// Multiplying by this mixes a word into its top bits. The hashes keep the top ten.
+// Multiplying by this mixes a word into its top bits. The hashes keep the top
+// ten.
 constexpr uint32_t kGoldenRatio = 0x9e37'79b1;
 
 inline uint32_t HashAddress(const char* text) {
@@ -54,7 +56,8 @@ inline uint8_t* Tracer::Append(const internal::Record& record) {
 // Comparing the text keeps that right when a temporary's address is used again.
 inline bool Tracer::Intern(const char* text, uint32_t& id) {
   if (text == nullptr) return true;
-  uint32_t& guess = names_by_address_[internal::HashAddress(text) & (name_slots_ - 1)];
+  uint32_t& guess =
+      names_by_address_[internal::HashAddress(text) & (name_slots_ - 1)];
   const bool hit =
       guess != 0 && std::strcmp(internal::NameText(records_, guess), text) == 0;
   if (!hit && !InternByContent(text, guess)) return false;

@@ -209,9 +209,9 @@ class Tracer {
 
   // Results.
 
-  // Builds the dump, for which room was set aside as events came. Spans that are still open are
-  // left out, as those of a failed inference are. Calling it again gives the same dump; recording
-  // again starts a new one.
+  // Builds the dump, for which room was set aside as events came. Spans that
+  // are still open are left out, as those of a failed inference are. Calling it
+  // again gives the same dump; recording again starts a new one.
   Dump Finalize();
   // Discards everything recorded.
   void Reset();

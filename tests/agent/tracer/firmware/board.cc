@@ -58,7 +58,7 @@ struct Vectors {
   void (*handlers[3])();  // Reset, non-maskable interrupt, hard fault.
 };
 
-[[gnu::section(".vectors"), gnu::used]] const Vectors kVectors = {stack + kStackWords,
-                                                                  {Boot, Fault, Fault}};
+[[gnu::section(".vectors"), gnu::used]] const Vectors kVectors = {
+    stack + kStackWords, {Boot, Fault, Fault}};
 
 }  // namespace board

@@ -1,4 +1,5 @@
-// Traces a made-up model on a clock that it sets itself, so that the test knows every time.
+// Traces a made-up model on a clock that it sets itself, so that the test knows
+// every time.
 
 #include <cstddef>
 #include <cstdint>
@@ -56,20 +57,25 @@ void Infer(tracer::Tracer& trace, uint32_t inference) {
   const uint16_t halves[] = {0x3c00, 0xc000};  // 1 and -2.
   const int32_t size = 2;
   const int32_t stride = 1;
-  trace.LogTensor({{}, {}, true},
-                  {tracer::ScalarType::kFloat16, 1, &size, &stride, {halves, sizeof(halves)}});
+  trace.LogTensor({{}, {}, true}, {tracer::ScalarType::kFloat16,
+                                   1,
+                                   &size,
+                                   &stride,
+                                   {halves, sizeof(halves)}});
 }
 
 }  // namespace
 
 void board::Main() {
-  tracer::Tracer trace(memory, sizeof(memory), []() -> uint64_t { return cycles; });
+  tracer::Tracer trace(memory, sizeof(memory),
+                       []() -> uint64_t { return cycles; });
   trace.SetDebugBuffer(debug_buffer, sizeof(debug_buffer));
   trace.SetMethod("forward");
-  for (uint32_t inference = 0; inference < 3; ++inference) Infer(trace, inference);
+  for (uint32_t inference = 0; inference < 3; ++inference)
+    Infer(trace, inference);
   const tracer::Dump dump = trace.Finalize();
-  tracer::PrintToConsole(
-      dump, [](void* /*context*/, const char* text, size_t size) { board::Write(text, size); });
+  tracer::PrintToConsole(dump, [](void* /*context*/, const char* text,
+                                  size_t size) { board::Write(text, size); });
   PrintFigure("dropped events: ", static_cast<size_t>(dump.dropped_events));
   PrintFigure("tracer bytes: ", sizeof(trace));
   PrintFigure("stack bytes: ", PeakStackBytes());
