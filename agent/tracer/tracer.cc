@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <new>
 
 #include "etdump_writer.h"
 #include "hot_path.h"
@@ -27,6 +28,10 @@ constexpr int kMaxNameProbes =
 constexpr int kKindShift = 32;
 constexpr int kEpochShift = 34;
 constexpr uint32_t kMaxEpoch = (1U << 30) - 1;
+
+Kind KindOf(uint64_t handle) {
+  return static_cast<Kind>((handle >> kKindShift) & 3);
+}
 
 uint32_t HashContent(const char* text, size_t size) {
   uint32_t hash = 0;
@@ -159,18 +164,37 @@ uint64_t Tracer::OpenDelegateSpan(DelegateOp id) {
                   id.name, static_cast<uint32_t>(id.index));
 }
 
-inline void Tracer::CloseSpan(const Span& span, uint64_t end_ticks,
-                              ByteView metadata) {
-  // The count keeps a span that is ended twice within the memory that was set
-  // aside.
-  if (span.handle >> kEpochShift != epoch_ || open_spans_ == 0) return;
+uint64_t Tracer::OpenNamedSpan(const char* name) {
+  return OpenSpan(Kind::kSpan, name, 0);
+}
+
+// The count keeps a span that is ended twice within the memory set aside.
+inline bool Tracer::IsOpen(uint64_t handle) const {
+  return handle >> kEpochShift == epoch_ && open_spans_ > 0;
+}
+
+void Tracer::CloseSpan(uint64_t handle, Location location, uint64_t start_ticks,
+                       uint64_t end_ticks) {
+  if (!IsOpen(handle)) return;
   --open_spans_;
-  const auto kind = static_cast<Kind>((span.handle >> kKindShift) & 3);
-  if (kind != Kind::kSpan && !AddMetadata(metadata)) return;
-  Record record = MakeRecord(kind, static_cast<uint32_t>(span.handle),
-                             span.start_ticks, end_ticks);
-  record.location = span.location;
-  Append(record);
+  new (records_ + record_count_++) Record{KindOf(handle),
+                                          internal::kNullValue,
+                                          false,
+                                          false,
+                                          static_cast<uint32_t>(handle),
+                                          location,
+                                          start_ticks,
+                                          end_ticks};
+}
+
+void Tracer::CloseSpan(const Span& span, uint64_t end_ticks,
+                       ByteView metadata) {
+  if (!IsOpen(span.handle)) return;
+  if (KindOf(span.handle) == Kind::kSpan || AddMetadata(metadata)) {
+    CloseSpan(span.handle, span.location, span.start_ticks, end_ticks);
+  } else {
+    --open_spans_;
+  }
 }
 
 bool Tracer::AddMetadata(ByteView metadata) {
@@ -184,26 +208,13 @@ bool Tracer::AddMetadata(ByteView metadata) {
   return true;
 }
 
-// The clock is read last on the way in and first on the way out, so that a
-// span's own bookkeeping falls outside it.
-Span Tracer::BeginSpan(const char* name, Location location) {
-  const uint64_t handle = OpenSpan(Kind::kSpan, name, 0);
-  return {handle, location, handle == 0 ? 0 : clock_()};
-}
-
-Span Tracer::BeginDelegateSpan(DelegateOp id, Location location) {
-  const uint64_t handle = OpenDelegateSpan(id);
-  return {handle, location, handle == 0 ? 0 : clock_()};
-}
-
 void Tracer::EndSpan(const Span& span, ByteView metadata) {
   if (span.handle != 0) CloseSpan(span, clock_(), metadata);
 }
 
 void Tracer::AddSpan(const char* name, Location location, uint64_t start_ticks,
                      uint64_t end_ticks) {
-  CloseSpan({OpenSpan(Kind::kSpan, name, 0), location, start_ticks}, end_ticks,
-            {});
+  CloseSpan(OpenNamedSpan(name), location, start_ticks, end_ticks);
 }
 
 void Tracer::AddDelegateSpan(DelegateOp id, Location location,

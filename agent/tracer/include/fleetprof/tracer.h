@@ -171,9 +171,17 @@ class Tracer {
 
   // Spans may nest. `name` may be null. `metadata` is kept for delegate spans
   // only.
-  Span BeginSpan(const char* name, Location location = {});
-  Span BeginDelegateSpan(DelegateOp id, Location location);
-  void EndSpan(const Span& span, ByteView metadata = {});
+  Span BeginSpan(const char* name, Location location = {}) {
+    return Start(OpenNamedSpan(name), location);
+  }
+  Span BeginDelegateSpan(DelegateOp id, Location location) {
+    return Start(OpenDelegateSpan(id), location);
+  }
+  void EndSpan(const Span& span) {
+    if (span.handle == 0) return;
+    CloseSpan(span.handle, span.location, span.start_ticks, clock_());
+  }
+  void EndSpan(const Span& span, ByteView metadata);
 
   // Record spans that were timed elsewhere. Add children before their parent.
   void AddSpan(const char* name, Location location, uint64_t start_ticks,
@@ -234,6 +242,12 @@ class Tracer {
   enum class State : uint8_t { kEmpty, kRecording, kFull, kFinalized };
   using TensorGetter = TensorView (*)(const void* context, size_t index);
 
+  // The clock is read last on the way in and first on the way out, so that a
+  // span's own bookkeeping falls outside it.
+  Span Start(uint64_t handle, Location location) const {
+    return {handle, location, handle == 0 ? 0 : clock_()};
+  }
+
   bool Admit(size_t bytes);
   bool Prepare();
   bool Reserve(size_t bytes);
@@ -242,6 +256,10 @@ class Tracer {
   bool InternByContent(const char* text, uint32_t& id);
   uint64_t OpenSpan(internal::Kind kind, const char* name, uint32_t id);
   uint64_t OpenDelegateSpan(DelegateOp id);
+  uint64_t OpenNamedSpan(const char* name);
+  bool IsOpen(uint64_t handle) const;
+  void CloseSpan(uint64_t handle, Location location, uint64_t start_ticks,
+                 uint64_t end_ticks);
   void CloseSpan(const Span& span, uint64_t end_ticks, ByteView metadata);
   bool AddMetadata(ByteView metadata);
   bool AdmitValue(const ValueOrigin& origin, internal::Record& value);
