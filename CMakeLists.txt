@@ -4,6 +4,7 @@ project(fleetprof VERSION 0.1.0 LANGUAGES CXX
 
 option(FLEETPROF_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FLEETPROF_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+option(FLEETPROF_FUZZ "Build the fuzzers; needs Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

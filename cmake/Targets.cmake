@@ -5,6 +5,7 @@
 #   fleetprof_program(NAME [COLD] [USES ...] [LINKS ...])    build/bin/NAME
 #   fleetprof_test([USES ...] [LINKS ...])                   GoogleTest
 #   fleetprof_bench(NAME [USES ...] [LINKS ...])             build/bench/bin/NAME
+#   fleetprof_fuzzer([USES ...] [LINKS ...])                 build/fuzzers/FOLDER
 #
 # USES names folders of this project and is checked against the layers below.
 # COLD marks code that is on no hot path; it is optimized less, to build faster.
@@ -13,6 +14,7 @@ set(FLEETPROF_GENERATED ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${FLEETPROF_GENERATED})
 add_custom_target(fleetprof_generated)
 add_custom_target(fleetprof_benches)
+add_custom_target(fleetprof_fuzzers)
 
 # What each top folder may use besides itself.
 set(FLEETPROF_BELOW_base "")
@@ -159,4 +161,19 @@ function(fleetprof_bench name)
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
   _fleetprof_configure(${name} ${folder} ${ARGN})
   add_dependencies(fleetprof_benches ${name})
+endfunction()
+
+# A libFuzzer program, built only when FLEETPROF_FUZZ is on.
+function(fleetprof_fuzzer)
+  if(NOT FLEETPROF_FUZZ)
+    return()
+  endif()
+  _fleetprof_describe_folder()
+  cmake_path(GET folder FILENAME name)
+  add_executable(${target} ${sources})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
+  _fleetprof_configure(${target} ${folder} ${ARGN})
+  target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fleetprof_fuzzers ${target})
 endfunction()

@@ -1,0 +1,49 @@
+#include "base/stop_signal.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+
+#include "absl/time/clock.h"
+
+namespace fleetprof {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+// Readable for ever once a stop is requested, so that it wakes every waiter.
+std::atomic<int> stop_event = -1;
+
+void OnStopSignal(int signal) {
+  if (stop_requested.exchange(true)) _exit(128 + signal);
+  eventfd_write(stop_event, 1);
+}
+
+}  // namespace
+
+void CatchStopSignals() {
+  if (stop_event < 0) stop_event = eventfd(0, EFD_CLOEXEC);
+  struct sigaction action = {};
+  action.sa_handler = OnStopSignal;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+bool StopRequested() { return stop_requested; }
+
+bool WaitForStop(absl::Duration timeout) {
+  const absl::Time deadline = absl::Now() + timeout;
+  for (absl::Duration left = timeout;
+       !stop_requested && left > absl::ZeroDuration();
+       left = std::min(left, deadline - absl::Now())) {
+    pollfd event = {.fd = stop_event, .events = POLLIN};
+    const timespec wait = absl::ToTimespec(std::min(left, absl::Hours(1)));
+    ppoll(&event, 1, &wait, nullptr);
+  }
+  return stop_requested;
+}
+
+}  // namespace fleetprof

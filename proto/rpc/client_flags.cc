@@ -1,0 +1,50 @@
+#include "proto/rpc/client_flags.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/file.h"
+#include "proto/json.h"
+
+namespace fleetprof {
+
+ClientFlags::ClientFlags() {
+  const char* server = std::getenv("FLEETPROF_SERVER");
+  server_in_environment_ = server != nullptr && *server != '\0';
+  if (server_in_environment_) channel.address = server;
+  if (const char* token = std::getenv("FLEETPROF_TOKEN")) channel.token = token;
+}
+
+void ClientFlags::AddTo(Command& command,
+                        const std::vector<std::string>& more_formats) {
+  server_flags_.push_back(
+      command
+          .Add("--server", &channel.address,
+               "The server's gRPC address (or FLEETPROF_SERVER)")
+          .Shown("HOST:PORT"));
+  std::vector<std::string> formats = {"table", "json", "csv"};
+  formats.insert(formats.end(), more_formats.begin(), more_formats.end());
+  command.Add("--format", &format, "How to print the result").OneOf(formats);
+}
+
+bool ClientFlags::server_given() const {
+  return server_in_environment_ ||
+         std::any_of(server_flags_.begin(), server_flags_.end(),
+                     [](const Flag& flag) { return flag.given(); });
+}
+
+std::unique_ptr<Channel> ClientFlags::Connect() const {
+  return fleetprof::Connect(channel);
+}
+
+absl::Status ClientFlags::Print(
+    const google::protobuf::Message& answer,
+    const std::function<Table()>& table,
+    const std::function<std::string()>& text) const {
+  if (format == "json") return WriteFile("-", ToJson(answer));
+  if (format == "csv") return WriteFile("-", table().ToCsv());
+  if (format == "markdown") return WriteFile("-", table().ToMarkdown());
+  return WriteFile("-", text ? text() : table().ToText());
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,69 @@
+#include "proto/values.h"
+
+#include <map>
+
+#include "absl/strings/str_join.h"
+#include "base/text.h"
+
+namespace fleetprof {
+
+const std::string& Label(const Labels& labels, const std::string& name) {
+  static const auto* const kNone = new std::string;
+  const auto found = labels.find(name);
+  return found == labels.end() ? *kNone : found->second;
+}
+
+std::string FormatLabels(const Labels& labels) {
+  return absl::StrJoin(
+      std::map<std::string, std::string>(labels.begin(), labels.end()), " ",
+      absl::PairFormatter("="));
+}
+
+google::protobuf::Timestamp ToTimestamp(absl::Time time) {
+  const timespec parts = absl::ToTimespec(time);
+  google::protobuf::Timestamp timestamp;
+  timestamp.set_seconds(parts.tv_sec);
+  timestamp.set_nanos(static_cast<int32_t>(parts.tv_nsec));
+  return timestamp;
+}
+
+absl::Time FromTimestamp(const google::protobuf::Timestamp& timestamp) {
+  return absl::FromUnixSeconds(timestamp.seconds()) +
+         absl::Nanoseconds(timestamp.nanos());
+}
+
+std::string UnitName(v1::Unit unit) {
+  switch (unit) {
+    case v1::UNIT_NANOSECONDS:
+      return "ns";
+    case v1::UNIT_CYCLES:
+      return "cycles";
+    case v1::UNIT_BYTES:
+      return "bytes";
+    case v1::UNIT_COUNT:
+      return "count";
+    default:
+      return "unknown";
+  }
+}
+
+std::string FormatValue(double value, v1::Unit unit) {
+  switch (unit) {
+    case v1::UNIT_NANOSECONDS:
+      return FormatNanoseconds(value);
+    case v1::UNIT_CYCLES:
+      return FormatCount(value) + " cycles";
+    case v1::UNIT_BYTES:
+      return FormatBytes(value);
+    case v1::UNIT_UNKNOWN:
+      return FormatCount(value) + " (unit unknown)";
+    default:
+      return FormatCount(value);
+  }
+}
+
+Cell ValueCell(double value, v1::Unit unit) {
+  return Cell::Number(value, FormatValue(value, unit));
+}
+
+}  // namespace fleetprof
