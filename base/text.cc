@@ -34,7 +34,8 @@ std::string FormatScaled(double value, absl::Span<const Magnitude> units) {
   }
   const double scaled = value / units[unit].size;
   int decimals = std::abs(scaled) < 9.995 ? 2 : 1;
-  if (std::abs(scaled) >= 99.95 || (unit == 0 && scaled == std::floor(scaled))) {
+  if (std::abs(scaled) >= 99.95 ||
+      (unit == 0 && scaled == std::floor(scaled))) {
     decimals = 0;
   }
   return absl::StrFormat("%.*f %s", decimals, scaled, units[unit].name);
@@ -156,11 +157,20 @@ absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text) {
   absl::string_view rest = squeezed;
   absl::Duration total;
   do {
-    const double seconds = ConsumeQuantity(
-        &rest, {{"ms", 1e-3},   {"s", 1},        {"sec", 1},    {"m", 60},
-                {"min", 60},    {"h", 3600},     {"hour", 3600}, {"hours", 3600},
-                {"d", 86400},   {"day", 86400},  {"days", 86400}, {"w", 604800},
-                {"week", 604800}, {"weeks", 604800}});
+    const double seconds = ConsumeQuantity(&rest, {{"ms", 1e-3},
+                                                   {"s", 1},
+                                                   {"sec", 1},
+                                                   {"m", 60},
+                                                   {"min", 60},
+                                                   {"h", 3600},
+                                                   {"hour", 3600},
+                                                   {"hours", 3600},
+                                                   {"d", 86400},
+                                                   {"day", 86400},
+                                                   {"days", 86400},
+                                                   {"w", 604800},
+                                                   {"week", 604800},
+                                                   {"weeks", 604800}});
     if (seconds < 0) {
       return Invalid("\"", text,
                      "\" is not a duration; write it like 90s, 1h30m or 7d");
@@ -177,9 +187,9 @@ absl::StatusOr<absl::Time> ParseTime(absl::string_view text, absl::Time now) {
   absl::Time time;
   // The year comes first, so day and month cannot be mistaken for each other.
   if (spelled.find('-') == 4) {
-    for (const char* format : {"%Y-%m-%d %H:%M:%E*S %Ez", "%Y-%m-%d %H:%M:%E*S",
-                               "%Y-%m-%d %H:%M %Ez", "%Y-%m-%d %H:%M",
-                               "%Y-%m-%d"}) {
+    for (const char* format :
+         {"%Y-%m-%d %H:%M:%E*S %Ez", "%Y-%m-%d %H:%M:%E*S",
+          "%Y-%m-%d %H:%M %Ez", "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
       if (absl::ParseTime(format, spelled, &time, nullptr)) return time;
     }
   }
@@ -197,11 +207,20 @@ absl::StatusOr<absl::Time> ParseTime(absl::string_view text, absl::Time now) {
 absl::StatusOr<uint64_t> ParseSize(absl::string_view text) {
   const std::string squeezed = Squeezed(text);
   absl::string_view rest = squeezed;
-  const double bytes = ConsumeQuantity(
-      &rest, {{"", 1},       {"b", 1},        {"kb", 1e3},    {"mb", 1e6},
-              {"gb", 1e9},   {"tb", 1e12},    {"k", 0x1p10},  {"m", 0x1p20},
-              {"g", 0x1p30}, {"t", 0x1p40},   {"kib", 0x1p10}, {"mib", 0x1p20},
-              {"gib", 0x1p30}, {"tib", 0x1p40}});
+  const double bytes = ConsumeQuantity(&rest, {{"", 1},
+                                               {"b", 1},
+                                               {"kb", 1e3},
+                                               {"mb", 1e6},
+                                               {"gb", 1e9},
+                                               {"tb", 1e12},
+                                               {"k", 0x1p10},
+                                               {"m", 0x1p20},
+                                               {"g", 0x1p30},
+                                               {"t", 0x1p40},
+                                               {"kib", 0x1p10},
+                                               {"mib", 0x1p20},
+                                               {"gib", 0x1p30},
+                                               {"tib", 0x1p40}});
   if (bytes < 0 || bytes > 0x1p62 || !rest.empty()) {
     return Invalid("\"", text, "\" is not a size; write it like 512MB or 2GiB");
   }

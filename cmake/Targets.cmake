@@ -70,6 +70,9 @@ function(_fleetprof_configure target folder)
   target_compile_options(${target} PRIVATE -Wall -Wextra
                          -Wno-missing-field-initializers
                          $<$<BOOL:${FLEETPROF_WERROR}>:-Werror>)
+  # ExecuTorch brings another version of FlatBuffers' inline functions under
+  # the same names. A namespace of our own keeps the linker from mixing them.
+  target_compile_definitions(${target} PRIVATE flatbuffers=fleetprof_flatbuffers)
   # GCC 12 reports overlapping copies inside std::string that cannot happen.
   target_compile_options(${target} PRIVATE
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)

@@ -95,6 +95,7 @@ enum class BlockKind : uint8_t { kOther = 0, kLoad = 1, kInference = 2 };
 // One load or one inference.
 struct Block {
   std::string name;
+  std::string method;  // If the payload says; the context can overrule it.
   BlockKind kind = BlockKind::kOther;
   int32_t input_index = -1;
   bool failed = false;  // The events show that it stopped part way.
@@ -186,6 +187,7 @@ struct Trace {
   std::vector<Allocation> allocations;
   std::vector<LoggedValue> values;
   std::vector<Counter> counters;
+  uint64_t dropped_events = 0;  // If the payload says that it lost some.
   Bytes debug_buffer;  // If the payload itself carried one.
 
   std::vector<std::string> warnings;  // What was skipped or repaired.

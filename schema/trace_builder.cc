@@ -46,7 +46,8 @@ uint32_t TraceBuilder::Intern(EventKey key) {
   for (std::string* text : {&key.name, &key.type, &key.backend, &key.track}) {
     if (!text->empty()) *text = ToValidUtf8(*text);
   }
-  const auto [entry, added] = key_indices_.try_emplace(key, layout_.keys.size());
+  const auto [entry, added] =
+      key_indices_.try_emplace(key, layout_.keys.size());
   if (added) layout_.keys.push_back(std::move(key));
   return entry->second;
 }
@@ -63,6 +64,7 @@ absl::Status TraceBuilder::EndBlock(Block block) {
     layout_.shapes.push_back(shape_);
   }
   block.name = ToValidUtf8(block.name);
+  block.method = Shorten(block.method, kMaxLabelValueBytes / 4);
   block.shape = entry->second;
   block.first_span = trace_.durations.size() - shape_.size();
   layout_.blocks.push_back(std::move(block));
