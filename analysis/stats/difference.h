@@ -1,0 +1,103 @@
+#ifndef FLEETPROF_ANALYSIS_STATS_DIFFERENCE_H_
+#define FLEETPROF_ANALYSIS_STATS_DIFFERENCE_H_
+
+#include <cstdint>
+
+#include "absl/types/span.h"
+
+// The difference between two sides that were measured on some devices. Values
+// are usually logarithms of launch medians, so that a difference is a ratio.
+namespace fleetprof {
+
+// Fewer samples a side than this give no interval.
+inline constexpr uint32_t kMinSamples = 3;
+
+// The running mean and variance of a stream of numbers.
+class Moments {
+ public:
+  void Add(double value) {
+    const double step = value - mean_;
+    mean_ += step / ++count_;
+    squares_ += step * (value - mean_);
+  }
+
+  uint32_t count() const { return count_; }
+  double mean() const { return mean_; }
+  // The sum of squared distances from the mean.
+  double squares() const { return squares_; }
+  // The unbiased variance; 0 with fewer than two values.
+  double variance() const { return count_ < 2 ? 0 : squares_ / (count_ - 1); }
+
+ private:
+  uint32_t count_ = 0;
+  double mean_ = 0;
+  double squares_ = 0;
+};
+
+// The variance within groups whose means may differ.
+class PooledVariance {
+ public:
+  void Add(const Moments& group) {
+    if (group.count() == 0) return;
+    squares_ += group.squares();
+    degrees_ += group.count() - 1;
+  }
+
+  uint32_t degrees() const { return degrees_; }
+  double variance() const { return degrees_ == 0 ? 0 : squares_ / degrees_; }
+
+ private:
+  double squares_ = 0;
+  uint32_t degrees_ = 0;
+};
+
+// One device's launches on each side. Either may be empty.
+struct DeviceSamples {
+  bool shared() const { return base.count() > 0 && head.count() > 0; }
+
+  Moments base;
+  Moments head;
+};
+
+struct Difference {
+  enum class Method {
+    kNone,           // A side has no sample.
+    kWithinDevices,  // Per-device differences, with Welch's variance.
+    kAcrossDevices,  // A paired t-test over devices.
+    kUnpaired,       // Welch's t-test over the devices' means.
+  };
+
+  double estimate() const { return head - base; }
+  bool testable() const { return samples >= kMinSamples; }
+
+  // Half the width of the two-sided interval at level `alpha`, such as 0.05.
+  // This and the p-values need `testable()`.
+  double HalfWidth(double alpha) const;
+  // The one-sided p-value for "the true difference is above `bound`".
+  double PValueAbove(double bound) const;
+  // The one-sided p-value for "the true difference is below `bound`".
+  double PValueBelow(double bound) const;
+  // About how many samples a side would bring HalfWidth down to `half_width`.
+  uint32_t SamplesFor(double half_width, double alpha) const;
+
+  Method method = Method::kNone;
+  double base = 0;  // The mean of the devices' means.
+  double head = 0;
+  double standard_error = 0;
+  double degrees = 0;  // Of freedom.
+  // On the smaller side: launches if kWithinDevices, and otherwise devices.
+  uint32_t samples = 0;
+};
+
+// Pairs by device where that can give an interval, leaving out devices that one
+// side lacks. Otherwise each device is one unpaired sample.
+Difference EstimateDifference(absl::Span<const DeviceSamples> devices);
+
+// The chance that Student's t with `degrees` of freedom exceeds `t`.
+double StudentTail(double t, double degrees);
+// The t that is exceeded with chance `tail`.
+double StudentCritical(double tail, double degrees);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_STATS_DIFFERENCE_H_
