@@ -18,7 +18,8 @@ struct OutputVerdict {
 };
 
 // Gives a run in full, as LoadStoredRun does.
-using RunLoader = std::function<absl::StatusOr<LoadedRun>(const std::string& id)>;
+using RunLoader =
+    std::function<absl::StatusOr<LoadedRun>(const std::string& id)>;
 
 // What the device said in the run's context: failed if any block did.
 OutputVerdict DeviceVerdict(const v1::Run& run);

@@ -22,7 +22,14 @@ struct TensorShape {
 };
 
 struct Instruction {
-  enum class Kind : uint8_t { kUnknown, kKernel, kDelegate, kMove, kJump, kFree };
+  enum class Kind : uint8_t {
+    kUnknown,
+    kKernel,
+    kDelegate,
+    kMove,
+    kJump,
+    kFree
+  };
 
   Kind kind = Kind::kUnknown;
   // A kernel's operator, as "aten::add.out", or a delegate's backend.

@@ -20,8 +20,8 @@ inline constexpr size_t kMaxTensorRank = 64;
 class Tensor {
  public:
   // `strides` count elements; none means row-major. No sizes means one element.
-  // `data` may be longer than needed. INVALID_ARGUMENT for an unknown type or an
-  // impossible shape; OUT_OF_RANGE if `data` is too short.
+  // `data` may be longer than needed. INVALID_ARGUMENT for an unknown type or
+  // an impossible shape; OUT_OF_RANGE if `data` is too short.
   static absl::StatusOr<Tensor> Create(ScalarType type,
                                        std::vector<int64_t> sizes,
                                        absl::string_view data,
