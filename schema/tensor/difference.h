@@ -21,7 +21,7 @@ v1::Difference CompareValues(const TensorOrScalar& expected,
                              const Tolerance& tolerance = {});
 
 // What is wrong, for a difference that does not match: "1 of 4 elements
-// differs; the worst is element 1, -0.17 where 0.33 is expected".
+// differs: element 1, which is -0.17 where 0.33 is expected".
 std::string DescribeMismatch(const v1::Difference& difference);
 
 }  // namespace fleetprof

@@ -1,0 +1,174 @@
+#include "schema/artifacts/load.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "base/compression.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "schema/artifacts/kind.h"
+#include "schema/etrecord/etrecord.h"
+#include "schema/program/bundle.h"
+#include "schema/program/program.h"
+
+namespace fleetprof {
+namespace {
+
+// A larger program is uploaded as an extract.
+constexpr size_t kMaxWholeProgramBytes = 4 * kMiB;
+// A smaller file is copied, since a runner may rewrite it at any time.
+constexpr size_t kLeastMappedBytes = 64 * kMiB;
+
+absl::StatusOr<Bytes> ReadUnwrapped(const std::string& path) {
+  std::error_code not_regular;
+  const uintmax_t size = std::filesystem::file_size(path, not_regular);
+  Bytes bytes;
+  if (not_regular || size < kLeastMappedBytes) {
+    ASSIGN_OR_RETURN(std::string content, ReadFile(path, kMaxStreamedBytes));
+    bytes = Bytes(std::move(content));
+  } else {
+    ASSIGN_OR_RETURN(bytes, Bytes::Map(path));
+  }
+  return About(path, Unwrap(bytes, kMaxStreamedBytes));
+}
+
+// Hashes `part`, which lies in `whole`, without keeping it all in memory.
+std::string HashPart(const Bytes& whole, absl::string_view part) {
+  constexpr size_t kStep = 8 * kMiB;
+  const size_t begin = part.empty() ? 0 : part.data() - whole.view().data();
+  Sha256 hash;
+  for (size_t at = 0; at < part.size(); at += kStep) {
+    hash.Add(part.substr(at, kStep));
+    whole.Release(begin + at, begin + at + kStep);
+  }
+  return hash.Finish();
+}
+
+bool StartsAsJson(absl::string_view data) {
+  const absl::string_view head =
+      absl::StripLeadingAsciiWhitespace(data.substr(0, 256));
+  return (absl::StartsWith(head, "{") || absl::StartsWith(head, "[")) &&
+         absl::StrContains(head, "\":") &&
+         std::none_of(head.begin(), head.end(), [](char c) {
+           return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c);
+         });
+}
+
+// A debug buffer is bare tensor bytes, so all that can be done is to rule out
+// what a user may have given by mistake.
+absl::Status CheckDebugBuffer(absl::string_view name, absl::string_view data) {
+  if (absl::StartsWith(data, "version https://git-lfs")) {
+    return Invalid("a Git LFS pointer; fetch the file with `git lfs pull`");
+  }
+  if (absl::StrContains(data.substr(0, 12), "ED00") || StartsAsJson(data)) {
+    return Invalid(
+        "a dump or trace, which is a run of its own. Attach a .pte, a .bpte, an "
+        "ETRecord, a debug buffer or a Vela database");
+  }
+  name = absl::StripSuffix(name, ".gz");
+  for (const char* suffix : {".pte", ".bpte", ".bp", ".etrecord", ".xml"}) {
+    if (absl::EndsWithIgnoreCase(name, suffix)) {
+      return Invalid(data.empty() ? "the file is empty"
+                                  : absl::StrCat("its content is not that of a ",
+                                                 suffix, " file"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Checks the content, finds its program and reduces it to what is uploaded.
+absl::Status PrepareForUpload(Attachment* attachment) {
+  const Bytes content = attachment->content;
+  v1::Artifact& artifact = attachment->artifact;
+  switch (artifact.kind()) {
+    case v1::ARTIFACT_KIND_PROGRAM: {
+      ASSIGN_OR_RETURN(const Program program, ReadProgram(content.view()));
+      artifact.set_program_sha256(HashPart(content, content.view()));
+      if (content.size() > kMaxWholeProgramBytes) {
+        attachment->content = Bytes(WriteProgramExtract(program));
+      }
+      return absl::OkStatus();
+    }
+    case v1::ARTIFACT_KIND_BUNDLE: {
+      ASSIGN_OR_RETURN(const Bundle bundle, ReadBundle(content.view()));
+      RETURN_IF_ERROR(ReadProgram(bundle.program).status());
+      artifact.set_program_sha256(HashPart(content, bundle.program));
+      return absl::OkStatus();
+    }
+    case v1::ARTIFACT_KIND_ETRECORD: {
+      ASSIGN_OR_RETURN(std::string extract, ExtractEtRecord(content.view()));
+      attachment->content = Bytes(std::move(extract));
+      return ReadEtRecord(attachment->content.view()).status();
+    }
+    case v1::ARTIFACT_KIND_UNSPECIFIED:
+      artifact.set_kind(v1::ARTIFACT_KIND_DEBUG_BUFFER);
+      return CheckDebugBuffer(artifact.name(), content.view());
+    default:
+      return absl::OkStatus();
+  }
+}
+
+absl::StatusOr<Attachment> LoadAttachment(const std::string& path) {
+  Attachment attachment;
+  ASSIGN_OR_RETURN(attachment.content, ReadUnwrapped(path));
+  v1::Artifact& artifact = attachment.artifact;
+  artifact.set_name(
+      ToValidUtf8(std::filesystem::path(path).filename().string()));
+  artifact.set_kind(RecogniseArtifact(attachment.content.view()));
+  RETURN_IF_ERROR(About(path, PrepareForUpload(&attachment)));
+  if (attachment.content.size() > kMaxArtifactBytes) {
+    return Invalid(path, ": larger than ", FormatBytes(kMaxArtifactBytes));
+  }
+  artifact.set_size_bytes(attachment.content.size());
+  artifact.set_sha256(HashPart(attachment.content, attachment.content.view()));
+  return attachment;
+}
+
+// An ETRecord does not say which program it describes, so it is taken to be of
+// the one that it comes with.
+absl::Status TieToProgram(std::vector<Attachment>* attachments) {
+  const v1::Artifact* program = nullptr;
+  for (const Attachment& attachment : *attachments) {
+    const v1::Artifact& artifact = attachment.artifact;
+    if (artifact.program_sha256().empty()) continue;
+    if (program != nullptr &&
+        program->program_sha256() != artifact.program_sha256()) {
+      return Invalid(program->name(), " and ", artifact.name(),
+                     " are different programs; attach one at a time");
+    }
+    program = &artifact;
+  }
+  for (Attachment& attachment : *attachments) {
+    if (program != nullptr &&
+        attachment.artifact.kind() == v1::ARTIFACT_KIND_ETRECORD) {
+      attachment.artifact.set_program_sha256(program->program_sha256());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Attachment>> LoadAttachments(
+    const std::vector<std::string>& paths) {
+  std::vector<Attachment> attachments;
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(Attachment attachment, LoadAttachment(path));
+    // The same file may be named by a flag and by a sidecar.
+    std::erase_if(attachments, [&](const Attachment& earlier) {
+      return earlier.artifact.sha256() == attachment.artifact.sha256();
+    });
+    attachments.push_back(std::move(attachment));
+  }
+  RETURN_IF_ERROR(TieToProgram(&attachments));
+  return attachments;
+}
+
+}  // namespace fleetprof

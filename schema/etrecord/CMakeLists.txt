@@ -1,0 +1,2 @@
+find_package(LibArchive REQUIRED)
+fleetprof_library(COLD USES base LINKS LibArchive::LibArchive)
