@@ -46,6 +46,9 @@ struct Selector {
   std::vector<Matcher> matchers;
 };
 
+// The methods that a run's label and blocks declare, sorted.
+std::vector<std::string> MethodsOf(const v1::Run& run);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_ANALYSIS_SELECTOR_H_

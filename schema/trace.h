@@ -188,7 +188,7 @@ struct Trace {
   std::vector<LoggedValue> values;
   std::vector<Counter> counters;
   uint64_t dropped_events = 0;  // If the payload says that it lost some.
-  Bytes debug_buffer;  // If the payload itself carried one.
+  Bytes debug_buffer;           // If the payload itself carried one.
 
   std::vector<std::string> warnings;  // What was skipped or repaired.
 };

@@ -1,0 +1,84 @@
+#include "schema/formats/decode.h"
+
+#include <array>
+#include <string>
+#include <utility>
+
+#include "base/limits.h"
+#include "base/status.h"
+#include "schema/etdump/reader.h"
+#include "schema/formats/not_a_run.h"
+#include "schema/trace_builder.h"
+
+namespace fleetprof {
+namespace {
+
+// Tried in this order: those with the surest marks first.
+constexpr std::array kFormats = {
+    &kEtDumpFormat,
+    &kRawProfilerFormat,
+};
+
+absl::StatusOr<std::string> ReadHead(const Bytes& payload) {
+  std::string head(kFormatHeadBytes, '\0');
+  const absl::StatusOr<size_t> size =
+      OpenStream(payload, kMaxStreamedBytes)->Read(head.data(), head.size());
+  if (!size.ok()) return Invalid(size.status().message());
+  head.resize(*size);
+  return head;
+}
+
+absl::StatusOr<Trace> FromTimes(const v1::PushRequest& request) {
+  TraceBuilder builder("times", RawUnit::kNanoseconds);
+  const uint32_t key =
+      builder.Intern({.name = "inference", .role = Role::kTotal});
+  for (const uint64_t duration : request.inference_times_ns()) {
+    builder.AddSpan({.key = key}, 0, duration);
+    RETURN_IF_ERROR(
+        builder.EndBlock({.name = "Execute", .kind = BlockKind::kInference}));
+  }
+  return std::move(builder).Finish();
+}
+
+}  // namespace
+
+absl::StatusOr<Trace> DecodePayload(const Bytes& payload,
+                                    const ReadOptions& options) {
+  ASSIGN_OR_RETURN(const std::string head, ReadHead(payload));
+  RETURN_IF_ERROR(RefuseKnownMistakes(head));
+  // A streamed format is never inflated whole, so it is looked for first.
+  for (const Format* format : kFormats) {
+    if (format->read_stream == nullptr || !format->recognises(head)) continue;
+    absl::StatusOr<Trace> trace =
+        format->read_stream(*OpenStream(payload, kMaxStreamedBytes), options);
+    if (!trace.ok()) return Invalid(trace.status().message());
+    return trace;
+  }
+  ASSIGN_OR_RETURN(const Bytes content, Unwrap(payload, kMaxRunBytes));
+  for (const Format* format : kFormats) {
+    if (format->read == nullptr || !format->recognises(content.view()))
+      continue;
+    ASSIGN_OR_RETURN(Trace trace, format->read(content.view(), options));
+    if (IsGzip(payload.view())) trace.time_offsets.clear();
+    return trace;
+  }
+  return RefuseUnrecognised(head);
+}
+
+absl::StatusOr<Trace> DecodeRun(const v1::PushRequest& request,
+                                const Bytes& payload,
+                                const std::vector<Attachment>& attachments) {
+  if (!request.inference_times_ns().empty()) {
+    if (payload.empty()) return FromTimes(request);
+    return Invalid(
+        "a run has a payload or a list of inference times, not both; traced "
+        "and untraced inferences go in separate runs");
+  }
+  if (payload.empty() &&
+      request.context().outcome().result() == v1::Outcome::RESULT_FAILED) {
+    return TraceBuilder("failure", RawUnit::kNanoseconds).Finish();
+  }
+  return DecodePayload(payload, {request.context(), attachments});
+}
+
+}  // namespace fleetprof

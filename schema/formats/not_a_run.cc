@@ -1,0 +1,49 @@
+#include "schema/formats/not_a_run.h"
+
+#include "absl/strings/match.h"
+#include "base/status.h"
+
+namespace fleetprof {
+
+absl::Status RefuseKnownMistakes(absl::string_view head) {
+  if (head.empty()) {
+    return Invalid(
+        "it is empty; check that the runner finished and wrote its dump");
+  }
+  const absl::string_view identifier = head.size() < 8 ? "" : head.substr(4, 4);
+  if (identifier == "ET12") {
+    return Invalid(
+        "it is an ExecuTorch program (.pte), not a profile; run it to get an "
+        "ETDump, and give the program with --attach");
+  }
+  if (absl::StartsWith(identifier, "BP0")) {
+    return Invalid(
+        "it is a bundled program (.bpte), not a profile; run it to get an "
+        "ETDump, and give the bundle with --attach");
+  }
+  if (absl::StartsWith(head, "PK\x03\x04")) {
+    return Invalid(
+        "it is a zip archive, not a profile; give an ETRecord with --attach, "
+        "and unpack anything else");
+  }
+  if (absl::StartsWith(head, "version https://git-lfs")) {
+    return Invalid(
+        "it is a Git LFS pointer, not the file itself; run 'git lfs pull'");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RefuseUnrecognised(absl::string_view head) {
+  // Bytes 8 to 11 of a dump, "ED00", as base64 spells them.
+  if (head.size() >= 16 && head.substr(11, 5) == "FRDAw") {
+    return Invalid(
+        "it is an ETDump in base64; decode it with 'base64 -d', or give the "
+        "runner's whole console log");
+  }
+  return Invalid(
+      "it is not a profile that fleetprof knows, or its start is cut or "
+      "damaged; give an ETDump, a raw profiler buffer, a Chrome trace, an Arm "
+      "runner's log, an Event Recorder capture or a call recording");
+}
+
+}  // namespace fleetprof

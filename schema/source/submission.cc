@@ -1,0 +1,135 @@
+#include "schema/source/submission.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "schema/artifacts/load.h"
+#include "schema/source/settings.h"
+#include "schema/validate.h"
+
+namespace fleetprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What lies beside runs in a folder without being one.
+bool IsCompanion(const fs::path& path) {
+  const std::string name = absl::AsciiStrToLower(path.filename().string());
+  if (absl::StartsWith(name, ".")) return true;
+  const auto endings = {
+      kSidecarSuffix, ".pte",         ".bpte",          ".ptd",
+      ".etrecord",    "etrecord.bin", ".debug.bin",     "debug_output.bin",
+      ".xml",         ".vmfb",        ".expected.json", ".md",
+      ".tmp",         ".part",        ".partial",       "~"};
+  return std::any_of(endings.begin(), endings.end(), [&](const char* ending) {
+    return absl::EndsWith(name, ending);
+  });
+}
+
+// Changes whenever the file does.
+std::string Fingerprint(const std::string& path) {
+  struct stat info = {};
+  stat(path.c_str(), &info);
+  return absl::StrCat(path, " ", info.st_ino, " ", info.st_size, " ",
+                      info.st_ctim.tv_sec, " ", info.st_ctim.tv_nsec);
+}
+
+absl::StatusOr<Bytes> ReadPayload(const std::string& path,
+                                  SubmissionReader::Access access) {
+  std::error_code ignored;
+  if (access == SubmissionReader::Access::kMap &&
+      fs::is_regular_file(path, ignored)) {
+    return Bytes::Map(path);
+  }
+  ASSIGN_OR_RETURN(std::string content, ReadFile(path, kMaxRunBytes));
+  return Bytes(std::move(content));
+}
+
+// What `flags` say, on top of `description`.
+void Overrule(const RunDescription& flags, RunDescription* description) {
+  const v1::Clock& clock = flags.run.context().clock();
+  if (clock.tick() != v1::Clock::TICK_UNSPECIFIED &&
+      clock.tick() != v1::Clock::TICK_CYCLE) {
+    description->run.mutable_context()->mutable_clock()->clear_hz();
+  }
+  description->run.MergeFrom(flags.run);
+  description->attach.insert(description->attach.end(), flags.attach.begin(),
+                             flags.attach.end());
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> FindRuns(const std::string& path) {
+  std::error_code error;
+  if (!fs::is_directory(path, error) && !error) return std::vector{path};
+  std::vector<std::string> runs;
+  fs::recursive_directory_iterator entry(
+      path, fs::directory_options::skip_permission_denied, error);
+  for (; !error && entry != fs::end(entry); entry.increment(error)) {
+    std::error_code vanished;
+    if (IsCompanion(entry->path())) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(vanished)) {
+      runs.push_back(entry->path());
+    }
+  }
+  if (error) return absl::ErrnoToStatus(error.value(), path);
+  std::sort(runs.begin(), runs.end());
+  return runs;
+}
+
+std::string FindSidecar(const std::string& path) {
+  const std::string whole(absl::StripSuffix(path, "/"));
+  const std::string inner(absl::StripSuffix(whole, ".gz"));
+  for (const std::string& stem :
+       {whole, inner, fs::path(inner).replace_extension().string()}) {
+    std::error_code ignored;
+    if (fs::exists(stem + kSidecarSuffix, ignored))
+      return stem + kSidecarSuffix;
+  }
+  return "";
+}
+
+SubmissionReader::SubmissionReader(RunDescription flags, Access access)
+    : flags_(std::move(flags)), access_(access) {}
+
+absl::StatusOr<Submission> SubmissionReader::Read(const std::string& path) {
+  RunDescription description;
+  if (const std::string sidecar = FindSidecar(path); !sidecar.empty()) {
+    ASSIGN_OR_RETURN(description, ReadSidecar(sidecar));
+  }
+  Overrule(flags_, &description);
+
+  Submission submission = {.run = std::move(description.run)};
+  submission.run.set_source_name(fs::path(path).filename());
+  ASSIGN_OR_RETURN(submission.payload, ReadPayload(path, access_));
+
+  std::vector<std::string> key;
+  key.reserve(description.attach.size());
+  for (const std::string& file : description.attach) {
+    key.push_back(Fingerprint(file));
+  }
+  if (key != cache_key_) {
+    ASSIGN_OR_RETURN(cached_, LoadAttachments(description.attach));
+    cache_key_ = std::move(key);
+  }
+  submission.attachments = cached_;
+  for (const Attachment& attachment : submission.attachments) {
+    *submission.run.add_artifacts() = attachment.artifact;
+  }
+  RETURN_IF_ERROR(About(path, NormalizeRun(&submission.run)));
+  return submission;
+}
+
+}  // namespace fleetprof
