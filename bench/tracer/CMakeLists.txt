@@ -1,4 +1,4 @@
-fleetprof_bench(tracer_bench USES agent/tracer)
+fleetprof_bench(tracer_bench USES agent/tracer bench/support)
 
 # ExecuTorch does not install ETDumpGen's headers; docs/executorch.md says how to.
 if(TARGET fleetprof_executorch_tracer AND TARGET etdump)

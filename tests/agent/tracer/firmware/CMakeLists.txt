@@ -1,4 +1,4 @@
-# Firmware for QEMU's Cortex-M55 board. tests/end_to_end/test_tracer_firmware.py
+# Firmware for QEMU's Cortex-M55 board. tests/end_to_end/test_tracer.py
 # builds and runs it.
 cmake_minimum_required(VERSION 3.16)
 set(CMAKE_SYSTEM_NAME Generic)
