@@ -69,15 +69,16 @@ absl::Status CheckDebugBuffer(absl::string_view name, absl::string_view data) {
   }
   if (absl::StrContains(data.substr(0, 12), "ED00") || StartsAsJson(data)) {
     return Invalid(
-        "a dump or trace, which is a run of its own. Attach a .pte, a .bpte, an "
-        "ETRecord, a debug buffer or a Vela database");
+        "a dump or trace, which is a run of its own. Attach a .pte, a .bpte, "
+        "an ETRecord, a debug buffer or a Vela database");
   }
   name = absl::StripSuffix(name, ".gz");
   for (const char* suffix : {".pte", ".bpte", ".bp", ".etrecord", ".xml"}) {
     if (absl::EndsWithIgnoreCase(name, suffix)) {
-      return Invalid(data.empty() ? "the file is empty"
-                                  : absl::StrCat("its content is not that of a ",
-                                                 suffix, " file"));
+      return Invalid(
+          data.empty()
+              ? "the file is empty"
+              : absl::StrCat("its content is not that of a ", suffix, " file"));
     }
   }
   return absl::OkStatus();

@@ -44,10 +44,9 @@ absl::StatusOr<ZipMembers> ReadNeededMembers(absl::string_view data) {
 }
 
 // Visits the members of `value`, if it is an object.
-void ForEachMember(
-    const rapidjson::Value& value,
-    const std::function<void(const std::string&, const rapidjson::Value&)>&
-        visit) {
+void ForEachMember(const rapidjson::Value& value,
+                   const std::function<void(const std::string&,
+                                            const rapidjson::Value&)>& visit) {
   if (!value.IsObject()) return;
   for (const auto& member : value.GetObject()) {
     visit(ToValidUtf8({member.name.GetString(), member.name.GetStringLength()}),

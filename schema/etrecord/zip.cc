@@ -76,7 +76,8 @@ absl::StatusOr<std::string> WriteZip(const ZipMembers& members) {
         archive_entry_new(), archive_entry_free);
     archive_entry_set_pathname(entry.get(), name.c_str());
     archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    archive_entry_set_size(entry.get(), static_cast<la_int64_t>(content.size()));
+    archive_entry_set_size(entry.get(),
+                           static_cast<la_int64_t>(content.size()));
     ok = ok && archive_write_header(zip.get(), entry.get()) >= ARCHIVE_WARN &&
          archive_write_data(zip.get(), content.data(), content.size()) >= 0;
   }

@@ -27,9 +27,9 @@ const Root* VerifiedRoot(absl::string_view data) {
   const size_t size =
       std::min<size_t>(data.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
   // A table takes at least four bytes, unless it is shared to multiply work.
-  flatbuffers::Verifier verifier(
-      reinterpret_cast<const uint8_t*>(data.data()), size, /*_max_depth=*/16,
-      std::min<size_t>(size / 4, kMaxTables));
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(data.data()),
+                                 size, /*_max_depth=*/16,
+                                 std::min<size_t>(size / 4, kMaxTables));
   return verifier.VerifyBuffer<Root>(nullptr)
              ? flatbuffers::GetRoot<Root>(data.data())
              : nullptr;

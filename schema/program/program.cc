@@ -65,7 +65,8 @@ class PlanReader {
                                overload.empty() ? "" : ".", overload);
     } else if (call = source.step_as_Delegate(); call != nullptr) {
       const pte::Backend* backend = flat::At(plan_->delegates(), call->index());
-      if (backend == nullptr) return Invalid("its delegate is not in the program");
+      if (backend == nullptr)
+        return Invalid("its delegate is not in the program");
       out->name = flat::Name(backend->id());
     }
     // The two are numbered alike.

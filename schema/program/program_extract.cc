@@ -50,9 +50,9 @@ class PlanWriter {
       values_.push_back(
           pte::CreateEValue(builder_, pte::Value::Tensor, tensor.Union()));
     }
-    const auto [entry, added] = indices_.try_emplace(
-        std::pair(kernel, instruction.name),
-        kernel ? operators_.size() : backends_.size());
+    const auto [entry, added] =
+        indices_.try_emplace(std::pair(kernel, instruction.name),
+                             kernel ? operators_.size() : backends_.size());
     const char* name = instruction.name.c_str();
     if (added && kernel) {
       operators_.push_back(pte::CreateOperatorDirect(builder_, name));

@@ -19,8 +19,8 @@ constexpr double kLeastRelativeScale = 1e-8;
 // A scalar is a tensor with no dimensions, whose bytes are in `value`.
 Tensor AsTensor(const TensorOrScalar& value) {
   const auto scalar = [](ScalarType type, const auto& held) {
-    return *Tensor::Create(
-        type, {}, {reinterpret_cast<const char*>(&held), sizeof held});
+    return *Tensor::Create(type, {},
+                           {reinterpret_cast<const char*>(&held), sizeof held});
   };
   if (const auto* held = std::get_if<int64_t>(&value)) {
     return scalar(ScalarType::kInt64, *held);
@@ -59,8 +59,9 @@ ElementError FloatError(double expected, double actual,
     return {expected, actual, same ? 0 : kInfinity, same};
   }
   const double error = std::abs(expected - actual);
-  return {expected, actual, error,
-          error <= tolerance.absolute + (tolerance.relative * std::abs(actual))};
+  return {
+      expected, actual, error,
+      error <= tolerance.absolute + (tolerance.relative * std::abs(actual))};
 }
 
 ElementError IntegerError(ScalarType type, const char* expected,
@@ -92,10 +93,9 @@ class ErrorTally {
       return;
     }
     max_relative_ = std::max(
-        max_relative_,
-        element.error / std::max({std::abs(element.expected),
-                                  std::abs(element.actual),
-                                  kLeastRelativeScale}));
+        max_relative_, element.error / std::max({std::abs(element.expected),
+                                                 std::abs(element.actual),
+                                                 kLeastRelativeScale}));
     error_squares_ += element.error * element.error;
     expected_squares_ += element.expected * element.expected;
     actual_squares_ += element.actual * element.actual;
@@ -114,9 +114,9 @@ class ErrorTally {
     if (count_ == non_finite_) return;
     out->set_mse(error_squares_ / static_cast<double>(count_ - non_finite_));
     if (expected_squares_ > 0 || error_squares_ > 0) {
-      out->set_snr_db(error_squares_ == 0
-                          ? kInfinity
-                          : 10 * std::log10(expected_squares_ / error_squares_));
+      out->set_snr_db(error_squares_ == 0 ? kInfinity
+                                          : 10 * std::log10(expected_squares_ /
+                                                            error_squares_));
     }
     if (expected_squares_ > 0 && actual_squares_ > 0) {
       const double norms =
@@ -190,8 +190,8 @@ std::string DescribeMismatch(const v1::Difference& difference) {
                         difference.expected_type(), " is expected");
   }
   const v1::ElementPair& worst = difference.worst();
-  const std::string values = absl::StrFormat(
-      "%.9g where %.9g is expected", worst.actual(), worst.expected());
+  const std::string values = absl::StrFormat("%.9g where %.9g is expected",
+                                             worst.actual(), worst.expected());
   if (difference.element_count() == 1) return absl::StrCat("it is ", values);
   return absl::StrFormat(
       "%s of %s elements %s element %.0f, which is %s",

@@ -118,7 +118,8 @@ std::string ScalarTypeName(ScalarType type) {
 }
 
 std::string DescribeTensor(ScalarType type, absl::Span<const int64_t> sizes) {
-  return absl::StrCat(ScalarTypeName(type), "[", absl::StrJoin(sizes, ","), "]");
+  return absl::StrCat(ScalarTypeName(type), "[", absl::StrJoin(sizes, ","),
+                      "]");
 }
 
 uint64_t DecodeIntegerElement(ScalarType type, const char* bytes) {
@@ -142,9 +143,11 @@ double DecodeElement(ScalarType type, const char* bytes) {
       return LoadUnaligned<double>(bytes);
     case ScalarType::kHalf:
     case ScalarType::kComplexHalf:
-      return Widen(LoadUnaligned<uint16_t>(bytes), {5, 10, 15, Specials::kIeee});
+      return Widen(LoadUnaligned<uint16_t>(bytes),
+                   {5, 10, 15, Specials::kIeee});
     case ScalarType::kBfloat16:
-      return Widen(LoadUnaligned<uint16_t>(bytes), {8, 7, 127, Specials::kIeee});
+      return Widen(LoadUnaligned<uint16_t>(bytes),
+                   {8, 7, 127, Specials::kIeee});
     case ScalarType::kFloat8E5M2:
       return Widen(byte, {5, 2, 15, Specials::kIeee});
     case ScalarType::kFloat8E4M3Fn:
