@@ -1,0 +1,81 @@
+#include "analysis/export/export.h"
+
+#include <array>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "analysis/export/writers.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "schema/etrecord/zip.h"
+
+namespace fleetprof {
+namespace {
+
+absl::Status WriteOriginal(const LoadedRun& loaded, ExportJob* job) {
+  RETURN_IF_ERROR(CheckHasOriginal(loaded.payload.view()));
+  return job->write(loaded.payload.view());
+}
+
+constexpr std::array kExportFormats = {
+    ExportFormat{"original", "the bytes that were pushed", WriteOriginal},
+    ExportFormat{"chrome", "a timeline for Perfetto", WriteChromeTrace},
+    ExportFormat{"pprof", "self times for pprof or Pyroscope", WritePprof},
+    ExportFormat{"csv", "one row for each event", WriteEventsCsv},
+};
+
+bool StaysInFolder(absl::string_view path) {
+  for (const absl::string_view part : absl::StrSplit(path, '/')) {
+    if (part.empty() || part == ".." || absl::StrContains(part, '\0')) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+absl::Span<const ExportFormat> ExportFormats() { return kExportFormats; }
+
+absl::StatusOr<const ExportFormat*> FindExportFormat(absl::string_view name) {
+  std::string names;
+  for (const ExportFormat& format : kExportFormats) {
+    if (absl::EqualsIgnoreCase(name, format.name)) return &format;
+    absl::StrAppend(&names, names.empty() ? "" : ", ", format.name);
+  }
+  return Invalid("there is no export format \"", Shorten(name, 40),
+                 "\"; the formats are ", names);
+}
+
+absl::Status ExportFile(const ExportFormat& format, const LoadedRun& loaded,
+                        ExportJob* job) {
+  if (format.file != nullptr) return format.file(loaded, job);
+  ASSIGN_OR_RETURN(const auto files, ExportFolder(format, loaded));
+  ZipMembers members;
+  for (const ExportedFile& file : files) {
+    members[file.path] = std::string(file.content.view());
+  }
+  ASSIGN_OR_RETURN(const std::string zip, WriteZip(members));
+  return job->write(zip);
+}
+
+absl::StatusOr<std::vector<ExportedFile>> ExportFolder(
+    const ExportFormat& format, const LoadedRun& loaded) {
+  ASSIGN_OR_RETURN(std::vector<ExportedFile> files, format.folder(loaded));
+  for (const ExportedFile& file : files) {
+    if (!StaysInFolder(file.path)) {
+      return Invalid("the run has a file \"", Shorten(file.path, 200),
+                     "\" that would lie outside the folder");
+    }
+  }
+  return files;
+}
+
+absl::Status CheckHasOriginal(absl::string_view payload) {
+  if (!payload.empty()) return absl::OkStatus();
+  return Invalid(
+      "the run came as a list of times or as a failure, so it has no original "
+      "file; export it as csv");
+}
+
+}  // namespace fleetprof

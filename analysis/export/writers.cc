@@ -1,0 +1,45 @@
+#include "analysis/export/writers.h"
+
+#include <utility>
+
+#include "base/status.h"
+
+namespace fleetprof {
+
+absl::StatusOr<ExportedRun> ExportedRun::Of(const LoadedRun& loaded,
+                                            ExportJob* job) {
+  ASSIGN_OR_RETURN(std::shared_ptr<const Names> names, NameRun(loaded));
+  for (const auto* more : {&loaded.trace.warnings, &names->warnings()}) {
+    job->warnings.insert(job->warnings.end(), more->begin(), more->end());
+  }
+  if (ClockIsAssumed(*loaded.trace.layout, loaded.run.context().clock())) {
+    job->warnings.emplace_back(
+        "the run declares no clock, so its ticks are taken as nanoseconds "
+        "(--time-unit, --clock-hz)");
+  }
+  std::vector<BlockFacts> facts =
+      DescribeBlocks(loaded.run, *loaded.index, names->methods());
+  return ExportedRun{loaded, std::move(names), std::move(facts)};
+}
+
+const std::string& ExportedRun::BackendOf(size_t block, uint32_t key) const {
+  const std::string& named = NamesOf(block, key).backend;
+  return named.empty() ? layout().keys[key].backend : named;
+}
+
+const char* ExportedRun::PhaseOf(size_t block) const {
+  switch (facts[block].phase) {
+    case v1::PHASE_LOAD:
+      return "load";
+    case v1::PHASE_FIRST:
+      return "first";
+    case v1::PHASE_WARMUP:
+      return "warmup";
+    case v1::PHASE_STEADY:
+      return "steady";
+    default:
+      return "";
+  }
+}
+
+}  // namespace fleetprof
