@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,7 @@ struct Launch {
   std::string device;
   std::string build;
   std::string branch;
+  std::string backend;
   std::optional<absl::Time> receive_time;
   std::optional<absl::Time> device_time;
   std::optional<absl::Time> build_time;
@@ -48,6 +50,8 @@ struct Launch {
 
 // An operator as it is known across launches.
 struct OperatorInfo {
+  bool operator==(const OperatorInfo&) const = default;
+
   std::string name;
   std::string type;
   std::string backend;
@@ -83,9 +87,11 @@ struct LaunchTally {
   uint32_t runs_without_launch_id = 0;
   uint32_t runs_with_assumed_clock = 0;
   uint32_t runs_with_dropped_events = 0;
+  // Left to whoever reads the runs: a check needs more than their durations.
   uint32_t runs_with_failed_checks = 0;
   uint32_t failed_blocks = 0;  // Left out, as are the next.
   uint32_t blocks_with_intermediates = 0;
+  std::set<std::string> naming_problems;  // Why attached files named nothing.
 };
 
 struct LaunchSet {

@@ -1,0 +1,51 @@
+#ifndef FLEETPROF_ANALYSIS_COMPARE_BLAME_H_
+#define FLEETPROF_ANALYSIS_COMPARE_BLAME_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "analysis/compare/compare.h"
+#include "analysis/compare/evidence.h"
+#include "analysis/launches/launches.h"
+#include "fleetprof/v1/compare.pb.h"
+
+namespace fleetprof {
+
+// Finds the operators that moved. Those of all cells are one family of tests,
+// so that more cells bring no more false alarms.
+class Blame {
+ public:
+  // `answer` must outlive this, as must the samples of each lineup.
+  Blame(const CompareOptions& options, v1::CompareResponse* answer);
+
+  // Tests the operators of `answer.cells[cell]`, and lists those that only one
+  // side has.
+  void AddCell(int cell, const Lineup& lineup);
+
+  // Lists the operators that moved.
+  void Finish();
+
+ private:
+  struct Suspect {
+    const OperatorInfo* base = nullptr;
+    const OperatorInfo* head = nullptr;
+    int cell = 0;
+    Difference measured;
+    Evidence own;  // Without the shared shift.
+    bool below_resolution = false;
+    bool tested = false;
+    double p_value = 1;
+    bool moved_as_measured = false;
+  };
+
+  void List(const Suspect& suspect, bool blamed);
+
+  const CompareOptions& options_;
+  const Margin margin_;
+  v1::CompareResponse& answer_;
+  std::vector<Suspect> suspects_;
+};
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_COMPARE_BLAME_H_

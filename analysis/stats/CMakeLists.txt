@@ -1,0 +1,2 @@
+find_package(Boost REQUIRED)
+fleetprof_library(USES base LINKS Boost::headers)
