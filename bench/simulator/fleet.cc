@@ -56,8 +56,9 @@ absl::StatusOr<std::vector<Device>> MakeDevices(const FleetSpec& spec,
   }
   for (const std::string& odd : {spec.slow_device, spec.hot_device}) {
     if (!odd.empty() &&
-        std::none_of(devices.begin(), devices.end(),
-                     [&](const Device& device) { return device.name == odd; })) {
+        std::none_of(devices.begin(), devices.end(), [&](const Device& device) {
+          return device.name == odd;
+        })) {
       return Invalid("the fleet has no device ", odd,
                      "; devices are named like type-a-1");
     }
@@ -89,8 +90,8 @@ void SetConditions(const Device& device, Random& random,
   const double celsius = std::normal_distribution<double>(
       device.hot ? kHotCelsius : kUsualCelsius)(random);
   conditions->set_temperature_celsius(std::round(celsius * 10) / 10);
-  conditions->add_cpu_hz(
-      device.hot ? std::round(kUsualHz / kOddDeviceFactor) : kUsualHz);
+  conditions->add_cpu_hz(device.hot ? std::round(kUsualHz / kOddDeviceFactor)
+                                    : kUsualHz);
   conditions->set_governor("performance");
 }
 

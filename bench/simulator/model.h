@@ -18,11 +18,11 @@ using Random = std::mt19937_64;
 
 // Standard deviations are those of logarithms: 0.1 is about 10%.
 struct Noise {
-  double device = 0.05;         // Between devices of one type, for good.
-  double launch = 0.10;         // Shared by everything in a launch.
-  double operator_own = 0.03;   // Each operator's own, fixed for a launch.
-  double inference = 0.03;      // Each span's own in each inference.
-  double stall_chance = 0.02;   // Of an inference; a stall has a Pareto tail.
+  double device = 0.05;           // Between devices of one type, for good.
+  double launch = 0.10;           // Shared by everything in a launch.
+  double operator_own = 0.03;     // Each operator's own, fixed for a launch.
+  double inference = 0.03;        // Each span's own in each inference.
+  double stall_chance = 0.02;     // Of an inference; a stall has a Pareto tail.
   double throttle_chance = 0.05;  // Of a launch, from some inference on.
   double throttle = 0.3;          // How much slower it then runs.
   double drift = 0.04;            // Of a device, over a whole simulation.

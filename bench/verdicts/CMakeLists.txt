@@ -1,0 +1,1 @@
+fleetprof_bench(verdicts_bench USES bench/simulator bench/support)
