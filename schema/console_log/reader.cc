@@ -1,0 +1,330 @@
+#include "schema/console_log/reader.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "schema/etdump/reader.h"
+#include "schema/npu/counters.h"
+#include "schema/trace_builder.h"
+
+namespace fleetprof {
+namespace console_log {
+namespace {
+
+constexpr size_t kMaxWarnings = 20;
+constexpr size_t kMaxLogCounters = 512;
+
+constexpr auto kLogMarks = std::to_array<absl::string_view>(
+    {"[executorch:", "ethosu_pmu_", "| base64 -d", "base64 -i -d", "#[RUN THIS]"});
+
+// Release 0.6 runs one inference, and calls its NPU jobs inferences.
+uint64_t InferencesIn(const PmuReport& report) {
+  if (!report.delegations) return 1;
+  return std::max<uint64_t>(report.inferences.value_or(1), 1);
+}
+
+// The report's own totals, or else the sums over its delegates.
+PmuValues TotalsOf(const PmuReport& report) {
+  if (report.pmu.cycles || report.delegates.empty()) return report.pmu;
+  PmuValues totals;
+  for (const auto& [delegate, values] : report.delegates) {
+    totals.cycles = totals.cycles.value_or(0) + values.cycles.value_or(0);
+    for (const auto& [i, count] : values.counters) totals.counters[i] += count;
+  }
+  return totals;
+}
+
+std::string CounterName(const PmuReport& report, uint32_t counter) {
+  if (counter >= report.event_names.size() ||
+      report.event_names[counter].empty()) {
+    return absl::StrCat(npu::kPmuPrefix, "COUNTER_", counter);
+  }
+  return absl::StrCat(
+      npu::kPmuPrefix,
+      absl::StripPrefix(report.event_names[counter], npu::kPmuPrefix));
+}
+
+// A tensor whose own buffer is missing must not point into another's.
+void MoveTensor(size_t shift, size_t own_bytes, LoggedTensor* tensor) {
+  if (tensor->offset < 0) return;
+  const bool inside = static_cast<size_t>(tensor->offset) < own_bytes;
+  tensor->offset =
+      inside ? tensor->offset + static_cast<int64_t>(shift) : int64_t{kGiB};
+}
+
+// Makes one Trace of a log's sections.
+class LogTrace {
+ public:
+  explicit LogTrace(const ReadOptions& options) : options_(options) {}
+
+  void Add(Section section) {
+    if (status_.ok()) status_ = AddSection(std::move(section));
+  }
+
+  absl::StatusOr<Trace> Finish() && {
+    RETURN_IF_ERROR(status_);
+    if (builder_.block_index() == 0) {
+      if (!warnings_.empty()) return Invalid(warnings_.front());
+      return Invalid(
+          "it is a console log with no ETDump and no Ethos-U PMU report; build "
+          "the runner with ETDump support, and capture the log to its end");
+    }
+    if (launches_ > 1) {
+      warnings_.push_back(absl::StrCat(
+          "the log holds ", launches_,
+          " starts of the runner, read as one launch; 'fleetprof-agent serial "
+          "FILE' sends each as a launch of its own"));
+    }
+    builder_.trace().warnings = std::move(warnings_);
+    builder_.trace().debug_buffer = Bytes(std::move(debug_buffer_));
+    return std::move(builder_).Finish();
+  }
+
+ private:
+  absl::Status AddSection(Section section) {
+    const uint32_t first_block = builder_.block_index();
+    for (std::string& fault : section.faults) Warn(std::move(fault));
+    if (!section.fatal_error.empty()) {
+      Warn("the runner failed: " + section.fatal_error);
+    }
+    bool loads = false;
+    if (!section.etdump.empty()) {
+      absl::StatusOr<Trace> dump = ReadDump(section.etdump);
+      if (dump.ok()) {
+        const std::vector<Block>& blocks = dump->layout->blocks;
+        loads = !blocks.empty() && blocks.front().kind == BlockKind::kLoad;
+        RETURN_IF_ERROR(AddSpans(*dump));
+        AddRest(*std::move(dump), first_block, section.debug_buffer);
+      } else {
+        Warn(std::string(dump.status().message()));
+      }
+    }
+    if (section.report) {
+      if (builder_.block_index() == first_block) {
+        RETURN_IF_ERROR(AddReportBlock(*section.report));
+      }
+      RETURN_IF_ERROR(AddCounters(*section.report));
+    }
+    if (builder_.block_index() > first_block &&
+        (section.after_restart || loads || first_block == 0)) {
+      ++launches_;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Trace> ReadDump(absl::string_view bytes) const {
+    if (!kEtDumpFormat.recognises(bytes)) {
+      return Invalid("the etdump.bin in the log is not an ETDump");
+    }
+    return kEtDumpFormat.read(bytes, options_);
+  }
+
+  absl::Status AddSpans(const Trace& dump) {
+    const Layout& layout = *dump.layout;
+    std::vector<uint32_t> keys;
+    keys.reserve(layout.keys.size());
+    for (const EventKey& key : layout.keys) keys.push_back(builder_.Intern(key));
+    const size_t first_span = builder_.trace().starts.size();
+    for (const SpanMetadata& item : dump.metadata) {
+      builder_.trace().metadata.push_back(item);
+      builder_.trace().metadata.back().span += first_span;
+    }
+    for (const Block& block : layout.blocks) {
+      size_t span = block.first_span;
+      for (const Slot& slot : layout.shapes[block.shape]) {
+        builder_.AddSpan({.key = keys[slot.key], .parent = slot.parent},
+                         dump.starts[span], dump.durations[span]);
+        ++span;
+      }
+      RETURN_IF_ERROR(builder_.EndBlock(block));
+    }
+    return absl::OkStatus();
+  }
+
+  void AddRest(Trace dump, uint32_t first_block, absl::string_view tensors) {
+    Trace& trace = builder_.trace();
+    for (Allocation& allocation : dump.allocations) {
+      allocation.allocator += trace.allocators.size();
+      trace.allocations.push_back(allocation);
+    }
+    for (Allocator& allocator : dump.allocators) {
+      allocator.block += first_block;
+      trace.allocators.push_back(std::move(allocator));
+    }
+    for (LoggedValue& logged : dump.values) {
+      logged.block += first_block;
+      if (auto* one = std::get_if<LoggedTensor>(&logged.value)) {
+        MoveTensors({one, 1}, tensors.size());
+      } else if (auto* many =
+                     std::get_if<std::vector<LoggedTensor>>(&logged.value)) {
+        MoveTensors(absl::MakeSpan(*many), tensors.size());
+      }
+      trace.values.push_back(std::move(logged));
+    }
+    absl::StrAppend(&debug_buffer_, tensors);
+    trace.dropped_events += dump.dropped_events;
+    for (std::string& warning : dump.warnings) Warn(std::move(warning));
+  }
+
+  void MoveTensors(absl::Span<LoggedTensor> tensors, size_t own_bytes) const {
+    // The user may attach the buffer that the log lacks.
+    if (own_bytes == 0 && debug_buffer_.empty() &&
+        FindAttachment(options_.attachments, v1::ARTIFACT_KIND_DEBUG_BUFFER) !=
+            nullptr) {
+      return;
+    }
+    for (LoggedTensor& tensor : tensors) {
+      MoveTensor(debug_buffer_.size(), own_bytes, &tensor);
+    }
+  }
+
+  absl::Status AddReportBlock(const PmuReport& report) {
+    const uint64_t inferences = InferencesIn(report);
+    const std::optional<uint64_t> npu_cycles = TotalsOf(report).cycles;
+    int32_t parent = -1;
+    const auto add = [&](EventKey key, uint64_t total) {
+      builder_.AddSpan({builder_.Intern(std::move(key)), parent++}, 0,
+                       (total + (inferences / 2)) / inferences);
+    };
+    if (report.runtime_cpu_cycles) {
+      add({.name = "Inference runtime", .role = Role::kTotal},
+          *report.runtime_cpu_cycles);
+      if (report.backend_cpu_cycles) {
+        add({.name = "ethos-u",
+             .role = Role::kDelegateCall,
+             .backend = "ethos-u"},
+            *report.backend_cpu_cycles);
+      }
+      if (npu_cycles) {
+        add({.name = std::string(npu::kNpuCycles),
+             .delegate_id = DelegateId::kString,
+             .role = Role::kDelegateOperator,
+             .unit = RawUnit::kCycles,
+             .on_host = false,
+             .backend = "ethos-u"},
+            *npu_cycles);
+      }
+    } else if (npu_cycles && !report.inferences) {
+      add({.name = "NPU job", .role = Role::kTotal}, *npu_cycles);
+    } else {
+      Warn("a PMU report lacks its total, so it has no duration");
+      return builder_.EndBlock({.name = "Part of a report"});
+    }
+    if (inferences > 1) {
+      Warn(absl::StrCat("a report with no ETDump gives only the total of its ",
+                        inferences,
+                        " inferences; their mean is taken as one inference"));
+    }
+    return builder_.EndBlock({.name = "Execute", .kind = BlockKind::kInference});
+  }
+
+  absl::Status AddCounters(const PmuReport& report) {
+    const PmuValues totals = TotalsOf(report);
+    if (report.inferences) {
+      Count(npu::kInferences, RawUnit::kCount, InferencesIn(report));
+    }
+    Count(npu::kNpuJobs, RawUnit::kCount,
+          report.delegations ? report.delegations : report.inferences);
+    Count(npu::kCpuCycles, RawUnit::kCycles, report.runtime_cpu_cycles);
+    Count(npu::kBackendCpuCycles, RawUnit::kCycles, report.backend_cpu_cycles);
+    Count(npu::kWaitCpuCycles, RawUnit::kCycles, report.cpu_wait_cycles);
+    Count(npu::kNpuCycles, RawUnit::kCycles, totals.cycles);
+    CountEvents("", report, totals);
+    for (const auto& [delegate, values] : report.delegates) {
+      const std::string prefix = absl::StrCat("delegate ", delegate, " ");
+      Count(absl::StrCat(prefix, npu::kNpuCycles), RawUnit::kCycles,
+            values.cycles);
+      CountEvents(prefix, report, values);
+      RETURN_IF_ERROR(CheckCounters());
+    }
+    return CheckCounters();
+  }
+
+  absl::Status CheckCounters() {
+    if (builder_.trace().counters.size() <= kMaxLogCounters) {
+      return absl::OkStatus();
+    }
+    return Invalid("its reports have more than the limit of ", kMaxLogCounters,
+                   " different counters");
+  }
+
+  // Two counters that were set to one event count it once.
+  void CountEvents(const std::string& prefix, const PmuReport& report,
+                   const PmuValues& values) {
+    std::vector<std::string> counted = {
+        absl::StrCat(npu::kPmuPrefix, "NO_EVENT")};
+    for (const auto& [counter, count] : values.counters) {
+      std::string name = CounterName(report, counter);
+      if (std::count(counted.begin(), counted.end(), name) > 0) continue;
+      Count(prefix + name, RawUnit::kCount, count);
+      counted.push_back(std::move(name));
+    }
+  }
+
+  // A report's figures go to the last block that it covers.
+  void Count(absl::string_view name, RawUnit unit,
+             std::optional<uint64_t> value) {
+    if (!value) return;
+    Trace& trace = builder_.trace();
+    const uint64_t end = trace.starts.empty()
+                             ? 0
+                             : trace.starts.back() + trace.durations.back();
+    npu::CounterNamed(name, unit, &trace)
+        .samples.push_back({.block = builder_.block_index() - 1,
+                            .ticks = end,
+                            .value = static_cast<double>(*value)});
+  }
+
+  void Warn(std::string warning) {
+    if (warnings_.size() < kMaxWarnings &&
+        std::count(warnings_.begin(), warnings_.end(), warning) == 0) {
+      warnings_.push_back(std::move(warning));
+    }
+  }
+
+  const ReadOptions& options_;
+  TraceBuilder builder_{"console-log", RawUnit::kCycles};
+  absl::Status status_;
+  std::string debug_buffer_;
+  std::vector<std::string> warnings_;
+  size_t launches_ = 0;
+};
+
+bool RecognisesLog(absl::string_view data) {
+  return std::any_of(
+      kLogMarks.begin(), kLogMarks.end(),
+      [data](absl::string_view mark) { return absl::StrContains(data, mark); });
+}
+
+absl::StatusOr<Trace> ReadLog(absl::string_view data,
+                              const ReadOptions& options) {
+  LogTrace trace(options);
+  Scanner scanner([&trace](Section section) { trace.Add(std::move(section)); });
+  scanner.Feed(data);
+  scanner.Finish();
+  return std::move(trace).Finish();
+}
+
+}  // namespace
+}  // namespace console_log
+
+const Format kConsoleLogFormat = {.recognises = console_log::RecognisesLog,
+                                  .read = console_log::ReadLog};
+
+absl::StatusOr<Trace> DecodeSection(console_log::Section section,
+                                    const ReadOptions& options) {
+  console_log::LogTrace trace(options);
+  trace.Add(std::move(section));
+  return std::move(trace).Finish();
+}
+
+}  // namespace fleetprof
