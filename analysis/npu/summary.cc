@@ -125,11 +125,11 @@ Table FiguresOf(const v1::NpuSummary& summary) {
 
 std::optional<v1::NpuSummary> SummarizeNpu(const Trace& trace,
                                            absl::string_view model) {
-  const auto cycles = std::find_if(
-      trace.counters.begin(), trace.counters.end(), [](const Counter& counter) {
-        return counter.name == npu::kNpuCycles &&
-               counter.unit == RawUnit::kCycles;
-      });
+  const auto cycles = std::find_if(trace.counters.begin(), trace.counters.end(),
+                                   [](const Counter& counter) {
+                                     return counter.name == npu::kNpuCycles &&
+                                            counter.unit == RawUnit::kCycles;
+                                   });
   if (cycles == trace.counters.end()) return std::nullopt;
 
   v1::NpuSummary summary;

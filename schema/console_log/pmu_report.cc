@@ -16,7 +16,7 @@ constexpr size_t kMaxPmuEventNameBytes = 96;
 
 struct Figure {
   absl::string_view label;
-  std::optional<uint64_t> PmuReport::*field;
+  std::optional<uint64_t> PmuReport::* field;
 };
 
 constexpr auto kFigures = std::to_array<Figure>({
@@ -90,7 +90,8 @@ ReportLine SetEventNames(absl::string_view rest, PmuReport* report) {
   size_t end = rest.find(']');
   if (end == absl::string_view::npos) end = rest.rfind(',');
   if (end == absl::string_view::npos) return ReportLine::kOther;
-  for (const absl::string_view name : absl::StrSplit(rest.substr(0, end), ',')) {
+  for (const absl::string_view name :
+       absl::StrSplit(rest.substr(0, end), ',')) {
     if (report->event_names.size() == kMaxCounters) break;
     report->event_names.emplace_back(
         absl::StripAsciiWhitespace(name).substr(0, kMaxPmuEventNameBytes));
@@ -118,11 +119,12 @@ ReportLine AddReportLine(absl::string_view line, PmuReport* report) {
   }
   for (const auto& [label, field] : kFigures) {
     if (!SkipPast(label, &line)) continue;
-    const bool repeats = field == &PmuReport::backend_cpu_cycles &&
-                         !report->runtime_cpu_cycles;
+    const bool repeats =
+        field == &PmuReport::backend_cpu_cycles && !report->runtime_cpu_cycles;
     if (repeats && ValueIn(line)) report->backend_cpu_cycles.reset();
     // These follow one another, so the first after the last starts anew.
-    if (report->pmu.cycles && field == &PmuReport::inferences && ValueIn(line)) {
+    if (report->pmu.cycles && field == &PmuReport::inferences &&
+        ValueIn(line)) {
       return ReportLine::kNextReport;
     }
     return SetFigure(line, &(report->*field));

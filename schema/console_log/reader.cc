@@ -22,9 +22,11 @@ namespace {
 
 constexpr size_t kMaxWarnings = 20;
 constexpr size_t kMaxLogCounters = 512;
+constexpr int64_t kPastAnyBuffer = kMaxArtifactBytes;
 
 constexpr auto kLogMarks = std::to_array<absl::string_view>(
-    {"[executorch:", "ethosu_pmu_", "| base64 -d", "base64 -i -d", "#[RUN THIS]"});
+    {"[executorch:", "ethosu_pmu_", "| base64 -d", "base64 -i -d",
+     "#[RUN THIS]"});
 
 // Release 0.6 runs one inference, and calls its NPU jobs inferences.
 uint64_t InferencesIn(const PmuReport& report) {
@@ -58,7 +60,7 @@ void MoveTensor(size_t shift, size_t own_bytes, LoggedTensor* tensor) {
   if (tensor->offset < 0) return;
   const bool inside = static_cast<size_t>(tensor->offset) < own_bytes;
   tensor->offset =
-      inside ? tensor->offset + static_cast<int64_t>(shift) : int64_t{kGiB};
+      inside ? tensor->offset + static_cast<int64_t>(shift) : kPastAnyBuffer;
 }
 
 // Makes one Trace of a log's sections.
@@ -132,7 +134,8 @@ class LogTrace {
     const Layout& layout = *dump.layout;
     std::vector<uint32_t> keys;
     keys.reserve(layout.keys.size());
-    for (const EventKey& key : layout.keys) keys.push_back(builder_.Intern(key));
+    for (const EventKey& key : layout.keys)
+      keys.push_back(builder_.Intern(key));
     const size_t first_span = builder_.trace().starts.size();
     for (const SpanMetadata& item : dump.metadata) {
       builder_.trace().metadata.push_back(item);
@@ -170,16 +173,19 @@ class LogTrace {
       }
       trace.values.push_back(std::move(logged));
     }
-    absl::StrAppend(&debug_buffer_, tensors);
+    if (!bare_tensors_) {
+      absl::StrAppend(&debug_buffer_, tensors);
+    } else if (!tensors.empty()) {
+      Warn("an earlier dump lacks its debug buffer, so none is used");
+    }
     trace.dropped_events += dump.dropped_events;
     for (std::string& warning : dump.warnings) Warn(std::move(warning));
   }
 
-  void MoveTensors(absl::Span<LoggedTensor> tensors, size_t own_bytes) const {
-    // The user may attach the buffer that the log lacks.
-    if (own_bytes == 0 && debug_buffer_.empty() &&
-        FindAttachment(options_.attachments, v1::ARTIFACT_KIND_DEBUG_BUFFER) !=
-            nullptr) {
+  void MoveTensors(absl::Span<LoggedTensor> tensors, size_t own_bytes) {
+    // The user may attach the buffer of a log that has none.
+    if (own_bytes == 0 && debug_buffer_.empty()) {
+      bare_tensors_ = true;
       return;
     }
     for (LoggedTensor& tensor : tensors) {
@@ -224,7 +230,8 @@ class LogTrace {
                         inferences,
                         " inferences; their mean is taken as one inference"));
     }
-    return builder_.EndBlock({.name = "Execute", .kind = BlockKind::kInference});
+    return builder_.EndBlock(
+        {.name = "Execute", .kind = BlockKind::kInference});
   }
 
   absl::Status AddCounters(const PmuReport& report) {
@@ -275,9 +282,8 @@ class LogTrace {
              std::optional<uint64_t> value) {
     if (!value) return;
     Trace& trace = builder_.trace();
-    const uint64_t end = trace.starts.empty()
-                             ? 0
-                             : trace.starts.back() + trace.durations.back();
+    const uint64_t end =
+        trace.starts.empty() ? 0 : trace.starts.back() + trace.durations.back();
     npu::CounterNamed(name, unit, &trace)
         .samples.push_back({.block = builder_.block_index() - 1,
                             .ticks = end,
@@ -296,6 +302,7 @@ class LogTrace {
   absl::Status status_;
   std::string debug_buffer_;
   std::vector<std::string> warnings_;
+  bool bare_tensors_ = false;  // Some point into a buffer that is not here.
   size_t launches_ = 0;
 };
 

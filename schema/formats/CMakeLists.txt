@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES schema/etdump)
+fleetprof_library(COLD USES schema/console_log schema/etdump schema/npu)

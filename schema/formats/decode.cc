@@ -6,8 +6,10 @@
 
 #include "base/limits.h"
 #include "base/status.h"
+#include "schema/console_log/reader.h"
 #include "schema/etdump/reader.h"
 #include "schema/formats/not_a_run.h"
+#include "schema/npu/reader.h"
 #include "schema/trace_builder.h"
 
 namespace fleetprof {
@@ -17,6 +19,8 @@ namespace {
 constexpr std::array kFormats = {
     &kEtDumpFormat,
     &kRawProfilerFormat,
+    &kNpuSamplesFormat,
+    &kConsoleLogFormat,
 };
 
 absl::StatusOr<std::string> ReadHead(const Bytes& payload) {

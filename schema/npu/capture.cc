@@ -48,7 +48,8 @@ class Replayer {
   absl::Status Consume(absl::string_view* bytes, bool at_end) {
     absl::Status status;
     if (replay_.kind == CaptureKind::kRecords) ConsumeRecords(bytes);
-    if (replay_.kind == CaptureKind::kSemihostingLog) status = ConsumeLog(bytes);
+    if (replay_.kind == CaptureKind::kSemihostingLog)
+      status = ConsumeLog(bytes);
     if (replay_.kind == CaptureKind::kJsonLines) {
       status = ConsumeLines(bytes, at_end);
     }
@@ -124,7 +125,8 @@ class Replayer {
 absl::StatusOr<bool> ReadPiece(ByteStream& stream, std::string* buffer) {
   const size_t kept = buffer->size();
   buffer->resize(kept + kPieceBytes);
-  const absl::StatusOr<size_t> size = stream.Read(&(*buffer)[kept], kPieceBytes);
+  const absl::StatusOr<size_t> size =
+      stream.Read(&(*buffer)[kept], kPieceBytes);
   buffer->resize(kept + size.value_or(0));
   if (!size.ok()) return size.status();
   return *size > 0;

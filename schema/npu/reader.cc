@@ -159,15 +159,16 @@ absl::StatusOr<Trace> ReadSamples(ByteStream& data,
                                   const ReadOptions& options) {
   JobTrace trace(options.context.npu());
   JobSplitter jobs([&trace](const Job& job) { trace.Add(job); });
-  const Replay replay = ReplayCapture(
-      data, {.on_event =
-                 [&jobs](const event_recorder::Event& event) {
-                   if (event.id == event_recorder::kInitEvent) jobs.Cut();
-                   if (auto sample = ToSample(event)) {
-                     jobs.Add(*std::move(sample));
-                   }
-                 },
-             .on_progress = [&trace] { return trace.status(); }});
+  const Replay replay =
+      ReplayCapture(data, {.on_event =
+                               [&jobs](const event_recorder::Event& event) {
+                                 if (event.id == event_recorder::kInitEvent)
+                                   jobs.Cut();
+                                 if (auto sample = ToSample(event)) {
+                                   jobs.Add(*std::move(sample));
+                                 }
+                               },
+                           .on_progress = [&trace] { return trace.status(); }});
   jobs.Cut();
   if (trace.empty()) {
     RETURN_IF_ERROR(replay.fault);

@@ -15,7 +15,7 @@ constexpr size_t kFixedBytes = 16;
 constexpr size_t kMaxReadings =
     (event_recorder::kMaxEventBytes - kFixedBytes) / sizeof(PmuReading);
 
-void AppendList(const Sample& sample, uint32_t PmuReading::*field,
+void AppendList(const Sample& sample, uint32_t PmuReading::* field,
                 std::string* out) {
   absl::string_view separator = "[ ";
   for (const PmuReading& reading : sample.readings) {
@@ -37,7 +37,7 @@ absl::StatusOr<Number> NumberIn(const rapidjson::Value& object,
 }
 
 absl::Status ParseList(const rapidjson::Value& object, const char* name,
-                       uint32_t PmuReading::*field, Sample* sample) {
+                       uint32_t PmuReading::* field, Sample* sample) {
   const auto member = object.FindMember(name);
   if (member == object.MemberEnd() || !member->value.IsArray() ||
       member->value.Empty() || member->value.Size() > kMaxReadings) {

@@ -65,7 +65,8 @@ class NpuMetrics {
           .Increment(traffic.bytes());
     }
     for (const v1::NpuEvent& event : summary.events()) {
-      events_.Series(labels, {{"event", event.name()}}).Increment(event.count());
+      events_.Series(labels, {{"event", event.name()}})
+          .Increment(event.count());
     }
   }
 
