@@ -16,6 +16,7 @@ namespace fleetprof {
 struct ReadOptions {
   const v1::Context& context = v1::Context::default_instance();
   std::vector<Attachment> attachments;
+  absl::string_view method;  // The run's label, if it has one.
 };
 
 // How much of a payload a streamed format sees in order to recognise it.

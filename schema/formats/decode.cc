@@ -6,6 +6,8 @@
 
 #include "base/limits.h"
 #include "base/status.h"
+#include "proto/values.h"
+#include "schema/chrome/reader.h"
 #include "schema/console_log/reader.h"
 #include "schema/etdump/reader.h"
 #include "schema/formats/not_a_run.h"
@@ -17,10 +19,8 @@ namespace {
 
 // Tried in this order: those with the surest marks first.
 constexpr std::array kFormats = {
-    &kEtDumpFormat,
-    &kRawProfilerFormat,
-    &kNpuSamplesFormat,
-    &kConsoleLogFormat,
+    &kEtDumpFormat, &kRawProfilerFormat, &kNpuSamplesFormat,
+    &kChromeFormat, &kConsoleLogFormat,
 };
 
 absl::StatusOr<std::string> ReadHead(const Bytes& payload) {
@@ -82,7 +82,8 @@ absl::StatusOr<Trace> DecodeRun(const v1::PushRequest& request,
       request.context().outcome().result() == v1::Outcome::RESULT_FAILED) {
     return TraceBuilder("failure", RawUnit::kNanoseconds).Finish();
   }
-  return DecodePayload(payload, {request.context(), attachments});
+  return DecodePayload(payload, {request.context(), attachments,
+                                 Label(request.labels(), "method")});
 }
 
 }  // namespace fleetprof

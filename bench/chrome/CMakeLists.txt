@@ -1,0 +1,1 @@
+fleetprof_bench(chrome_bench USES bench/support schema/formats)
