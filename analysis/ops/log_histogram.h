@@ -1,0 +1,82 @@
+#ifndef FLEETPROF_ANALYSIS_OPS_LOG_HISTOGRAM_H_
+#define FLEETPROF_ANALYSIS_OPS_LOG_HISTOGRAM_H_
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+namespace fleetprof {
+
+// A mergeable summary of numbers that are not negative. The count, the sum and
+// the extremes are exact; quantiles are within 1/128 of exact.
+//
+// A value's bucket is the exponent and first six mantissa bits of its double,
+// and only the powers of two between the extremes take memory.
+class LogHistogram {
+ public:
+  // Adds value_at(0) to value_at(count - 1), and returns by how many bytes the
+  // histogram grew. This is the inner loop of `ops`.
+  template <typename Function>
+  size_t AddEach(size_t count, Function value_at) {
+    size_t grown = 0;
+    double sum = 0;
+    double least = least_;
+    double most = most_;
+    for (size_t i = 0; i < count; ++i) {
+      const double value = value_at(i);
+      sum += value;
+      least = std::min(least, value);
+      most = std::max(most, value);
+      const uint64_t place = BucketOf(value) - first_bucket_;
+      if (place < bucket_count_) [[likely]] {
+        ++counts_[place];
+      } else if (value == 0) {
+        ++zeros_;
+      } else {
+        grown += Cover(BucketOf(value));
+        ++counts_[BucketOf(value) - first_bucket_];
+      }
+    }
+    count_ += count;
+    sum_ += sum;
+    least_ = least;
+    most_ = most;
+    return grown;
+  }
+
+  void Merge(const LogHistogram& other);
+
+  uint64_t count() const { return count_; }
+  double sum() const { return sum_; }
+  // As fleetprof::Quantile. The histogram must not be empty.
+  double Quantile(double q) const;
+
+ private:
+  static constexpr int kMantissaBits = 6;
+  static constexpr int kShift =
+      std::numeric_limits<double>::digits - 1 - kMantissaBits;
+
+  static uint64_t BucketOf(double value) {
+    return std::bit_cast<uint64_t>(value) >> kShift;
+  }
+
+  // Makes room for `bucket`, and returns how many bytes that took.
+  size_t Cover(uint64_t bucket);
+  double ValueAt(uint64_t rank) const;
+
+  uint64_t first_bucket_ = 0;
+  uint64_t bucket_count_ = 0;  // The size of `counts_`, without a division.
+  std::vector<uint32_t> counts_;
+  uint64_t zeros_ = 0;
+  uint64_t count_ = 0;
+  double sum_ = 0;
+  double least_ = std::numeric_limits<double>::infinity();
+  double most_ = 0;
+};
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_OPS_LOG_HISTOGRAM_H_

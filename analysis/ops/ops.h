@@ -1,0 +1,19 @@
+#ifndef FLEETPROF_ANALYSIS_OPS_OPS_H_
+#define FLEETPROF_ANALYSIS_OPS_OPS_H_
+
+#include "absl/status/statusor.h"
+#include "analysis/run_view.h"
+#include "fleetprof/v1/operators.pb.h"
+
+namespace fleetprof {
+
+// Ranks operators by self time over `runs`, which must be those that the
+// request selects. Memory grows with the rows and not with the runs;
+// RESOURCE_EXHAUSTED if there are too many. docs/fleet.md says what is pooled.
+absl::StatusOr<v1::ListOperatorsResponse> ListOperators(
+    const v1::ListOperatorsRequest& request, const RunSource& runs,
+    const ArtifactReader& artifacts);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_OPS_OPS_H_
