@@ -1,0 +1,2 @@
+fleetprof_library(USES analysis analysis/compare analysis/launches analysis/names
+                       analysis/stats)

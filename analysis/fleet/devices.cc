@@ -1,0 +1,247 @@
+#include "analysis/fleet/devices.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "analysis/compare/compare.h"
+#include "analysis/fleet/device_speed.h"
+#include "analysis/fleet/peers.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "proto/values.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr double kFalseSlowChance = 0.05;
+constexpr size_t kListedLaunches = 500;
+constexpr absl::Duration kDefaultSilence = absl::Hours(1);
+constexpr double kTroublingFailureRate = 0.1;
+constexpr uint32_t kTroublingBacklog = 100;
+constexpr uint32_t kLeastNoiseDegrees = 2;
+
+absl::Span<const PeeredLaunch> Latest(const PeeredDevice& device,
+                                      size_t count) {
+  return absl::MakeConstSpan(device.launches)
+      .last(std::min(count, device.launches.size()));
+}
+
+void DescribeRuns(const DeviceRuns& runs, v1::DeviceStatus* status) {
+  status->set_run_count(runs.count);
+  status->set_failed_run_count(runs.failed);
+  status->set_failure_rate(static_cast<double>(runs.failed) / runs.count);
+  const uint32_t recent = std::min(runs.count, DeviceRuns::kRecent);
+  const size_t failed = runs.recent_failures.count();
+  if (static_cast<double>(failed) / recent >= kTroublingFailureRate) {
+    status->add_problems(absl::StrCat(failed, " of its last ",
+                                      Counted(recent, "run"), " failed"));
+  }
+}
+
+void DescribeSpeed(v1::DeviceStatus* status) {
+  const std::string slower = FormatPercent(std::max(status->slowdown(), 0.0)) +
+                             " slower than its peers";
+  switch (status->speed()) {
+    case v1::DeviceStatus::SPEED_SLOW:
+      status->add_problems("slow: " + slower + " in like conditions");
+      break;
+    case v1::DeviceStatus::SPEED_RAN_HOT:
+      status->add_problems("ran hot: " + slower);
+      break;
+    case v1::DeviceStatus::SPEED_LOW_CLOCK:
+      status->add_problems("ran at a lower clock: " + slower);
+      break;
+    case v1::DeviceStatus::SPEED_SLOW_CONDITIONS_UNKNOWN:
+      status->add_problems(slower + " (temperature and clock unknown)");
+      break;
+    default:
+      break;
+  }
+}
+
+// The devices of one type that gave a time.
+using Kin = std::vector<std::pair<const PeeredDevice*, v1::DeviceStatus*>>;
+
+void JudgeKin(const Kin& kin, bool same_hardware, SpeedOptions options) {
+  std::vector<std::optional<double>> temperatures;
+  std::vector<std::optional<double>> clocks;
+  double squares = 0;
+  double degrees = 0;
+  for (const auto& [device, status] : kin) {
+    std::vector<const LaunchSample*> latest;
+    for (const PeeredLaunch& launch : Latest(*device, kJudgedLaunches)) {
+      latest.push_back(launch.sample);
+    }
+    temperatures.push_back(
+        MedianCondition(latest, &Launch::temperature_celsius));
+    clocks.push_back(MedianCondition(latest, &Launch::cpu_hz));
+    if (const auto& own = temperatures.back())
+      status->set_temperature_celsius(*own);
+    if (const auto& own = clocks.back()) status->set_cpu_hz(*own);
+    if (device->noise.degrees() >= kLeastNoiseDegrees) {
+      status->set_noise(std::sqrt(device->noise.variance()));
+    }
+    squares += device->noise.variance() * device->noise.degrees();
+    degrees += device->noise.degrees();
+  }
+  if (!same_hardware) return;
+  temperatures = MediansOfOthers(temperatures);
+  clocks = MediansOfOthers(clocks);
+  options.peer_variance = degrees > 0 ? squares / degrees : 0;
+  for (size_t i = 0; i < kin.size(); ++i) {
+    const auto& [device, status] = kin[i];
+    if (const auto& peers = temperatures[i])
+      status->set_peer_temperature_celsius(*peers);
+    if (const auto& peers = clocks[i]) status->set_peer_cpu_hz(*peers);
+    JudgeSpeed(*device, options, status);
+    DescribeSpeed(status);
+  }
+}
+
+v1::DeviceLaunch DescribeLaunch(const PeeredLaunch& peered) {
+  const Launch& launch = *peered.sample->launch;
+  v1::DeviceLaunch row;
+  row.set_run_id(launch.run_id);
+  *row.mutable_time() = ToTimestamp(TimeOf(*peered.sample));
+  row.set_model(peered.series->model);
+  row.set_method(peered.series->method);
+  row.set_build(launch.build);
+  row.set_unit(peered.series->unit);
+  row.set_latency(peered.sample->median);
+  if (peered.peers.log_latency) {
+    row.set_peer_latency(std::exp(*peered.peers.log_latency));
+  }
+  if (launch.temperature_celsius) {
+    row.set_temperature_celsius(*launch.temperature_celsius);
+  }
+  if (launch.cpu_hz) row.set_cpu_hz(*launch.cpu_hz);
+  return row;
+}
+
+std::string Roughly(absl::Duration duration) {
+  if (duration >= absl::Hours(48))
+    return Counted(duration / absl::Hours(24), "day");
+  if (duration >= absl::Hours(2))
+    return Counted(duration / absl::Hours(1), "hour");
+  if (duration >= absl::Minutes(2)) {
+    return Counted(duration / absl::Minutes(1), "minute");
+  }
+  return Counted(duration / absl::Seconds(1), "second");
+}
+
+void DescribeContact(const v1::DeviceContact& contact, absl::Time now,
+                     absl::Duration silence, v1::DeviceStatus* status) {
+  status->set_device(contact.device());
+  status->set_device_type(contact.device_type());
+  *status->mutable_last_seen() = contact.last_seen();
+  const absl::Duration unheard = now - FromTimestamp(contact.last_seen());
+  status->set_silent(unheard > silence);
+  if (status->silent()) status->add_problems("silent for " + Roughly(unheard));
+  if (!contact.has_heartbeat()) return;
+  const v1::HeartbeatRequest& beat = contact.heartbeat();
+  status->set_spool_runs(beat.spool_runs());
+  status->set_spool_bytes(static_cast<double>(beat.spool_bytes()));
+  status->set_dropped_runs(static_cast<double>(beat.dropped_runs()));
+  status->set_set_aside_runs(beat.set_aside_runs());
+  if (beat.spool_runs() >= kTroublingBacklog) {
+    status->add_problems(Counted(beat.spool_runs(), "run") + " waiting");
+  }
+  if (beat.dropped_runs() > 0) {
+    status->add_problems(Counted(beat.dropped_runs(), "run") + " dropped");
+  }
+  if (beat.set_aside_runs() > 0) {
+    status->add_problems(Counted(beat.set_aside_runs(), "run") + " set aside");
+  }
+}
+
+bool OwnLabelsMatch(const v1::DeviceContact& contact,
+                    const Selector& selector) {
+  v1::Run stand_in;
+  Labels& labels = *stand_in.mutable_labels();
+  labels = contact.heartbeat().labels();
+  labels["device"] = contact.device();
+  labels["device_type"] = contact.device_type();
+  return selector.Matches(stand_in);
+}
+
+bool NameMatches(const std::string& device, const Selector& selector) {
+  return std::all_of(selector.matchers.begin(), selector.matchers.end(),
+                     [&device](const Matcher& matcher) {
+                       return matcher.label != "device" ||
+                              matcher.Matches(device);
+                     });
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
+    const v1::ListDevicesRequest& request, const History& history,
+    const AliveCheck& alive) {
+  v1::ListDevicesResponse answer;
+  answer.set_margin(request.has_margin() ? request.margin()
+                                         : kDefaultDeviceMargin);
+  RETURN_IF_ERROR(ValidateMargin(answer.margin()));
+  const std::vector<Line> lines = LatencyLines(history);
+  const std::map<std::string, PeeredDevice> peered = MatchPeers(lines);
+
+  std::map<absl::string_view, Kin> types;
+  for (const auto& [name, runs] : history.devices) {
+    if (name.empty()) {
+      answer.add_warnings("left out " + Counted(runs.count, "run") +
+                          " with no device label");
+      continue;
+    }
+    v1::DeviceStatus* status = answer.add_devices();
+    status->set_device(name);
+    DescribeRuns(runs, status);
+    const auto found = peered.find(name);
+    if (found == peered.end()) continue;
+    const PeeredDevice& device = found->second;
+    types[device.launches.back().series->device_type].emplace_back(&device,
+                                                                   status);
+    if (name != request.device()) continue;
+    for (const PeeredLaunch& launch : Latest(device, kListedLaunches)) {
+      *answer.add_launches() = DescribeLaunch(launch);
+    }
+  }
+  for (const auto& [type, kin] : types) {
+    RETURN_IF_ERROR(alive());
+    JudgeKin(kin, !type.empty(),
+             {.margin = answer.margin(),
+              .alpha = kFalseSlowChance / static_cast<double>(kin.size())});
+  }
+  return answer;
+}
+
+void AddContacts(const v1::ListDevicesRequest& request,
+                 const Selector& selector,
+                 const std::vector<v1::DeviceContact>& contacts, absl::Time now,
+                 v1::ListDevicesResponse* answer) {
+  const absl::Duration silence =
+      request.silent_after_seconds() > 0
+          ? absl::Seconds(request.silent_after_seconds())
+          : kDefaultSilence;
+  std::map<std::string, v1::DeviceStatus> by_name;
+  for (const v1::DeviceStatus& status : answer->devices()) {
+    by_name[status.device()] = status;
+  }
+  for (const v1::DeviceContact& contact : contacts) {
+    if (by_name.contains(contact.device()) ||
+        OwnLabelsMatch(contact, selector) ||
+        contact.device() == request.device()) {
+      DescribeContact(contact, now, silence, &by_name[contact.device()]);
+    }
+  }
+  answer->clear_devices();
+  for (auto& [name, status] : by_name) {
+    if (NameMatches(name, selector)) *answer->add_devices() = std::move(status);
+  }
+  std::stable_sort(answer->mutable_devices()->pointer_begin(),
+                   answer->mutable_devices()->pointer_end(),
+                   [](const v1::DeviceStatus* a, const v1::DeviceStatus* b) {
+                     return a->device_type() < b->device_type();
+                   });
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,33 @@
+#ifndef FLEETPROF_ANALYSIS_FLEET_DEVICES_H_
+#define FLEETPROF_ANALYSIS_FLEET_DEVICES_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "analysis/fleet/history.h"
+#include "fleetprof/v1/devices.pb.h"
+#include "fleetprof/v1/ingest.pb.h"
+
+// The answer about devices comes in two steps, since what runs show is costly
+// and can be kept, while what was last heard changes with every heartbeat.
+namespace fleetprof {
+
+inline constexpr double kDefaultDeviceMargin = 0.1;
+
+// What their runs show about the devices of `history`.
+absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
+    const v1::ListDevicesRequest& request, const History& history,
+    const AliveCheck& alive);
+
+// Adds what was last heard from each device, and the devices without a run
+// whose own labels match `selector`. Drops those that its `device` matchers
+// refuse, and sorts the rest.
+void AddContacts(const v1::ListDevicesRequest& request,
+                 const Selector& selector,
+                 const std::vector<v1::DeviceContact>& contacts, absl::Time now,
+                 v1::ListDevicesResponse* answer);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_FLEET_DEVICES_H_

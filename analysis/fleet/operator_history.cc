@@ -1,0 +1,207 @@
+#include "analysis/fleet/operator_history.h"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "analysis/blocks.h"
+#include "analysis/names/names.h"
+#include "analysis/quantile.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "schema/clock.h"
+
+namespace fleetprof {
+namespace {
+
+// Picks keep their layouts alive, so they are dropped past this many spans.
+constexpr size_t kMaxPickedSpans = 1'000'000;
+constexpr size_t kMaxSuggestions = 8;
+
+// The occurrences of one shape whose self times are added up.
+struct Pick {
+  std::shared_ptr<const LayoutIndex> index;
+  std::shared_ptr<const Names> names;
+  std::vector<uint32_t> occurrences;
+  RawUnit unit = RawUnit::kTicks;
+  uint32_t resolution = 1;
+};
+
+bool IsInModule(absl::string_view module, absl::string_view outer) {
+  return absl::ConsumePrefix(&module, outer) &&
+         (module.empty() || module[0] == '.');
+}
+
+// Replaces a run's medians with those of the operators that are followed.
+class OperatorFollower {
+ public:
+  OperatorFollower(const v1::GetTrendRequest& request,
+                   const ArtifactReader& artifacts)
+      : request_(request), name_cache_(artifacts) {}
+
+  absl::StatusOr<v1::Run> Summarize(const RunView& view) {
+    ASSIGN_OR_RETURN(const auto names, name_cache_.For(view));
+    const LayoutIndex& index = *view.index;
+    const std::vector<BlockFacts> described =
+        DescribeBlocks(view.run, index, names->methods());
+    std::map<
+        std::tuple<absl::string_view, absl::string_view, v1::Phase, v1::Unit>,
+        std::vector<double>>
+        times;
+    for (size_t i = 0; i < described.size(); ++i) {
+      const Block& block = index.layout->blocks[i];
+      const BlockFacts& facts = described[i];
+      if (block.kind != BlockKind::kInference || !facts.usable()) continue;
+      const Pick& pick = PickFor(view, names, block.shape, facts.method);
+      if (pick.occurrences.empty()) continue;
+      const ShapeIndex& shape = index.shapes[block.shape];
+      OperatorSelfTimes(shape, &view.durations[block.first_span], &self_times_);
+      uint64_t sum = 0;
+      for (const uint32_t at : pick.occurrences) sum += self_times_[at];
+      const Scale scale =
+          ScaleOf(pick.unit, *index.layout, view.run.context().clock());
+      resolution_ = std::max(resolution_, scale(pick.resolution));
+      const absl::string_view signature =
+          request_.has_instruction_id() ? shape.signature : facts.signature;
+      times[{facts.method, signature, facts.phase, scale.unit}].push_back(
+          scale(sum));
+    }
+    v1::Run run = view.run;
+    run.clear_latencies();
+    for (auto& [key, values] : times) {
+      const auto& [method, signature, phase, unit] = key;
+      v1::Latency& latency = *run.add_latencies();
+      latency.set_method(std::string(method));
+      latency.set_signature(std::string(signature));
+      latency.set_phase(phase);
+      latency.set_unit(unit);
+      latency.set_count(values.size());
+      latency.set_p50(Median(std::move(values)));
+    }
+    return run;
+  }
+
+  void Complete(History& history) {
+    history.resolution = resolution_;
+    history.instruction_names = std::move(instruction_names_);
+    if (found_ || history.run_count == 0) return;
+    std::string warning = "no selected run has ";
+    if (request_.has_instruction_id()) {
+      absl::StrAppend(&warning, "instruction ", request_.instruction_id());
+    } else {
+      absl::StrAppend(&warning, "an operator");
+    }
+    if (!request_.operator_name().empty()) {
+      absl::StrAppend(&warning, " with the name, type or module \"",
+                      request_.operator_name(), "\"");
+    }
+    absl::StrAppend(
+        &warning, close_.empty() ? "; `fleetprof ops` lists them" : "; close: ",
+        absl::StrJoin(close_, ", "));
+    history.warnings.push_back(std::move(warning));
+  }
+
+ private:
+  bool Follows(const Operator& op, const EventNames& known) {
+    if (request_.has_instruction_id() &&
+        op.instruction != request_.instruction_id()) {
+      return false;
+    }
+    const std::string& wanted = request_.operator_name();
+    if (wanted.empty() || wanted == op.name || wanted == op.type ||
+        wanted == known.op || IsInModule(known.module, wanted)) {
+      return true;
+    }
+    for (const std::string* name : {&op.type, &known.module}) {
+      if (!found_ && close_.size() < kMaxSuggestions &&
+          absl::StrContains(absl::AsciiStrToLower(*name),
+                            absl::AsciiStrToLower(wanted))) {
+        close_.insert(*name);
+      }
+    }
+    return false;
+  }
+
+  const Pick& PickFor(const RunView& view,
+                      const std::shared_ptr<const Names>& names, uint32_t shape,
+                      absl::string_view method) {
+    const LayoutIndex& index = *view.index;
+    if (picked_spans_ > kMaxPickedSpans) {
+      picks_.clear();
+      picked_spans_ = 0;
+    }
+    const auto [entry, added] =
+        picks_.try_emplace({&index, names.get(), shape, std::string(method)});
+    Pick& pick = entry->second;
+    if (!added) return pick;
+    picked_spans_ += index.layout->shapes[shape].size();
+    pick = {.index = view.index, .names = names};
+
+    // Times on different clocks overlap, so one clock is taken: the host's, if
+    // it has any of the operators.
+    const std::vector<Occurrence>& all = index.shapes[shape].occurrences;
+    std::map<std::pair<bool, RawUnit>, std::vector<uint32_t>> by_clock;
+    for (uint32_t i = 0; i < all.size(); ++i) {
+      const Operator& op = index.operators[all[i].op];
+      if (!Follows(op, names->Of(shape, method, op.key))) continue;
+      by_clock[{!op.on_host, index.layout->keys[op.key].unit}].push_back(i);
+    }
+    if (by_clock.empty()) return pick;
+    found_ = true;
+    pick.unit = by_clock.begin()->first.second;
+    pick.occurrences = std::move(by_clock.begin()->second);
+    const Operator* outermost = &index.operators[all[pick.occurrences[0]].op];
+    for (const uint32_t at : pick.occurrences) {
+      const Operator& op = index.operators[all[at].op];
+      pick.resolution =
+          std::max(pick.resolution, index.layout->keys[op.key].resolution);
+      if (all[at].parent < 0) outermost = &op;
+    }
+    if (request_.has_instruction_id()) {
+      instruction_names_[index.shapes[shape].signature] = outermost->name;
+    }
+    return pick;
+  }
+
+  const v1::GetTrendRequest& request_;
+  NameCache name_cache_;
+  std::map<std::tuple<const LayoutIndex*, const Names*, uint32_t, std::string>,
+           Pick>
+      picks_;
+  size_t picked_spans_ = 0;
+  std::vector<uint64_t> self_times_;
+  double resolution_ = 0;
+  std::map<std::string, std::string> instruction_names_;
+  bool found_ = false;
+  std::set<std::string> close_;
+};
+
+}  // namespace
+
+bool FollowsOperator(const v1::GetTrendRequest& request) {
+  return request.has_instruction_id() || !request.operator_name().empty();
+}
+
+absl::StatusOr<History> ReadOperatorHistory(
+    const v1::GetTrendRequest& request, const RunSource& runs,
+    const ArtifactReader& artifacts, const HistoryBuilder::BuildDater& date) {
+  ASSIGN_OR_RETURN(const Selector selector,
+                   Selector::Parse(request.selection().selector()));
+  HistoryBuilder builder(selector);
+  OperatorFollower follower(request, artifacts);
+  RETURN_IF_ERROR(runs([&](const RunView& view) -> absl::Status {
+    ASSIGN_OR_RETURN(const v1::Run summary, follower.Summarize(view));
+    builder.Add(summary);
+    return absl::OkStatus();
+  }));
+  ASSIGN_OR_RETURN(History history, std::move(builder).Finish(date));
+  follower.Complete(history);
+  return history;
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,29 @@
+#ifndef FLEETPROF_ANALYSIS_FLEET_OVERVIEW_H_
+#define FLEETPROF_ANALYSIS_FLEET_OVERVIEW_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "analysis/fleet/devices.h"
+#include "analysis/fleet/history.h"
+#include "fleetprof/v1/overview.pb.h"
+
+namespace fleetprof {
+
+// The part of an overview that follows from runs alone, and so can be kept.
+struct Survey {
+  v1::GetOverviewResponse overview;  // Without its devices.
+  v1::ListDevicesResponse devices;   // Without their contacts.
+};
+
+absl::StatusOr<Survey> SurveyFleet(const History& history,
+                                   const AliveCheck& alive);
+
+// `selector` is the one that chose the surveyed runs.
+v1::GetOverviewResponse CompleteOverview(
+    Survey survey, const Selector& selector,
+    const std::vector<v1::DeviceContact>& contacts, absl::Time now);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_FLEET_OVERVIEW_H_

@@ -1,0 +1,107 @@
+#include "analysis/fleet/peers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "analysis/quantile.h"
+#include "analysis/stats/weighted_median.h"
+
+namespace fleetprof {
+namespace {
+
+// The launches of one series and build, by device.
+using PeerGroup = std::map<absl::string_view, std::vector<const LaunchSample*>>;
+
+void AddGroup(const SeriesKey& series, const PeerGroup& group, size_t number,
+              std::map<std::string, PeeredDevice>* devices) {
+  std::vector<std::optional<double>> latencies;
+  std::vector<std::optional<double>> temperatures;
+  std::vector<std::optional<double>> clocks;
+  std::vector<PeeredDevice*> members;
+  size_t launch_count = 0;
+  for (const auto& [name, samples] : group) {
+    std::vector<double> logs;
+    Moments moments;
+    for (const LaunchSample* sample : samples) {
+      moments.Add(logs.emplace_back(std::log(sample->median)));
+    }
+    members.push_back(&(*devices)[std::string(name)]);
+    members.back()->noise.Add(moments);
+    latencies.emplace_back(Median(std::move(logs)));
+    temperatures.push_back(
+        MedianCondition(samples, &Launch::temperature_celsius));
+    clocks.push_back(MedianCondition(samples, &Launch::cpu_hz));
+    launch_count += samples.size();
+  }
+  latencies = MediansOfOthers(latencies);
+  temperatures = MediansOfOthers(temperatures);
+  clocks = MediansOfOthers(clocks);
+
+  size_t i = 0;
+  for (const auto& [name, samples] : group) {
+    // Devices of no stated type may be any hardware.
+    const Peers peers = series.device_type.empty()
+                            ? Peers()
+                            : Peers{latencies[i], temperatures[i], clocks[i],
+                                    launch_count - samples.size(), number};
+    for (const LaunchSample* sample : samples) {
+      members[i]->launches.push_back({&series, sample, peers});
+    }
+    ++i;
+  }
+}
+
+}  // namespace
+
+std::map<std::string, PeeredDevice> MatchPeers(const std::vector<Line>& lines) {
+  std::map<std::string, PeeredDevice> devices;
+  size_t group_count = 0;
+  for (const Line& line : lines) {
+    std::map<absl::string_view, PeerGroup> builds;
+    for (const LaunchSample* sample : line.samples) {
+      const Launch& launch = *sample->launch;
+      if (launch.device.empty() || sample->median <= 0) continue;
+      builds[launch.build][launch.device].push_back(sample);
+    }
+    for (const auto& [build, group] : builds) {
+      AddGroup(line.key, group, group_count++, &devices);
+    }
+  }
+  for (auto& [name, device] : devices) {
+    std::stable_sort(device.launches.begin(), device.launches.end(),
+                     [](const PeeredLaunch& a, const PeeredLaunch& b) {
+                       return TimeOf(*a.sample) < TimeOf(*b.sample);
+                     });
+  }
+  return devices;
+}
+
+std::vector<std::optional<double>> MediansOfOthers(
+    const std::vector<std::optional<double>>& values) {
+  std::vector<Weighted> known;
+  for (const std::optional<double>& value : values) {
+    if (value) known.push_back({.value = *value});
+  }
+  std::vector<std::optional<double>> result(values.size());
+  if (known.size() < 2) return result;
+  const std::vector<double> medians = WeightedMediansOfOthers(known);
+  size_t next = 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i]) result[i] = medians[next++];
+  }
+  return result;
+}
+
+std::optional<double> MedianCondition(
+    const std::vector<const LaunchSample*>& samples,
+    std::optional<double> Launch::* field) {
+  std::vector<double> known;
+  for (const LaunchSample* sample : samples) {
+    if (const auto& value = (*sample->launch).*field) known.push_back(*value);
+  }
+  if (known.empty()) return std::nullopt;
+  return Median(std::move(known));
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,159 @@
+#include "analysis/fleet/steps.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <iterator>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "analysis/stats/difference.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr double kFalseStepChance = 0.05;
+// A change of a tick or two may be rounding, however often it repeats.
+constexpr double kLeastTicks = 2;
+// Ranks windows without noise by the size of their change.
+constexpr double kLeastError = 1e-9;
+
+class StepFinder {
+ public:
+  StepFinder(const std::vector<std::vector<StepSample>>& points,
+             const StepOptions& options)
+      : points_(points),
+        options_(options),
+        borders_({0, points.size()}),
+        clarity_(points.size()) {
+    const size_t boundaries =
+        std::max(options.series_length, points.size()) - 1;
+    const size_t windows =
+        std::bit_width(std::bit_ceil(std::min(boundaries, kStepWindow)));
+    alpha_ = kFalseStepChance / static_cast<double>(boundaries * windows);
+  }
+
+  std::map<size_t, v1::Change> Find() {
+    Rate(1, points_.size());
+    while (!candidates_.empty()) {
+      const size_t at = candidates_.rbegin()->second;
+      borders_.insert(at);
+      Rate(at - std::min(at - 1, kStepWindow),
+           std::min(at + kStepWindow, points_.size()));
+    }
+    // A step may have rested on points that a later one took from its window.
+    for (size_t at = 1; at < points_.size(); ++at) {
+      if (borders_.contains(at) && !Clearest(at)) borders_.erase(at);
+    }
+    std::map<size_t, v1::Change> steps;
+    for (size_t at = 1; at < points_.size(); ++at) {
+      if (!borders_.contains(at)) continue;
+      if (const auto step = Clearest(at)) steps[at] = Describe(*step);
+    }
+    return steps;
+  }
+
+ private:
+  static double Clarity(const Difference& difference) {
+    return std::abs(difference.estimate()) /
+           std::max(difference.standard_error, kLeastError);
+  }
+
+  void Rate(size_t begin, size_t end) {
+    for (size_t at = begin; at < end; ++at) {
+      candidates_.erase({clarity_[at], at});
+      if (borders_.contains(at)) continue;
+      if (const auto step = Clearest(at)) {
+        clarity_[at] = Clarity(*step);
+        candidates_.emplace(clarity_[at], at);
+      }
+    }
+  }
+
+  // The window at `at` that shows a step best, if any shows one.
+  std::optional<Difference> Clearest(size_t at) {
+    const size_t before = at - *std::prev(borders_.lower_bound(at));
+    const size_t after = *borders_.upper_bound(at) - at;
+    std::optional<Difference> best;
+    size_t taken = 0;
+    for (size_t width = 1; width <= kStepWindow; width *= 2) {
+      for (; taken < width; ++taken) {
+        if (taken < before) Take(at - 1 - taken, &DeviceSamples::base);
+        if (taken < after) Take(at + taken, &DeviceSamples::head);
+      }
+      const Difference difference = EstimateDifference(window_);
+      if (IsStep(difference) &&
+          (!best || Clarity(difference) > Clarity(*best))) {
+        best = difference;
+      }
+    }
+    for (const uint32_t device : in_window_) slots_[device] = 0;
+    in_window_.clear();
+    window_.clear();
+    return best;
+  }
+
+  void Take(size_t point, Moments DeviceSamples::* side) {
+    for (const StepSample& sample : points_[point]) {
+      if (sample.device >= slots_.size()) slots_.resize(sample.device + 1);
+      size_t& slot = slots_[sample.device];
+      if (slot == 0) {
+        in_window_.push_back(sample.device);
+        window_.emplace_back();
+        slot = window_.size();
+      }
+      (window_[slot - 1].*side).Add(sample.log_value);
+    }
+  }
+
+  bool IsStep(const Difference& difference) const {
+    const double moved = std::exp(difference.head) - std::exp(difference.base);
+    if (!difference.testable() ||
+        std::abs(moved) <= kLeastTicks * options_.resolution) {
+      return false;
+    }
+    const double above = std::log1p(options_.margin);
+    const double below = std::log1p(-options_.margin);
+    if (difference.estimate() > above) {
+      return difference.PValueAbove(above) < alpha_ / 2;
+    }
+    return difference.estimate() < below &&
+           difference.PValueBelow(below) < alpha_ / 2;
+  }
+
+  v1::Change Describe(const Difference& difference) const {
+    const double estimate = difference.estimate();
+    const double half_width = difference.HalfWidth(alpha_);
+    v1::Change change;
+    change.set_verdict(estimate > 0 ? v1::VERDICT_REGRESSED
+                                    : v1::VERDICT_IMPROVED);
+    change.set_base(std::exp(difference.base));
+    change.set_head(std::exp(difference.head));
+    change.set_change(std::expm1(estimate));
+    change.set_low(std::expm1(estimate - half_width));
+    change.set_high(std::expm1(estimate + half_width));
+    return change;
+  }
+
+  const std::vector<std::vector<StepSample>>& points_;
+  const StepOptions options_;
+  double alpha_ = 0;
+  std::set<size_t> borders_;  // The steps so far, and both ends.
+  std::vector<double> clarity_;
+  std::set<std::pair<double, size_t>> candidates_;
+  std::vector<DeviceSamples> window_;
+  std::vector<uint32_t> in_window_;  // The device of each of `window_`.
+  std::vector<size_t> slots_;  // By device: its position there from 1, or 0.
+};
+
+}  // namespace
+
+std::map<size_t, v1::Change> FindSteps(
+    const std::vector<std::vector<StepSample>>& points,
+    const StepOptions& options) {
+  if (points.size() < 2) return {};
+  return StepFinder(points, options).Find();
+}
+
+}  // namespace fleetprof
