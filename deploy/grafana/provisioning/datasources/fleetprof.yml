@@ -1,0 +1,10 @@
+apiVersion: 1
+
+datasources:
+  - name: fleetprof
+    uid: fleetprof-prometheus
+    type: prometheus
+    access: proxy
+    url: http://127.0.0.1:9090
+    jsonData:
+      timeInterval: 15s

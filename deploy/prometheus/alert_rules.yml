@@ -1,0 +1,100 @@
+groups:
+  - name: fleetprof-models
+    rules:
+      # The server's own verdict, from launches paired by device. A step in a
+      # histogram could be no more than another mix of devices.
+      - alert: FleetprofLatencyStep
+        expr: >
+          (fleetprof_latest_build_ratio - 1)
+          * ignoring (build, previous_build) group_right fleetprof_latest_build_info
+          and ignoring (build, previous_build, verdict)
+          fleetprof_latest_build_verdict{verdict="regressed"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.model }} on {{ $labels.device_type }} is
+            {{ $value | humanizePercentage }} slower in build {{ $labels.build }}
+            than in {{ $labels.previous_build }}
+      - alert: FleetprofRunsFailing
+        expr: >
+          model:fleetprof_failed_runs:ratio1h > 0.1
+          and model:fleetprof_failed_runs:increase1h >= 3
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $value | humanizePercentage }} of the last hour's runs of
+            {{ $labels.model }} on {{ $labels.device_type }} failed
+      - alert: FleetprofOutputChecksFailing
+        expr: model:fleetprof_output_checks:increase1h{result="failed"} > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.model }} gave wrong outputs on {{ $labels.device_type }}"
+
+  - name: fleetprof-devices
+    rules:
+      # After a week a device is taken to be retired.
+      - alert: FleetprofDeviceSilent
+        expr: device:fleetprof_silence_seconds:min > 3600 < 7 * 86400
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.device }} has been silent for {{ $value | humanizeDuration }}"
+      - alert: FleetprofBacklogGrowing
+        expr: >
+          fleetprof_device_spool_runs >= 100
+          and deriv(fleetprof_device_spool_runs[15m]) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.device }} has {{ $value }} runs waiting, and more each minute"
+      - alert: FleetprofDeviceDroppingRuns
+        expr: increase(fleetprof_device_dropped_runs_total[1h]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.device }} dropped runs because its queue or spool was full"
+
+  - name: fleetprof-server
+    rules:
+      - alert: FleetprofDown
+        expr: up{job="fleetprof"} == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The server at {{ $labels.instance }} does not answer"
+      - alert: FleetprofIngestErrors
+        expr: instance:fleetprof_ingest_runs:increase15m{result="error"} > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} could not store runs; its log says why"
+      - alert: FleetprofRunsRefused
+        expr: instance:fleetprof_ingest_runs:increase15m{result="refused"} >= 5
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} is refusing runs as damaged or over a limit"
+      - alert: FleetprofDiskLow
+        expr: instance:fleetprof_store_disk_free:ratio < 0.1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The disk of {{ $labels.instance }} has {{ $value | humanizePercentage }} free"
+      - alert: FleetprofDiskFilling
+        expr: >
+          instance:fleetprof_store_disk_free:ratio < 0.4
+          and predict_linear(instance:fleetprof_store_disk_free:ratio[6h], 86400) < 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "The disk of {{ $labels.instance }} will be full within a day"

@@ -1,0 +1,180 @@
+# promtool test rules deploy/prometheus/rules_test.yml
+# Each case has a series that must alert beside one that must not.
+rule_files:
+  - recording_rules.yml
+  - alert_rules.yml
+
+evaluation_interval: 1m
+
+group_eval_order:
+  - fleetprof-latency
+  - fleetprof-counts
+  - fleetprof-health
+  - fleetprof-models
+  - fleetprof-devices
+  - fleetprof-server
+
+tests:
+  - name: a regressed build alerts and an inconclusive one does not
+    interval: 1m
+    input_series:
+      - series: fleetprof_latest_build_info{model="a",device_type="t",build="42",previous_build="41"}
+        values: 1x10
+      - series: fleetprof_latest_build_ratio{model="a",device_type="t"}
+        values: 1.25x10
+      - series: fleetprof_latest_build_verdict{model="a",device_type="t",verdict="regressed"}
+        values: 1x10
+      - series: fleetprof_latest_build_info{model="b",device_type="t",build="42",previous_build="41"}
+        values: 1x10
+      - series: fleetprof_latest_build_ratio{model="b",device_type="t"}
+        values: 1.5x10
+      - series: fleetprof_latest_build_verdict{model="b",device_type="t",verdict="regressed"}
+        values: 0x10
+      - series: fleetprof_latest_build_verdict{model="b",device_type="t",verdict="inconclusive"}
+        values: 1x10
+    alert_rule_test:
+      - {alertname: FleetprofLatencyStep, eval_time: 2m}
+      - alertname: FleetprofLatencyStep
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: a, device_type: t, build: "42", previous_build: "41"}
+            exp_annotations: {summary: a on t is 25% slower in build 42 than in 41}
+
+  - name: failures alert by their share, and never run is not zero
+    interval: 1m
+    input_series:
+      - {series: 'fleetprof_runs_total{model="failing",device_type="t"}', values: 0+4x90}
+      - {series: 'fleetprof_failed_runs_total{model="failing",device_type="t"}', values: 0+1x90}
+      - {series: 'fleetprof_runs_total{model="rarely",device_type="t"}', values: 0+64x90}
+      - {series: 'fleetprof_failed_runs_total{model="rarely",device_type="t"}', values: 0+1x90}
+      - {series: 'fleetprof_runs_total{model="sound",device_type="t"}', values: 0+4x90}
+      - {series: 'fleetprof_runs_total{model="idle",device_type="t"}', values: 9x90}
+    promql_expr_test:
+      - expr: model:fleetprof_failed_runs:ratio1h + 0
+        eval_time: 90m
+        exp_samples:
+          - {labels: '{model="failing",device_type="t"}', value: 0.25}
+          - {labels: '{model="rarely",device_type="t"}', value: 0.015625}
+          - {labels: '{model="sound",device_type="t"}', value: 0}
+    alert_rule_test:
+      - alertname: FleetprofRunsFailing
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: failing, device_type: t}
+            exp_annotations: {summary: 25% of the last hour's runs of failing on t failed}
+
+  - name: a first failed output check alerts for an hour
+    interval: 1m
+    input_series:
+      - series: fleetprof_output_checks_total{model="a",device_type="t",result="passed"}
+        values: 0+1x90
+      - series: fleetprof_output_checks_total{model="a",device_type="t",result="failed"}
+        values: _x10 1x80
+    alert_rule_test:
+      - {alertname: FleetprofOutputChecksFailing, eval_time: 5m}
+      - alertname: FleetprofOutputChecksFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, model: a, device_type: t, result: failed}
+            exp_annotations: {summary: a gave wrong outputs on t}
+      - {alertname: FleetprofOutputChecksFailing, eval_time: 80m}
+
+  - name: a device alerts after an hour of silence, until it counts as retired
+    interval: 1m
+    input_series:
+      - {series: 'fleetprof_device_last_seen_timestamp_seconds{device="quiet",device_type="t"}', values: 0x90}
+      - {series: 'fleetprof_device_last_seen_timestamp_seconds{device="busy",device_type="t"}', values: 0+60x90}
+      - {series: 'fleetprof_device_last_seen_timestamp_seconds{device="old",device_type="t"}', values: -700000x90}
+    alert_rule_test:
+      - {alertname: FleetprofDeviceSilent, eval_time: 59m}
+      - alertname: FleetprofDeviceSilent
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: warning, device: quiet, device_type: t}
+            exp_annotations: {summary: quiet has been silent for 1h 30m 0s}
+
+  - name: a backlog alerts while it grows, and so do new drops
+    interval: 1m
+    input_series:
+      - {series: 'fleetprof_device_spool_runs{device="growing"}', values: 100+10x30}
+      - {series: 'fleetprof_device_spool_runs{device="draining"}', values: 900-10x30}
+      - {series: 'fleetprof_device_spool_runs{device="small"}', values: 0+1x30}
+      - {series: 'fleetprof_device_dropped_runs_total{device="growing"}', values: 0x20 3x10}
+      - {series: 'fleetprof_device_dropped_runs_total{device="draining"}', values: 7x30}
+    alert_rule_test:
+      - alertname: FleetprofBacklogGrowing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, device: growing}
+            exp_annotations: {summary: "growing has 400 runs waiting, and more each minute"}
+      - alertname: FleetprofDeviceDroppingRuns
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, device: growing}
+            exp_annotations: {summary: growing dropped runs because its queue or spool was full}
+
+  - name: one ingest error alerts, and refusals only when they repeat
+    interval: 1m
+    input_series:
+      - {series: 'fleetprof_ingest_runs_total{instance="a",result="error"}', values: 0x20 1x20}
+      - {series: 'fleetprof_ingest_runs_total{instance="a",result="refused"}', values: 0x20 1x20}
+      - {series: 'fleetprof_ingest_runs_total{instance="b",result="error"}', values: 0x40}
+      - {series: 'fleetprof_ingest_runs_total{instance="b",result="refused"}', values: 0+1x40}
+      - {series: 'up{job="fleetprof",instance="a"}', values: 1x40}
+      - {series: 'up{job="fleetprof",instance="c"}', values: 1x10 0x30}
+    alert_rule_test:
+      - alertname: FleetprofIngestErrors
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, result: error}
+            exp_annotations: {summary: a could not store runs; its log says why}
+      - {alertname: FleetprofIngestErrors, eval_time: 40m}
+      - alertname: FleetprofRunsRefused
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b, result: refused}
+            exp_annotations: {summary: b is refusing runs as damaged or over a limit}
+      - alertname: FleetprofDown
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: fleetprof, instance: c}
+            exp_annotations: {summary: The server at c does not answer}
+
+  - name: a disk alerts when it is nearly full or filling fast
+    interval: 1m
+    input_series:
+      - {series: 'fleetprof_store_disk_size_bytes{instance="low"}', values: 1000x90}
+      - {series: 'fleetprof_store_disk_free_bytes{instance="low"}', values: 50x90}
+      - {series: 'fleetprof_store_disk_size_bytes{instance="filling"}', values: 1000x90}
+      - {series: 'fleetprof_store_disk_free_bytes{instance="filling"}', values: 350-1x90}
+      - {series: 'fleetprof_store_disk_size_bytes{instance="roomy"}', values: 1000x90}
+      - {series: 'fleetprof_store_disk_free_bytes{instance="roomy"}', values: 900-1x90}
+    alert_rule_test:
+      - alertname: FleetprofDiskLow
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: low}
+            exp_annotations: {summary: The disk of low has 5% free}
+      - alertname: FleetprofDiskFilling
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: filling}
+            exp_annotations: {summary: The disk of filling will be full within a day}
+
+  - name: quantiles keep phases apart and skip what has not run
+    interval: 1m
+    input_series:
+      - {series: 'fleetprof_inference_duration_seconds_bucket{phase="steady",le="1"}', values: 0x20}
+      - {series: 'fleetprof_inference_duration_seconds_bucket{phase="steady",le="2"}', values: 0+60x20}
+      - {series: 'fleetprof_inference_duration_seconds_bucket{phase="steady",le="+Inf"}', values: 0+60x20}
+      - {series: 'fleetprof_inference_duration_seconds_bucket{phase="first",le="1"}', values: 0x20}
+      - {series: 'fleetprof_inference_duration_seconds_bucket{phase="first",le="+Inf"}', values: 1x20}
+    promql_expr_test:
+      - expr: model:fleetprof_inference_duration_seconds:p50_15m + 0
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{phase="steady"}', value: 1.5}
+      - expr: model:fleetprof_inference_duration_seconds:p90_15m + 0
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{phase="steady"}', value: 1.9}
