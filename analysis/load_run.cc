@@ -121,4 +121,26 @@ absl::StatusOr<LoadedRun> LoadRun(Submission submission) {
   return loaded;
 }
 
+absl::StatusOr<LoadedRun> ReloadRun(v1::Run run, Bytes payload,
+                                    absl::Span<const uint64_t> times,
+                                    const ArtifactReader& read_artifact) {
+  Submission submission = {.payload = std::move(payload)};
+  *submission.run.mutable_labels() = run.labels();
+  *submission.run.mutable_context() = run.context();
+  submission.run.mutable_inference_times_ns()->Add(times.begin(), times.end());
+  for (const v1::Artifact& artifact : run.artifacts()) {
+    ASSIGN_OR_RETURN(submission.attachments.emplace_back(),
+                     read_artifact(artifact));
+  }
+  ASSIGN_OR_RETURN(LoadedRun loaded,
+                   About("run " + run.id(), LoadRun(std::move(submission))));
+  // What follows from the payload is taken from this reading of it.
+  run.mutable_latencies()->Swap(loaded.run.mutable_latencies());
+  run.set_event_count(loaded.run.event_count());
+  run.set_inference_count(loaded.run.inference_count());
+  run.set_failure_count(loaded.run.failure_count());
+  loaded.run = std::move(run);
+  return loaded;
+}
+
 }  // namespace fleetprof

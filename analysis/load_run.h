@@ -12,6 +12,12 @@ namespace fleetprof {
 // the same answers. The receipt time and payload hash are left unset.
 absl::StatusOr<LoadedRun> LoadRun(Submission submission);
 
+// Decodes a run that was stored, from its payload or, if it has none, its
+// inference times.
+absl::StatusOr<LoadedRun> ReloadRun(v1::Run run, Bytes payload,
+                                    absl::Span<const uint64_t> times,
+                                    const ArtifactReader& read_artifact);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_ANALYSIS_LOAD_RUN_H_

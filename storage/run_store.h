@@ -31,6 +31,7 @@ struct RunFilter {
   absl::Time until = absl::InfiniteFuture();  // Received before.
   Sequence after = 0;
   Sequence before = std::numeric_limits<Sequence>::max();
+  std::string id;  // If set, only the run with this whole id.
 };
 
 enum class Order { kOldestFirst, kNewestFirst };

@@ -1,0 +1,123 @@
+#include "storage/lookup.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "analysis/load_run.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr size_t kSuggestions = 5;
+constexpr size_t kComparedCharacters = 64;
+
+// Edit distance without regard to case; 1 if one text holds the other.
+size_t Distance(const std::string& first, const std::string& second) {
+  const std::string a = absl::AsciiStrToLower(first.substr(0, kComparedCharacters));
+  const std::string b = absl::AsciiStrToLower(second.substr(0, kComparedCharacters));
+  if (a == b) return 0;
+  if (absl::StrContains(a, b) || absl::StrContains(b, a)) return 1;
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char character : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t replaced = diagonal + (character == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(
+          row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string Closest(const std::string& wanted,
+                    const std::vector<std::string>& known) {
+  std::vector<std::pair<size_t, std::string>> ranked;
+  ranked.reserve(known.size());
+  for (const std::string& text : known) {
+    ranked.emplace_back(Distance(wanted, text), text);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  ranked.resize(std::min(ranked.size(), kSuggestions));
+  return absl::StrJoin(ranked, ", ", [](std::string* out, const auto& entry) {
+    absl::StrAppend(out, "\"", Shorten(entry.second, kComparedCharacters), "\"");
+  });
+}
+
+absl::StatusOr<bool> AnyRun(RunStore& store, const RunFilter& filter) {
+  bool found = false;
+  RETURN_IF_ERROR(store.List(filter, Order::kNewestFirst,
+                             [&found](Sequence, const v1::Run&) {
+                               found = true;
+                               return false;
+                             }));
+  return found;
+}
+
+absl::StatusOr<std::string> FindCause(RunStore& store,
+                                      const RunFilter& filter) {
+  ASSIGN_OR_RETURN(bool found, AnyRun(store, {}));
+  if (!found) return "the server has no runs yet";
+  // The first matcher that leaves nothing is the one to explain.
+  Selector passed;
+  for (const Matcher& matcher : filter.selector.matchers) {
+    const Selector tried = passed.And({{matcher}});
+    ASSIGN_OR_RETURN(found, AnyRun(store, {.selector = tried}));
+    if (found) {
+      passed = tried;
+      continue;
+    }
+    const std::string among =
+        passed.matchers.empty() ? "" : " with " + passed.ToString();
+    ASSIGN_OR_RETURN(auto known, store.LabelValues(matcher.label, passed));
+    if (!known.empty()) {
+      return absl::StrCat("runs", among, " have ", matcher.label, " ",
+                          Closest(matcher.value, known));
+    }
+    ASSIGN_OR_RETURN(known, store.LabelValues("", passed));
+    return absl::StrCat("no run", among, " has the label ", matcher.label,
+                        known.empty() ? "" : "; there are ",
+                        Closest(matcher.label, known));
+  }
+  return "those that do were received outside the time range";
+}
+
+}  // namespace
+
+absl::StatusOr<LoadedRun> LoadStoredRun(RunStore& store,
+                                        const std::string& id) {
+  ASSIGN_OR_RETURN(v1::Run run, store.Find(id));
+  ASSIGN_OR_RETURN(std::string payload, store.ReadPayload(run.id()));
+  std::vector<uint64_t> times;
+  if (payload.empty()) {
+    RETURN_IF_ERROR(store.Scan({.id = run.id()}, [&times](const RunView& view) {
+      times.assign(view.durations.begin(), view.durations.end());
+      return absl::OkStatus();
+    }));
+  }
+  return ReloadRun(std::move(run), Bytes(std::move(payload)), times,
+                   StoredArtifacts(store));
+}
+
+ArtifactReader StoredArtifacts(RunStore& store) {
+  return [&store](const v1::Artifact& artifact) -> absl::StatusOr<Attachment> {
+    ASSIGN_OR_RETURN(Bytes content, store.ReadArtifact(artifact.sha256()));
+    return Attachment{artifact, std::move(content)};
+  };
+}
+
+std::string ExplainNoMatch(RunStore& store, const RunFilter& filter) {
+  const absl::StatusOr<std::string> cause = FindCause(store, filter);
+  return absl::StrCat(
+      "no run matches",
+      filter.selector.matchers.empty() ? "" : " " + filter.selector.ToString(),
+      cause.ok() ? ": " + *cause : "");
+}
+
+}  // namespace fleetprof
