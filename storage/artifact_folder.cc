@@ -82,7 +82,8 @@ absl::StatusOr<std::unique_ptr<ArtifactWriter>> ArtifactFolder::NewWriter()
 }
 
 bool ArtifactFolder::Has(const std::string& sha256) const {
-  return IsSha256Hex(sha256) && access((path_ + "/" + sha256).c_str(), F_OK) == 0;
+  return IsSha256Hex(sha256) &&
+         access((path_ + "/" + sha256).c_str(), F_OK) == 0;
 }
 
 absl::StatusOr<Bytes> ArtifactFolder::Read(const std::string& sha256) const {

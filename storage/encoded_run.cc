@@ -66,9 +66,9 @@ void SplitPayload(const LoadedRun& loaded, EncodedRun* encoded) {
   const absl::string_view payload = loaded.payload.view();
   const size_t spans = trace.time_offsets.size();
   std::string skeleton = absl::StrCat(
-      payload,
-      absl::string_view(reinterpret_cast<const char*>(trace.time_offsets.data()),
-                        spans * sizeof(TimeOffsets)));
+      payload, absl::string_view(
+                   reinterpret_cast<const char*>(trace.time_offsets.data()),
+                   spans * sizeof(TimeOffsets)));
   const auto take = [&](uint32_t offset, uint64_t* stamp) {
     if (offset == 0) return;
     std::memcpy(stamp, payload.data() + offset, kStampBytes);

@@ -19,8 +19,10 @@ constexpr size_t kComparedCharacters = 64;
 
 // Edit distance without regard to case; 1 if one text holds the other.
 size_t Distance(const std::string& first, const std::string& second) {
-  const std::string a = absl::AsciiStrToLower(first.substr(0, kComparedCharacters));
-  const std::string b = absl::AsciiStrToLower(second.substr(0, kComparedCharacters));
+  const std::string a =
+      absl::AsciiStrToLower(first.substr(0, kComparedCharacters));
+  const std::string b =
+      absl::AsciiStrToLower(second.substr(0, kComparedCharacters));
   if (a == b) return 0;
   if (absl::StrContains(a, b) || absl::StrContains(b, a)) return 1;
   std::vector<size_t> row(b.size() + 1);
@@ -46,7 +48,8 @@ std::string Closest(const std::string& wanted,
   std::sort(ranked.begin(), ranked.end());
   ranked.resize(std::min(ranked.size(), kSuggestions));
   return absl::StrJoin(ranked, ", ", [](std::string* out, const auto& entry) {
-    absl::StrAppend(out, "\"", Shorten(entry.second, kComparedCharacters), "\"");
+    absl::StrAppend(out, "\"", Shorten(entry.second, kComparedCharacters),
+                    "\"");
   });
 }
 

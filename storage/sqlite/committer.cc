@@ -96,9 +96,10 @@ void Committer::Loop() {
     }
     ++revision_;
     if (!status.ok() || jobs.empty()) {
-      next_probe = status.ok()    ? absl::InfiniteFuture()
-                   : jobs.empty() ? absl::Now() + kProbeInterval
-                                  : std::min(next_probe, start + kProbeInterval);
+      next_probe = status.ok() ? absl::InfiniteFuture()
+                   : jobs.empty()
+                       ? absl::Now() + kProbeInterval
+                       : std::min(next_probe, start + kProbeInterval);
     }
     {
       const absl::MutexLock lock(&mu_);

@@ -98,7 +98,8 @@ void Connection::RollBack() {
 }
 
 absl::Status Connection::Failure(int code) const {
-  const std::string message = absl::StrCat(path_, ": ", sqlite3_errmsg(handle_));
+  const std::string message =
+      absl::StrCat(path_, ": ", sqlite3_errmsg(handle_));
   return code == SQLITE_CORRUPT || code == SQLITE_NOTADB
              ? absl::DataLossError(message)
              : absl::UnavailableError(message);

@@ -91,18 +91,18 @@ absl::StatusOr<Plan> MakePlan(Connection& connection, const RunFilter& filter) {
     if (!is_method || test.wanted) plan.tests.push_back(std::move(test));
   }
   if (filter.since != absl::InfinitePast()) {
-    ASSIGN_OR_RETURN(const Sequence first,
-                     connection.Integer(
-                         "SELECT min(sequence) FROM runs "
-                         "INDEXED BY runs_by_time WHERE received_us >= ?",
-                         absl::ToUnixMicros(filter.since)));
+    ASSIGN_OR_RETURN(
+        const Sequence first,
+        connection.Integer("SELECT min(sequence) FROM runs "
+                           "INDEXED BY runs_by_time WHERE received_us >= ?",
+                           absl::ToUnixMicros(filter.since)));
     plan.finds_nothing |= first == 0;
     plan.after = std::max(plan.after, first - 1);
   }
   if (!filter.id.empty()) {
-    ASSIGN_OR_RETURN(
-        const Sequence only,
-        connection.Integer("SELECT sequence FROM runs WHERE id = ?", filter.id));
+    ASSIGN_OR_RETURN(const Sequence only,
+                     connection.Integer(
+                         "SELECT sequence FROM runs WHERE id = ?", filter.id));
     plan.after = std::max(plan.after, only - 1);
     plan.before = std::min(plan.before, only + 1);
   }
@@ -211,8 +211,10 @@ absl::StatusOr<std::string> Reader::ReadPayload(const std::string& id) {
     RETURN_IF_ERROR(rows.status());
     return absl::DataLossError("run " + run.id() + ": its columns are missing");
   }
-  ASSIGN_OR_RETURN(const auto index, layouts_.Get(connection_, rows.Integer(0)));
-  ASSIGN_OR_RETURN(std::string skeleton, ReadPart(connection_, rows.Integer(1)));
+  ASSIGN_OR_RETURN(const auto index,
+                   layouts_.Get(connection_, rows.Integer(0)));
+  ASSIGN_OR_RETURN(std::string skeleton,
+                   ReadPart(connection_, rows.Integer(1)));
   return About("run " + run.id(),
                RebuildPayload(*index->layout, rows.Text(2), std::move(skeleton),
                               rows.Text(3), run.payload_sha256()));
@@ -230,8 +232,9 @@ absl::Status Reader::Walk(
   Match match;
   while (rows.Next()) {
     IdsFromBlob(rows.Text(2), &match.labels);
-    if (!std::all_of(plan.tests.begin(), plan.tests.end(),
-                     [&](const auto& test) { return test.Passes(match.labels); })) {
+    if (!std::all_of(
+            plan.tests.begin(), plan.tests.end(),
+            [&](const auto& test) { return test.Passes(match.labels); })) {
       continue;
     }
     if (detail == Detail::kWholeRun || plan.needs_methods) {
@@ -255,21 +258,19 @@ absl::Status Reader::List(const RunFilter& filter, Order order,
 
 absl::Status Reader::Scan(const RunFilter& filter, const RunVisitor& visitor) {
   std::vector<uint64_t> durations;
-  return Walk(filter, Order::kOldestFirst, Detail::kWholeRun,
-              [&](const Match& match) -> absl::StatusOr<bool> {
-                ASSIGN_OR_RETURN(const auto index,
-                                 layouts_.Get(connection_, match.layout));
-                Rows column = connection_.Query(
-                    "SELECT data FROM durations WHERE sequence = ?",
-                    match.sequence);
-                const absl::string_view data =
-                    column.Next() ? column.Text(0) : "";
-                RETURN_IF_ERROR(column.status());
-                RETURN_IF_ERROR(
-                    UnpackDurations(*index->layout, data, &durations));
-                RETURN_IF_ERROR(visitor({match.run, index, durations}));
-                return true;
-              });
+  return Walk(
+      filter, Order::kOldestFirst, Detail::kWholeRun,
+      [&](const Match& match) -> absl::StatusOr<bool> {
+        ASSIGN_OR_RETURN(const auto index,
+                         layouts_.Get(connection_, match.layout));
+        Rows column = connection_.Query(
+            "SELECT data FROM durations WHERE sequence = ?", match.sequence);
+        const absl::string_view data = column.Next() ? column.Text(0) : "";
+        RETURN_IF_ERROR(column.status());
+        RETURN_IF_ERROR(UnpackDurations(*index->layout, data, &durations));
+        RETURN_IF_ERROR(visitor({match.run, index, durations}));
+        return true;
+      });
 }
 
 absl::StatusOr<std::vector<std::string>> Reader::LabelValues(
@@ -279,7 +280,8 @@ absl::StatusOr<std::vector<std::string>> Reader::LabelValues(
   if (!everything) {
     RETURN_IF_ERROR(Walk({.selector = selector}, Order::kOldestFirst,
                          Detail::kLabelIds, [&used](const Match& match) {
-                           used.insert(match.labels.begin(), match.labels.end());
+                           used.insert(match.labels.begin(),
+                                       match.labels.end());
                            return true;
                          }));
   }

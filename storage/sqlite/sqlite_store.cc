@@ -41,14 +41,13 @@ class Store : public RunStore {
     const auto pending = std::make_shared<Pending>();
     pending->run = std::move(run);
     auto future = pending->promise.get_future();
-    committer_.Submit(
-        {[pending](Writer& writer) {
-           return writer.Put(pending->run, &pending->result);
-         },
-         [pending](const absl::Status& status) {
-           if (!status.ok()) pending->result = status;
-           pending->promise.set_value(std::move(pending->result));
-         }});
+    committer_.Submit({[pending](Writer& writer) {
+                         return writer.Put(pending->run, &pending->result);
+                       },
+                       [pending](const absl::Status& status) {
+                         if (!status.ok()) pending->result = status;
+                         pending->promise.set_value(std::move(pending->result));
+                       }});
     return future;
   }
 
@@ -122,7 +121,8 @@ class Store : public RunStore {
       const uintmax_t bytes = std::filesystem::file_size(file, error);
       if (!error) size.database_bytes += bytes;
     }
-    for (const auto& file : artifacts_.Files()) size.artifact_bytes += file.bytes;
+    for (const auto& file : artifacts_.Files())
+      size.artifact_bytes += file.bytes;
     const auto disk = std::filesystem::space(options_.folder, error);
     if (!error) {
       size.free_disk_bytes = disk.available;
@@ -221,9 +221,9 @@ absl::StatusOr<std::unique_ptr<RunStore>> OpenSqliteStore(
   }
   RETURN_IF_ERROR(lock.status());
   ASSIGN_OR_RETURN(auto connection, sqlite::OpenForWriting(options));
-  ASSIGN_OR_RETURN(
-      const Sequence newest,
-      connection->Integer("SELECT seq FROM sqlite_sequence WHERE name = 'runs'"));
+  ASSIGN_OR_RETURN(const Sequence newest,
+                   connection->Integer(
+                       "SELECT seq FROM sqlite_sequence WHERE name = 'runs'"));
   auto store = std::make_unique<sqlite::Store>(options, *std::move(lock),
                                                std::move(connection), newest);
   RETURN_IF_ERROR(store->Prepare());

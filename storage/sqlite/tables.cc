@@ -88,14 +88,16 @@ absl::Status Migrate(Connection& connection, const std::string& path,
   ASSIGN_OR_RETURN(const auto version,
                    connection.Integer("PRAGMA user_version"));
   if (static_cast<size_t>(version) > steps.size()) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        path, " has format version ", version, ", and this release knows up to ",
-        steps.size(), "; upgrade fleetprof"));
+    return absl::FailedPreconditionError(
+        absl::StrCat(path, " has format version ", version,
+                     ", and this release knows up to ", steps.size(),
+                     "; upgrade fleetprof"));
   }
   // The kind of vacuum can be chosen only before the first write.
   RETURN_IF_ERROR(connection.Script(
-      tables == 0 ? "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
-                  : "PRAGMA journal_mode = WAL"));
+      tables == 0
+          ? "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
+          : "PRAGMA journal_mode = WAL"));
   for (size_t step = version; step < steps.size(); ++step) {
     const absl::Status status = connection.Script(absl::StrCat(
         "BEGIN IMMEDIATE;", steps[step], "; PRAGMA application_id = ",

@@ -86,7 +86,8 @@ absl::Status Writer::Insert(const EncodedRun& encoded) {
   RETURN_IF_ERROR(connection_.Execute(
       "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", run.id(),
       absl::ToUnixMicros(received), layout, skeleton, IdsToBlob(labels),
-      run.program_sha256(), Blob{absl::HexStringToBytes(encoded.content_sha256)},
+      run.program_sha256(),
+      Blob{absl::HexStringToBytes(encoded.content_sha256)},
       Blob{run.SerializeAsString()}));
   newest_ = connection_.last_inserted();
   RETURN_IF_ERROR(WriteColumns(newest_, encoded));
@@ -142,8 +143,9 @@ absl::Status Writer::Link(Sequence sequence, const v1::Artifact& artifact) {
 absl::Status Writer::ServeProgram(const v1::Artifact& artifact, bool replace) {
   if (!ServesItsProgram(artifact)) return absl::OkStatus();
   return connection_.Execute(
-      replace ? "REPLACE INTO program_artifacts VALUES (?, ?, ?, ?, ?)"
-              : "INSERT OR IGNORE INTO program_artifacts VALUES (?, ?, ?, ?, ?)",
+      replace
+          ? "REPLACE INTO program_artifacts VALUES (?, ?, ?, ?, ?)"
+          : "INSERT OR IGNORE INTO program_artifacts VALUES (?, ?, ?, ?, ?)",
       artifact.program_sha256(), artifact.kind(), artifact.sha256(),
       absl::ToUnixMicros(absl::Now()), Blob{artifact.SerializeAsString()});
 }

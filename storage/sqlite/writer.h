@@ -57,8 +57,9 @@ class Writer {
   absl::Status ServeProgram(const v1::Artifact& artifact, bool replace);
   absl::StatusOr<int64_t> PartId(const SharedPart& part);
   absl::StatusOr<std::vector<uint32_t>> LabelIds(const v1::Run& run);
-  absl::Status See(const google::protobuf::Map<std::string, std::string>& labels,
-                   absl::Time now, const std::string& heartbeat);
+  absl::Status See(
+      const google::protobuf::Map<std::string, std::string>& labels,
+      absl::Time now, const std::string& heartbeat);
 
   Connection& connection_;
   absl::flat_hash_map<std::pair<std::string, std::string>, uint32_t> label_ids_;
