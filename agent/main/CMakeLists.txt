@@ -1,0 +1,3 @@
+fleetprof_program(fleetprof-agent COLD USES
+  agent/watch
+)

@@ -1,0 +1,14 @@
+#include "agent/watch/command.h"
+#include "base/flags/command.h"
+#include "proto/rpc/client_flags.h"
+
+int main(int argc, char** argv) {
+  fleetprof::ClientFlags client;
+  return fleetprof::Command::Main(
+      "fleetprof-agent", "Collects profiles on a device or a farm host",
+      [&client](fleetprof::Command& program) {
+        client.AddTo(program);
+        fleetprof::AddWatchCommand(program, client);
+      },
+      argc, argv);
+}

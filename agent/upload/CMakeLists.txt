@@ -1,0 +1,3 @@
+fleetprof_library(COLD USES agent/device agent/spool proto/rpc schema)
+target_compile_definitions(fleetprof_agent_upload PRIVATE
+                           FLEETPROF_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,254 @@
+#include "agent/upload/batch.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "agent/upload/conversions.h"
+#include "base/hash.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "proto/rpc/ingest_client.h"
+#include "schema/validate.h"
+
+namespace fleetprof {
+namespace {
+
+// Each run of a batch holds a file descriptor, which may be an app's.
+constexpr size_t kBatchRuns = 64;
+constexpr uint64_t kBatchBytes = 16 * kMiB;
+constexpr uint64_t kBatchDescriptionBytes = kMiB;
+constexpr uint64_t kUploadPieceBytes = 256 * kKiB;
+
+// Long enough for a link of 16 KiB a second.
+absl::Duration TimeToSend(uint64_t bytes) {
+  return absl::Minutes(1) + absl::Seconds(bytes / (16 * kKiB));
+}
+
+// Moves the next piece of `extent` into `piece`.
+absl::Status ReadPiece(spool::Extent* extent, std::string* piece) {
+  const uint64_t size = std::min(extent->size, kUploadPieceBytes);
+  RETURN_IF_ERROR(ToStatus(extent->file->Read(extent->offset, size, piece)));
+  extent->offset += size;
+  extent->size -= size;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> HashOf(spool::Extent extent) {
+  Sha256 hash;
+  for (std::string piece; extent.size > 0; hash.Add(piece)) {
+    RETURN_IF_ERROR(ReadPiece(&extent, &piece));
+  }
+  return hash.Finish();
+}
+
+struct LoadedRun {
+  std::string name;
+  spool::RunFile stored;
+  v1::PushRequest request;
+  // For each of the request's artifacts; with no file if it is a shared one.
+  std::vector<spool::Extent> artifacts;
+};
+
+class Batch {
+ public:
+  Batch(spool::Spool& spool, Channel& channel)
+      : spool_(spool), channel_(channel) {}
+
+  BatchResult Send(absl::Span<const std::string> names) && {
+    uint64_t described = 0;
+    for (const std::string& name : names) {
+      if (runs_.size() == kBatchRuns || bytes_ >= kBatchBytes ||
+          described >= kBatchDescriptionBytes || !result_.failure.ok()) {
+        break;
+      }
+      ++result_.taken;
+      LoadedRun run = {.name = name};
+      const spool::Error error = spool_.Read(name, &run.stored);
+      if (error.code == ENOENT) continue;
+      if (error.code == EBADMSG || error.code == ENOTSUP) {
+        SetAside(run, error.message);
+      } else if (error) {
+        result_.kept = ToStatus(error);
+      } else if (const absl::Status ready = Prepare(&run); !ready.ok()) {
+        Judge(run, ready);
+      } else {
+        bytes_ += run.stored.payload.size;
+        described += run.stored.description.size();
+        runs_.push_back(std::move(run));
+      }
+    }
+    if (result_.failure.ok() && !runs_.empty()) Push();
+    return std::move(result_);
+  }
+
+ private:
+  absl::Status Prepare(LoadedRun* run) {
+    if (!run->request.ParseFromString(run->stored.description)) {
+      return Invalid("its description cannot be read");
+    }
+    if (run->stored.payload.size > kMaxRunBytes) {
+      return Invalid("it is larger than the limit of 256 MiB for a run");
+    }
+    spool::Extent rest = run->stored.enclosed;
+    for (v1::Artifact& artifact : *run->request.mutable_artifacts()) {
+      spool::Extent& extent = run->artifacts.emplace_back();
+      if (!artifact.sha256().empty()) continue;
+      if (artifact.size_bytes() > rest.size) {
+        return Invalid("it lacks the content of an artifact");
+      }
+      extent = {rest.file, rest.offset, artifact.size_bytes()};
+      rest.offset += extent.size;
+      rest.size -= extent.size;
+      ASSIGN_OR_RETURN(*artifact.mutable_sha256(), HashOf(extent));
+    }
+    for (size_t i = 0; i < run->artifacts.size(); ++i) {
+      const v1::Artifact& artifact =
+          run->request.artifacts(static_cast<int>(i));
+      RETURN_IF_ERROR(ValidateArtifact(artifact));
+      RETURN_IF_ERROR(About("the artifact " + artifact.name(),
+                            Provide(artifact.sha256(), run->artifacts[i])));
+    }
+    return absl::OkStatus();
+  }
+
+  // Sees to it that the server has an artifact.
+  absl::Status Provide(const std::string& sha256, spool::Extent extent) {
+    if (provided_.contains(sha256)) return absl::OkStatus();
+    v1::FindMissingArtifactsRequest question;
+    question.add_sha256(sha256);
+    const auto missing = channel_.Call<v1::FindMissingArtifactsResponse>(
+        "Ingest/FindMissingArtifacts", question, TimeToSend(0));
+    if (!missing.ok()) return result_.failure = missing.status();
+    if (!missing->sha256().empty()) {
+      RETURN_IF_ERROR(extent.file == nullptr ? UploadShared(sha256)
+                                             : Upload(sha256, extent));
+    }
+    provided_.insert(sha256);
+    return absl::OkStatus();
+  }
+
+  absl::Status UploadShared(const std::string& sha256) {
+    std::unique_ptr<spool::File> file;
+    const spool::Error error = spool_.OpenArtifact(sha256, &file);
+    if (error.code == ENOENT) return Invalid("it is missing from the spool");
+    RETURN_IF_ERROR(ToStatus(error));
+    spool::Extent whole = {.file = file.get()};
+    RETURN_IF_ERROR(ToStatus(file->Size(&whole.size)));
+    absl::Status uploaded = Upload(sha256, whole);
+    if (uploaded.ok() || absl::IsUnavailable(uploaded)) return uploaded;
+    ASSIGN_OR_RETURN(const std::string actual, HashOf(whole));
+    if (actual == sha256) return uploaded;
+    (void)spool_.RemoveArtifact(sha256);
+    return Invalid("its copy in the spool is damaged");
+  }
+
+  absl::Status Upload(const std::string& sha256, spool::Extent extent) {
+    const auto stream =
+        channel_.Open("Ingest/UploadArtifact", TimeToSend(extent.size));
+    v1::UploadArtifactRequest piece;
+    piece.set_sha256(sha256);
+    absl::Status read;
+    do {
+      read = ReadPiece(&extent, piece.mutable_data());
+    } while (read.ok() && stream->Write(piece) && extent.size > 0);
+    read.ok() ? stream->WritesDone() : stream->Cancel();
+    v1::UploadArtifactResponse response;
+    stream->Read(&response);
+    read.Update(stream->Finish());
+    return read;
+  }
+
+  // False if the stream has ended.
+  static absl::StatusOr<bool> Write(RpcStream& stream, const LoadedRun& run) {
+    spool::Extent rest = run.stored.payload;
+    v1::PushStreamRequest piece;
+    *piece.mutable_run() = run.request;
+    RETURN_IF_ERROR(ReadPiece(&rest, piece.mutable_run()->mutable_payload()));
+    while (true) {
+      piece.set_continues(rest.size > 0);
+      if (!stream.Write(piece)) return false;
+      if (rest.size == 0) return true;
+      piece.clear_run();
+      RETURN_IF_ERROR(ReadPiece(&rest, piece.mutable_more_payload()));
+    }
+  }
+
+  void Push() {
+    const auto stream = channel_.Open("Ingest/PushStream", TimeToSend(bytes_));
+    // Answers are read meanwhile, or each side could wait for the other.
+    std::vector<absl::Status> answers;
+    std::thread reader([&] {
+      for (v1::PushStreamResponse answer; stream->Read(&answer);) {
+        answers.push_back(ToResult(answer).status());
+      }
+    });
+    absl::StatusOr<bool> written = true;
+    for (const LoadedRun& run : runs_) {
+      written = Write(*stream, run);
+      if (!written.value_or(false)) break;
+    }
+    written.ok() ? stream->WritesDone() : stream->Cancel();
+    reader.join();
+    absl::Status ended = written.status();
+    ended.Update(stream->Finish());
+
+    std::vector<std::string> acknowledged;
+    for (size_t i = 0; i < std::min(answers.size(), runs_.size()); ++i) {
+      if (answers[i].ok()) {
+        acknowledged.push_back(runs_[i].name);
+      } else {
+        Judge(runs_[i], answers[i]);
+      }
+    }
+    result_.sent = acknowledged.size();
+    if (!acknowledged.empty()) {
+      result_.failure.Update(ToStatus(spool_.Forget(acknowledged)));
+    }
+    if (answers.size() < runs_.size()) {
+      ended.Update(absl::UnavailableError("the server left runs unanswered"));
+      result_.failure.Update(ended);
+    }
+  }
+
+  // Decides what becomes of a run that was not stored.
+  void Judge(const LoadedRun& run, const absl::Status& status) {
+    if (IsRefusal(status) && status.code() != result_.failure.code()) {
+      const std::string& source = run.request.source_name();
+      SetAside(run, absl::StrCat(source.empty() ? run.request.id() : source,
+                                 ": ", status.message()));
+    } else if (absl::IsUnavailable(status) ||
+               absl::IsResourceExhausted(status) ||
+               absl::IsUnauthenticated(status)) {
+      result_.failure.Update(status);
+    } else {
+      result_.kept = status;
+    }
+  }
+
+  void SetAside(const LoadedRun& run, const std::string& reason) {
+    if (const spool::Error error = spool_.SetAside(run.name, reason)) {
+      result_.kept = ToStatus(error);
+    } else {
+      result_.set_aside.push_back(reason);
+    }
+  }
+
+  spool::Spool& spool_;
+  Channel& channel_;
+  std::vector<LoadedRun> runs_;
+  uint64_t bytes_ = 0;
+  std::set<std::string> provided_;
+  BatchResult result_;
+};
+
+}  // namespace
+
+BatchResult SendBatch(spool::Spool& spool, Channel& channel,
+                      absl::Span<const std::string> names) {
+  return Batch(spool, channel).Send(names);
+}
+
+}  // namespace fleetprof

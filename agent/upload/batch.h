@@ -1,0 +1,35 @@
+#ifndef FLEETPROF_AGENT_UPLOAD_BATCH_H_
+#define FLEETPROF_AGENT_UPLOAD_BATCH_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "agent/spool/spool.h"
+#include "proto/rpc/channel.h"
+
+namespace fleetprof {
+
+struct BatchResult {
+  size_t taken = 0;  // How many of the names were looked at.
+  uint64_t sent = 0;
+  // Why each run that was set aside was.
+  std::vector<std::string> set_aside;
+  // Why some run stays in the spool. Later runs may fare better.
+  absl::Status kept;
+  // Why it is of no use to go on now.
+  absl::Status failure;
+};
+
+// Sends the first of the named runs, a few megabytes of them, in one stream,
+// after the artifacts that the server lacks. Forgets those that are
+// acknowledged and sets aside those that are refused or damaged. Memory does
+// not grow with the size of a payload or an artifact.
+BatchResult SendBatch(spool::Spool& spool, Channel& channel,
+                      absl::Span<const std::string> names);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_AGENT_UPLOAD_BATCH_H_

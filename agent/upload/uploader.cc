@@ -1,0 +1,263 @@
+#include "agent/upload/uploader.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/time/clock.h"
+#include "agent/upload/batch.h"
+#include "agent/upload/conversions.h"
+#include "agent/upload/status.pb.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "fleetprof/v1/ingest.pb.h"
+#include "proto/json.h"
+#include "proto/values.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr size_t kNamesAtOnce = 4096;
+constexpr absl::Duration kHeartbeatTimeout = absl::Seconds(5);
+// An artifact outlives its runs for a while, as the next run often has it too.
+constexpr absl::Duration kArtifactLinger = absl::Minutes(10);
+
+bool IsAccessDenied(const absl::Status& status) {
+  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status);
+}
+
+absl::Status Explained(const absl::Status& status) {
+  if (!absl::IsUnauthenticated(status)) return status;
+  return About("the server refused the token; check FLEETPROF_TOKEN", status);
+}
+
+}  // namespace
+
+absl::Duration RetryDelay(const UploaderOptions& options, int failures,
+                          double random) {
+  const double doubled = std::exp2(std::clamp(failures - 1, 0, 40));
+  return std::min(options.first_retry * doubled, options.longest_retry) *
+         ((1 + random) / 2);
+}
+
+Uploader::Uploader(spool::Spool* spool, std::unique_ptr<Channel> channel,
+                   UploaderOptions options)
+    : spool_(*spool),
+      channel_(std::move(channel)),
+      options_(std::move(options)) {
+  if (!options_.warn) {
+    options_.warn = [](const std::string& text) { LogWarning(text); };
+  }
+  if (auto lock = OpenFile(spool_.folder() + kUploaderLockFile,
+                           O_RDONLY | O_CREAT, 0666);
+      lock.ok()) {
+    running_ = *std::move(lock);
+    flock(running_.get(), LOCK_SH);
+  }
+  thread_ = std::thread([this] { Loop(); });
+}
+
+Uploader::~Uploader() {
+  {
+    const absl::MutexLock lock(&mutex_);
+    stopping_ = true;
+  }
+  channel_.Close();
+  thread_.join();
+}
+
+void Uploader::Wake() {
+  const absl::MutexLock lock(&mutex_);
+  woken_ = true;
+}
+
+Uploader::Progress Uploader::progress() const {
+  const absl::MutexLock lock(&mutex_);
+  return progress_;
+}
+
+absl::Status Uploader::Flush(absl::Time deadline, absl::Duration patience,
+                             bool (*interrupted)()) {
+  const absl::Time start = absl::Now();
+  const absl::MutexLock lock(&mutex_);
+  const uint64_t flush = ++flushes_;
+  ++flushing_;
+  const absl::Cleanup leave = [this] { --flushing_; };
+  const auto done = [&] { return flushes_done_ >= flush; };
+  while (true) {
+    mutex_.AwaitWithDeadline(
+        absl::Condition(&done),
+        std::min(deadline, absl::Now() + absl::Milliseconds(50)));
+    if (done()) return absl::OkStatus();
+    if (interrupted != nullptr && interrupted()) {
+      return absl::CancelledError("interrupted");
+    }
+    const absl::Status& problem = progress_.problem;
+    if (flushes_tried_ >= flush && IsAccessDenied(problem)) return problem;
+    // A long upload is progress, but one that fails each time is not.
+    const bool failing =
+        last_failure_ > std::max(start, last_progress_) + patience;
+    const absl::Time active =
+        std::max({start, last_progress_, channel_.last_activity()});
+    if (failing || absl::Now() >= std::min(deadline, active + patience)) {
+      if (!problem.ok()) return problem;
+      return absl::DeadlineExceededError("the server at " + options_.server +
+                                         " did not answer in time");
+    }
+  }
+}
+
+void Uploader::Loop() {
+  std::mt19937 random(std::random_device{}());
+  absl::Time next_sweep = absl::Now() + kArtifactLinger;
+  uint64_t served = 0;
+  WriteState();
+  for (int failures = 0; channel_.Pass();) {
+    uint64_t flushes = 0;
+    uint64_t sent = 0;
+    {
+      const absl::MutexLock lock(&mutex_);
+      woken_ = false;
+      flushes = flushes_;
+      sent = progress_.sent;
+    }
+    const absl::Status problem = Explained(SendAll());
+    if (!channel_.Pass()) break;
+    Report(problem);
+    BeatIfDue(/*forced=*/problem.ok() && flushes > served);
+    if (problem.ok()) served = flushes;
+    if (absl::Now() >= next_sweep) {
+      (void)spool_.RemoveUnusedArtifacts();
+      next_sweep = absl::Now() + kArtifactLinger;
+    }
+
+    const absl::MutexLock lock(&mutex_);
+    flushes_tried_ = flushes;
+    flushes_done_ = served;
+    if (problem.ok() || progress_.sent > sent) failures = 0;
+    absl::Duration wait = std::min(options_.poll, options_.heartbeat);
+    if (!problem.ok()) {
+      last_failure_ = absl::Now();
+      // While someone waits, the delay stops growing at about a second.
+      failures = std::min(failures + 1, flushing_ > 0 ? 4 : 64);
+      wait = RetryDelay(options_, failures,
+                        std::uniform_real_distribution<>()(random));
+    }
+    // A new run does not cut a back-off short.
+    const auto called = [&] {
+      return stopping_ || flushes_ > flushes || (woken_ && problem.ok());
+    };
+    mutex_.AwaitWithTimeout(absl::Condition(&called), wait);
+  }
+  WriteState();
+}
+
+absl::Status Uploader::SendAll() {
+  absl::Status kept;
+  std::vector<std::string> names;
+  do {
+    const std::string after = names.empty() ? "" : names.back();
+    RETURN_IF_ERROR(ToStatus(spool_.List(after, kNamesAtOnce, &names)));
+    for (absl::Span<const std::string> rest = names; !rest.empty();) {
+      if (!channel_.Pass()) return absl::CancelledError("stopping");
+      const BatchResult result = SendBatch(spool_, channel_, rest);
+      rest.remove_prefix(result.taken);
+      for (const std::string& reason : result.set_aside) {
+        options_.warn("a run was set aside: " + reason);
+      }
+      if (result.sent > 0) last_contact_ = absl::Now();
+      if (result.sent > 0 || !result.set_aside.empty()) {
+        const absl::MutexLock lock(&mutex_);
+        progress_.sent += result.sent;
+        progress_.set_aside += result.set_aside.size();
+        last_progress_ = absl::Now();
+      }
+      RETURN_IF_ERROR(result.failure);
+      kept.Update(result.kept);
+      if (kept.ok() && result.sent > 0) Report(kept);
+      BeatIfDue(/*forced=*/false);
+    }
+  } while (names.size() == kNamesAtOnce);
+  return kept;
+}
+
+void Uploader::BeatIfDue(bool forced) {
+  if (!options_.labels.contains("device")) return;
+  // The second test is for a clock that was set back.
+  const absl::Duration left = next_heartbeat_ - absl::Now();
+  if (!forced && left > absl::ZeroDuration() && left <= options_.heartbeat) {
+    return;
+  }
+  next_heartbeat_ = absl::Now() + options_.heartbeat;
+  spool::Usage usage;
+  if (spool_.GetUsage(&usage)) return;
+  v1::HeartbeatRequest beat;
+  for (const auto& [name, value] : options_.labels) {
+    (*beat.mutable_labels())[ToValidUtf8(name)] = ToValidUtf8(value);
+  }
+  beat.set_spool_runs(usage.runs);
+  beat.set_spool_bytes(usage.bytes);
+  beat.set_dropped_runs(usage.dropped_runs);
+  beat.set_set_aside_runs(usage.set_aside_runs);
+  beat.set_agent_version(FLEETPROF_VERSION);
+  if (!options_.sysfs.empty()) {
+    *beat.mutable_conditions() = ToProto(device::ToConditions(
+        device::ReadFiles(options_.sysfs, device::ConditionFiles())));
+  }
+  const auto answer = channel_.Call<v1::HeartbeatResponse>(
+      "Ingest/Heartbeat", beat, kHeartbeatTimeout);
+  if (answer.ok()) last_contact_ = absl::Now();
+  if (absl::IsCancelled(answer.status())) return;
+  // With nothing to upload, this is the only sign of a wrong address or token.
+  const absl::Status problem = Explained(answer.status());
+  if (problem.code() != heartbeat_problem_.code() && !problem.ok() &&
+      problem.code() != progress().problem.code()) {
+    options_.warn(absl::StrCat("a heartbeat failed: ", problem.message()));
+  }
+  heartbeat_problem_ = problem;
+  WriteState();
+}
+
+// Speaks when the kind of trouble changes, not at every attempt.
+void Uploader::Report(const absl::Status& problem) {
+  absl::Status before;
+  {
+    const absl::MutexLock lock(&mutex_);
+    before = std::exchange(progress_.problem, problem);
+  }
+  const bool changed = problem.code() != before.code();
+  if (changed) {
+    heartbeat_problem_ = problem;
+    if (problem.ok()) next_heartbeat_ = absl::InfinitePast();
+    options_.warn(problem.ok() ? "uploads have resumed"
+                               : absl::StrCat("runs are kept in the spool: ",
+                                              problem.message()));
+  }
+  if (changed || last_contact_ > next_state_) WriteState();
+}
+
+// The state is only ever shown, so it is not synced and failures do not matter.
+void Uploader::WriteState() {
+  next_state_ = absl::Now() + absl::Seconds(1);
+  agent::v1::UploaderState state;
+  state.set_server(ToValidUtf8(options_.server));
+  if (last_contact_ != absl::InfinitePast()) {
+    *state.mutable_last_contact() = ToTimestamp(last_contact_);
+  }
+  absl::Status problem = progress().problem;
+  problem.Update(heartbeat_problem_);
+  state.set_problem(ToValidUtf8(problem.message()));
+  const std::string path = spool_.folder() + kUploaderStateFile;
+  if (WriteFile(path + ".tmp", ToJson(state)).ok()) {
+    (void)spool::PosixFileSystem()->Rename(path + ".tmp", path);
+  }
+}
+
+}  // namespace fleetprof

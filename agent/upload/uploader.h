@@ -1,0 +1,113 @@
+#ifndef FLEETPROF_AGENT_UPLOAD_UPLOADER_H_
+#define FLEETPROF_AGENT_UPLOAD_UPLOADER_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "agent/spool/spool.h"
+#include "agent/upload/gated_channel.h"
+#include "base/file.h"
+
+namespace fleetprof {
+
+// Files that an uploader keeps in the spool for `fleetprof-agent status`.
+inline constexpr char kUploaderStateFile[] = "/uploader.json";
+inline constexpr char kUploaderLockFile[] = "/uploader.lock";
+
+struct UploaderOptions {
+  std::string server;  // Only shown; the channel decides where runs go.
+  absl::Duration first_retry = absl::Milliseconds(200);
+  absl::Duration longest_retry = absl::Seconds(30);
+  // How often to look for runs that other processes added.
+  absl::Duration poll = absl::Milliseconds(500);
+
+  // Heartbeats are sent if these hold a `device`.
+  std::map<std::string, std::string> labels;
+  absl::Duration heartbeat = absl::Seconds(30);
+  // Where heartbeats read the device's conditions. Empty for none.
+  std::string sysfs;
+
+  // Told of each run that is set aside, and when uploads stop and resume.
+  // Default: the daemon log.
+  std::function<void(const std::string&)> warn;
+};
+
+// The wait after `failures` failed attempts in a row: it doubles up to the
+// longest, and `random`, from 0 to 1, spreads it over its upper half so that a
+// farm's agents do not come back all at once.
+absl::Duration RetryDelay(const UploaderOptions& options, int failures,
+                          double random);
+
+// Drains a spool to a server from a thread of its own. A run leaves the spool
+// only when the server has acknowledged or refused it. Thread-safe.
+class Uploader {
+ public:
+  struct Progress {
+    uint64_t sent = 0;
+    uint64_t set_aside = 0;
+    absl::Status problem;  // Of the latest attempt.
+  };
+
+  // `spool` must outlive the uploader.
+  Uploader(spool::Spool* spool, std::unique_ptr<Channel> channel,
+           UploaderOptions options);
+  // Abandons what is in flight, which stays in the spool.
+  ~Uploader();
+
+  // Says that the spool has a new run.
+  void Wake();
+  // While held, nothing more is read from disk or sent.
+  void SetHeld(bool held) { channel_.SetHeld(held); }
+
+  // Waits until every run that is in the spool now has left it, and a heartbeat
+  // has said so. Gives up at `deadline`, after `patience` without progress,
+  // when the token is refused, or when `interrupted` says so.
+  absl::Status Flush(absl::Time deadline,
+                     absl::Duration patience = absl::InfiniteDuration(),
+                     bool (*interrupted)() = nullptr);
+
+  Progress progress() const;
+
+ private:
+  void Loop();
+  absl::Status SendAll();
+  void BeatIfDue(bool forced);
+  void Report(const absl::Status& problem);
+  void WriteState();
+
+  spool::Spool& spool_;
+  GatedChannel channel_;
+  UploaderOptions options_;
+  Descriptor running_;
+
+  // Only the thread uses these.
+  absl::Time next_heartbeat_ = absl::InfinitePast();
+  absl::Time last_contact_ = absl::InfinitePast();
+  absl::Time next_state_ = absl::InfinitePast();
+  absl::Status heartbeat_problem_;
+
+  mutable absl::Mutex mutex_;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  bool woken_ ABSL_GUARDED_BY(mutex_) = false;
+  // Flushes are numbered. An attempt serves those made before it began.
+  uint64_t flushes_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t flushes_tried_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t flushes_done_ ABSL_GUARDED_BY(mutex_) = 0;
+  int flushing_ ABSL_GUARDED_BY(mutex_) = 0;
+  Progress progress_ ABSL_GUARDED_BY(mutex_);
+  absl::Time last_progress_ ABSL_GUARDED_BY(mutex_);
+  absl::Time last_failure_ ABSL_GUARDED_BY(mutex_);
+
+  std::thread thread_;
+};
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_AGENT_UPLOAD_UPLOADER_H_

@@ -1,0 +1,140 @@
+#include "agent/watch/command.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "agent/outbox/outbox.h"
+#include "agent/watch/watcher.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/stop_signal.h"
+#include "base/text.h"
+#include "schema/artifacts/load.h"
+#include "schema/source/label_flags.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr absl::Duration kScanInterval = absl::Milliseconds(100);
+
+struct WatchFlags {
+  std::string folder;
+  OutboxFlags outbox;
+  LabelFlags labels;
+  std::string settle = "1s";
+  std::string patience = "1m";
+  bool once = false;
+  bool remove = false;
+};
+
+absl::Status WatchUntilStopped(Watcher& watcher, Outbox& outbox) {
+  absl::Status trouble;
+  for (absl::Duration wait; !WaitForStop(wait);) {
+    const absl::Time start = absl::Now();
+    const absl::StatusOr<Watcher::Backlog> backlog = watcher.Scan();
+    if (!backlog.ok() && backlog.status() != trouble) {
+      LogError("the folder could not be scanned",
+               {{"reason", backlog.status().message()}});
+    }
+    trouble = backlog.status();
+    wait = kScanInterval;
+    if (!backlog.ok()) continue;
+    if (backlog->no_room > 0 && !outbox.draining()) {
+      watcher.CountThoseWithoutRoom();
+    }
+    // Looking at a large folder in vain takes at most 2% of a core.
+    if (backlog->taken == 0) {
+      wait = std::clamp(50 * (absl::Now() - start), wait, absl::Seconds(10));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WatchOnce(Watcher& watcher, Outbox& outbox,
+                       absl::Duration settle) {
+  // Runners that are at work get a moment to finish, but not for ever.
+  absl::Time deadline = absl::InfiniteFuture();
+  Watcher::Backlog backlog;
+  for (bool emptied = false; !StopRequested();) {
+    ASSIGN_OR_RETURN(backlog, watcher.Scan());
+    deadline = std::min(deadline, absl::Now() + settle + absl::Seconds(3));
+    if (backlog.no_room > 0) {
+      if (emptied && backlog.taken == 0) break;
+      emptied = true;
+      if (!outbox.Flush().ok()) break;
+    } else if (backlog.settling + backlog.open == 0 || absl::Now() > deadline) {
+      break;
+    } else {
+      WaitForStop(kScanInterval / 2);
+    }
+  }
+  if (const int busy = backlog.settling + backlog.open; busy > 0) {
+    PrintWarning(Counted(busy, "file") +
+                 " still being written, and left for the next time");
+  }
+  if (backlog.no_room > 0) {
+    watcher.CountThoseWithoutRoom();
+    return absl::ResourceExhaustedError(
+        Counted(backlog.no_room, "file") +
+        " not taken, because the spool or its disk is full; see --max-spool");
+  }
+  if (backlog.unreadable == 0) return absl::OkStatus();
+  return Invalid(Counted(backlog.unreadable, "file"), " could not be taken");
+}
+
+absl::StatusOr<Exit> Watch(const WatchFlags& flags, const ClientFlags& client) {
+  WatchOptions options = {.folder = flags.folder, .remove = flags.remove};
+  ASSIGN_OR_RETURN(options.description, flags.labels.Parse());
+  ASSIGN_OR_RETURN(options.settle,
+                   About("--settle", ParseDuration(flags.settle)));
+  ASSIGN_OR_RETURN(options.patience,
+                   About("--patience", ParseDuration(flags.patience)));
+  if (flags.once) options.patience = options.settle;
+  RETURN_IF_ERROR(FindRuns(flags.folder).status());
+  RETURN_IF_ERROR(LoadAttachments(options.description.attach).status());
+
+  CatchStopSignals();
+  ASSIGN_OR_RETURN(
+      const auto outbox,
+      Outbox::Open(flags.outbox, client, options.description.run.labels()));
+  ASSIGN_OR_RETURN(const auto watcher, Watcher::Open(options, outbox.get()));
+  if (!flags.once) {
+    LogInfo("watching", {{"folder", flags.folder},
+                         {"spool", flags.outbox.spool},
+                         {"server", client.channel.address}});
+  }
+  const absl::Status watched =
+      flags.once ? WatchOnce(*watcher, *outbox, options.settle)
+                 : WatchUntilStopped(*watcher, *outbox);
+  if (!watched.ok()) PrintError(watched.message());
+  ASSIGN_OR_RETURN(const Exit exit, outbox->Finish());
+  return watched.ok() ? exit : Exit::kError;
+}
+
+}  // namespace
+
+void AddWatchCommand(Command& program, ClientFlags& client) {
+  Command& command = program.AddCommand(
+      "watch", "Send the dumps that runners write to a folder",
+      "fleetprof-agent watch /data/dumps --spool /var/spool/fleetprof "
+      "--model mv2 --build 41");
+  auto& flags = command.Own<WatchFlags>();
+  command.Add("DIR", &flags.folder, "The folder, with all below it").Required();
+  flags.outbox.AddTo(command, client).Required();
+  command.Add("--once", &flags.once, "Send what is there, then exit");
+  command.Add("--remove", &flags.remove,
+              "Delete each dump and its sidecar once the spool has them");
+  command
+      .Add("--settle", &flags.settle,
+           "How long a dump and its sidecar must stay unchanged")
+      .Shown("DURATION");
+  command
+      .Add("--patience", &flags.patience,
+           "How long to wait for the rest of a half-written file")
+      .Shown("DURATION");
+  flags.labels.AddTo(command);
+  command.OnRun([&] { return Watch(flags, client); });
+}
+
+}  // namespace fleetprof
