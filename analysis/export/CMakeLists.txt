@@ -1,1 +1,2 @@
-fleetprof_library(COLD USES analysis analysis/names schema/etrecord schema/tensor)
+fleetprof_library(COLD USES analysis analysis/names analysis/vela
+  schema/etrecord schema/tensor)

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "analysis/export/writers.h"
+#include "analysis/vela/model_explorer.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/etrecord/zip.h"
@@ -17,11 +18,18 @@ absl::Status WriteOriginal(const LoadedRun& loaded, ExportJob* job) {
   return job->write(loaded.payload.view());
 }
 
+absl::Status WriteModelExplorer(const LoadedRun& loaded, ExportJob* job) {
+  ASSIGN_OR_RETURN(const std::string overlay, ModelExplorerOverlay(loaded));
+  return job->write(overlay);
+}
+
 constexpr std::array kExportFormats = {
     ExportFormat{"original", "the bytes that were pushed", WriteOriginal},
     ExportFormat{"chrome", "a timeline for Perfetto", WriteChromeTrace},
     ExportFormat{"pprof", "self times for pprof or Pyroscope", WritePprof},
     ExportFormat{"csv", "one row for each event", WriteEventsCsv},
+    ExportFormat{"model-explorer", "NPU cycles to lay over a Vela model",
+                 WriteModelExplorer},
 };
 
 bool StaysInFolder(absl::string_view path) {

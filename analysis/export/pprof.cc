@@ -58,8 +58,8 @@ class PprofWriter {
     AddHeader();
     if (left_out_) {
       job_.warnings.emplace_back(
-          "operators that a delegate measured on a clock of its own are left "
-          "out; their time is in the delegate call");
+          "operators that ran beside the inference, or that a delegate timed "
+          "by a clock of its own, are left out so that no time counts twice");
     }
     return job_.write(Gzip(profile_.SerializeAsString()));
   }
@@ -150,7 +150,7 @@ class PprofWriter {
     StackPlan plan = {RootOf(block), std::vector<int32_t>(nesting.size(), -1)};
     for (const uint32_t i : ParentsFirst(nesting)) {
       const Operator& op = index_.operators[nesting[i].key];
-      if (!timeline_.Holds(layout.keys[op.key])) {
+      if (!op.on_host || !timeline_.Holds(layout.keys[op.key])) {
         left_out_ = true;
         continue;
       }

@@ -24,9 +24,11 @@ class Timeline {
   // Nanoseconds, or cycles of a clock whose rate is unknown.
   const Scale& scale() const { return scale_; }
 
-  // False for an event on another clock, or that is not a time.
+  // False for an event on another clock, or that is not a time. Formats with
+  // several tracks keep all of them on one clock.
   bool Holds(const EventKey& key) const {
-    return key.on_host && key.role != Role::kMeasurement && key.unit == unit_;
+    return (key.on_host || !key.track.empty()) &&
+           key.role != Role::kMeasurement && key.unit == unit_;
   }
 
   // In the unit of `scale()`. A span that the timeline does not hold has its

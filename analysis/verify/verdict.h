@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "analysis/run_view.h"
+#include "fleetprof/v1/verify.pb.h"
 
 // Whether a run computed wrong outputs, for answers that are about something
 // else. The default tolerances apply.
@@ -26,7 +27,10 @@ OutputVerdict DeviceVerdict(const v1::Run& run);
 
 // Failed if the device says so or the logged outputs differ from those in the
 // run's bundle; else passed if either check passed.
-OutputVerdict JudgeOutputs(const LoadedRun& loaded);
+// `request` may give the method, the test case and other tolerances.
+OutputVerdict JudgeOutputs(
+    const LoadedRun& loaded,
+    const v1::VerifyRequest& request = v1::VerifyRequest::default_instance());
 
 // The same for a run in a scan. It is loaded only if it has a bundle and may
 // hold tensors, so other runs cost next to nothing.

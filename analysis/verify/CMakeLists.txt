@@ -1,0 +1,1 @@
+fleetprof_library(COLD USES analysis analysis/names schema/program schema/tensor)
