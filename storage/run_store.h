@@ -108,6 +108,9 @@ class RunStore {
   virtual absl::Status Attach(const std::vector<v1::Artifact>& artifacts,
                               const std::vector<std::string>& run_ids) = 0;
 
+  // Gives a run that is not yet stored the artifacts that serve its program.
+  virtual absl::Status AddProgramArtifacts(v1::Run* run) = 0;
+
   virtual absl::Status RecordHeartbeat(const v1::HeartbeatRequest& heartbeat,
                                        absl::Time now) = 0;
   // Every device that sent a run or a heartbeat, sorted by name.

@@ -1,1 +1,2 @@
-fleetprof_library(COLD USES server)
+find_package(prometheus-cpp CONFIG REQUIRED)
+fleetprof_library(COLD USES server analysis/verify LINKS prometheus-cpp::core)

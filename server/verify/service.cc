@@ -1,7 +1,153 @@
 #include "server/verify/service.h"
 
-namespace fleetprof {
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
 
-void AddVerifyService(Services& /*services*/) {}
+#include "analysis/verify/fleet_check.h"
+#include "analysis/verify/verdict.h"
+#include "analysis/verify/verify.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "prometheus/counter.h"
+#include "prometheus/registry.h"
+#include "proto/values.h"
+#include "server/metrics/series_cap.h"
+#include "storage/lookup.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr size_t kMaxCheckSeries = 1000;
+
+absl::StatusOr<v1::VerifyResponse> VerifySelection(
+    RunStore& store, const v1::VerifyRequest& request, Call& call) {
+  if (!request.against().empty()) return Invalid("`against` needs an `id`");
+  ASSIGN_OR_RETURN(const RunFilter filter,
+                   RunFilter::From(request.selection()));
+  ASSIGN_OR_RETURN(FleetCheck check, FleetCheck::Create(request));
+  // Runs are loaded between pages, so that no read waits for another.
+  constexpr size_t kPageRuns = 256;
+  RunFilter rest = filter;
+  std::vector<v1::Run> page;
+  do {
+    page.clear();
+    const RunFilter from = rest;
+    RETURN_IF_ERROR(store.List(from, Order::kOldestFirst,
+                               [&](Sequence sequence, const v1::Run& run) {
+                                 page.push_back(run);
+                                 rest.after = sequence;
+                                 return page.size() < kPageRuns;
+                               }));
+    for (const v1::Run& run : page) {
+      RETURN_IF_ERROR(call.Alive());
+      RETURN_IF_ERROR(check.Add(run, [&store](const std::string& id) {
+        return LoadStoredRun(store, id);
+      }));
+    }
+  } while (page.size() == kPageRuns);
+  v1::VerifyResponse answer = std::move(check).Finish();
+  if (answer.devices().empty())
+    answer.set_summary(ExplainNoMatch(store, filter));
+  return answer;
+}
+
+absl::StatusOr<v1::VerifyResponse> Verify(RunStore& store,
+                                          const v1::VerifyRequest& request,
+                                          Call& call) {
+  if (request.id().empty()) return VerifySelection(store, request, call);
+  ASSIGN_OR_RETURN(const LoadedRun loaded, LoadStoredRun(store, request.id()));
+  RETURN_IF_ERROR(call.Alive());
+  const std::string subject = "run " + loaded.run.id();
+  if (request.against().empty()) {
+    return About(subject, VerifyAgainstBundle(loaded, request));
+  }
+  ASSIGN_OR_RETURN(const LoadedRun reference,
+                   LoadStoredRun(store, request.against()));
+  RETURN_IF_ERROR(call.Alive());
+  return About(subject, VerifyAgainstRun(loaded, reference, request));
+}
+
+// Judges a run that is being pushed. Its bundle may have come long before.
+absl::StatusOr<OutputVerdict> JudgePushed(RunStore& store,
+                                          const LoadedRun& loaded) {
+  if (loaded.trace.values.empty() || loaded.run.program_sha256().empty() ||
+      FindAttachment(loaded.attachments, v1::ARTIFACT_KIND_BUNDLE) != nullptr) {
+    return JudgeOutputs(loaded);
+  }
+  LoadedRun served = loaded;
+  RETURN_IF_ERROR(store.AddProgramArtifacts(&served.run));
+  for (const v1::Artifact& artifact : served.run.artifacts()) {
+    if (artifact.kind() != v1::ARTIFACT_KIND_BUNDLE) continue;
+    ASSIGN_OR_RETURN(served.attachments.emplace_back(),
+                     StoredArtifacts(store)(artifact));
+  }
+  return JudgeOutputs(served);
+}
+
+class CheckCounter {
+ public:
+  const std::shared_ptr<prometheus::Registry>& registry() const {
+    return registry_;
+  }
+
+  void Count(SeriesCap::SeriesLabels labels, bool passed) {
+    labels = cap_.Admit(std::move(labels));
+    // Both series exist from the first check on, so that a first failure is an
+    // increase.
+    labels["result"] = "passed";
+    checks_.Add(labels).Increment(passed ? 1 : 0);
+    labels["result"] = "failed";
+    checks_.Add(labels).Increment(passed ? 0 : 1);
+  }
+
+ private:
+  std::shared_ptr<prometheus::Registry> registry_ =
+      std::make_shared<prometheus::Registry>();
+  SeriesCap cap_{kMaxCheckSeries};
+  prometheus::Family<prometheus::Counter>& checks_ =
+      prometheus::BuildCounter()
+          .Name("fleetprof_output_checks_total")
+          .Help(
+              "Runs whose outputs were checked, on the device or against a "
+              "bundle.")
+          .Register(*registry_);
+};
+
+std::function<void()> ObserveOutputs(
+    RunStore& store, const std::shared_ptr<CheckCounter>& counter,
+    const LoadedRun& loaded) {
+  const absl::StatusOr<OutputVerdict> verdict = JudgePushed(store, loaded);
+  if (!verdict.ok()) {
+    LogWarning("outputs not checked", {{"reason", verdict.status().message()}});
+    return nullptr;
+  }
+  if (verdict->check == v1::Outcome::CHECK_UNSPECIFIED) return nullptr;
+  SeriesCap::SeriesLabels labels;
+  for (const char* name : {"model", "device_type", "backend"}) {
+    labels[name] = Label(loaded.run.labels(), name);
+  }
+  return
+      [counter, labels, passed = verdict->check == v1::Outcome::CHECK_PASSED] {
+        counter->Count(labels, passed);
+      };
+}
+
+}  // namespace
+
+void AddVerifyService(Services& services) {
+  RunStore& store = services.store;
+  services.router.AddUnary<v1::VerifyRequest>(
+      "Query/Verify", [&store](const v1::VerifyRequest& request, Call& call) {
+        return Verify(store, request, call);
+      });
+  const auto counter = std::make_shared<CheckCounter>();
+  services.metrics.push_back(counter->registry());
+  services.observers.emplace_back([&store, counter](const LoadedRun& loaded) {
+    return ObserveOutputs(store, counter, loaded);
+  });
+}
 
 }  // namespace fleetprof

@@ -158,6 +158,10 @@ absl::StatusOr<std::shared_ptr<const LayoutIndex>> LayoutCache::Get(
 
 absl::Status Reader::ParseRun(absl::string_view summary, v1::Run* run) {
   RETURN_IF_ERROR(ParseColumn(summary, run));
+  return AddProgramArtifacts(run);
+}
+
+absl::Status Reader::AddProgramArtifacts(v1::Run* run) {
   if (run->program_sha256().empty()) return absl::OkStatus();
   const auto [entry, added] = programs_.try_emplace(run->program_sha256());
   if (added) {

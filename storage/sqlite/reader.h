@@ -44,6 +44,7 @@ class Reader {
   absl::StatusOr<std::vector<std::string>> LabelValues(
       const std::string& label, const Selector& selector);
   absl::StatusOr<std::vector<v1::DeviceContact>> Devices();
+  absl::Status AddProgramArtifacts(v1::Run* run);
 
   Connection& connection() { return connection_; }
 

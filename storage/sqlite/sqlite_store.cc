@@ -72,6 +72,11 @@ class Store : public RunStore {
     return snapshot->Find(id);
   }
 
+  absl::Status AddProgramArtifacts(v1::Run* run) override {
+    ASSIGN_OR_RETURN(const auto snapshot, BeginReading());
+    return snapshot->AddProgramArtifacts(run);
+  }
+
   absl::StatusOr<std::string> ReadPayload(const std::string& id) override {
     ASSIGN_OR_RETURN(const auto snapshot, BeginReading());
     return snapshot->ReadPayload(id);
