@@ -1,0 +1,95 @@
+#include "schema/calls/splitter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "schema/calls/problems.h"
+
+namespace fleetprof::calls {
+namespace {
+
+constexpr size_t kReadBytes = 64 * kKiB;
+constexpr absl::string_view kMarker = "---";
+
+bool IsBreak(char character) { return character == '\n' || character == '\r'; }
+
+uint64_t CountLines(absl::string_view text) {
+  uint64_t lines = 0;
+  for (size_t at = text.find('\n'); at != absl::string_view::npos;
+       at = text.find('\n', at + 1)) {
+    ++lines;
+  }
+  return lines;
+}
+
+// "%YAML 1.1" stands before the "---" of the document that it is about.
+absl::string_view WithoutVersionLine(absl::string_view text) {
+  const size_t line =
+      absl::StripTrailingAsciiWhitespace(text).find_last_of("\r\n") + 1;
+  return absl::StartsWith(text.substr(line), "%YAML") ? text.substr(0, line)
+                                                      : text;
+}
+
+}  // namespace
+
+size_t DocumentSplitter::FindMarker() {
+  const absl::string_view text = buffer_;
+  size_t at = std::max(searched_, begin_ + 1);
+  for (; (at = text.find(kMarker, at)) != absl::string_view::npos; ++at) {
+    if (!IsBreak(text[at - 1])) continue;
+    const size_t after = at + kMarker.size();
+    if (after == text.size() ? exhausted_ : absl::ascii_isspace(text[after])) {
+      return at;
+    }
+  }
+  searched_ = text.size() - std::min(text.size(), kMarker.size());
+  return absl::string_view::npos;
+}
+
+absl::Status DocumentSplitter::Fill() {
+  buffer_.erase(0, begin_);
+  searched_ -= std::min(searched_, begin_);
+  begin_ = 0;
+  const size_t size = buffer_.size();
+  if (size > kMaxFrameBytes) {
+    return Invalid("the frame at line ", line_, " is larger than the limit of ",
+                   FormatBytes(kMaxFrameBytes));
+  }
+  buffer_.resize(size + kReadBytes);
+  const absl::StatusOr<size_t> got = source_.Read(&buffer_[size], kReadBytes);
+  damaged_ = absl::IsDataLoss(got.status());
+  if (!got.ok() && !damaged_) return got.status();
+  buffer_.resize(size + got.value_or(0));
+  exhausted_ = buffer_.size() == size;
+  if (std::exchange(started_, true)) return absl::OkStatus();
+  if (absl::StartsWith(buffer_, "\xff\xfe") ||
+      absl::StartsWith(buffer_, "\xfe\xff")) {
+    return Invalid("it is in UTF-16; save it as UTF-8");
+  }
+  if (absl::StartsWith(buffer_, "\xef\xbb\xbf")) begin_ = 3;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<Document>> DocumentSplitter::Next() {
+  if (finished_) return std::optional<Document>();
+  size_t end = FindMarker();
+  for (; end == absl::string_view::npos && !exhausted_; end = FindMarker()) {
+    RETURN_IF_ERROR(Fill());
+  }
+  finished_ = end == absl::string_view::npos;
+  if (finished_) end = buffer_.size();
+  const absl::string_view text =
+      absl::string_view(buffer_).substr(begin_, end - begin_);
+  const Document document = {.text = WithoutVersionLine(text),
+                             .first_line = line_,
+                             .last = finished_,
+                             .damaged = finished_ && damaged_};
+  line_ += CountLines(text);
+  begin_ = end;
+  return std::optional(document);
+}
+
+}  // namespace fleetprof::calls
