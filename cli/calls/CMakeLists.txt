@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES cli/common)
+fleetprof_library(COLD USES analysis/calls cli/common)

@@ -79,7 +79,8 @@ Comparison CompareLists(const std::string& prefix,
     return out;
   }
   for (size_t i = 0; i < expected.size(); ++i) {
-    CompareOne(absl::StrCat(prefix, i), expected[i], actual[i], tolerance, &out);
+    CompareOne(absl::StrCat(prefix, i), expected[i], actual[i], tolerance,
+               &out);
   }
   return out;
 }

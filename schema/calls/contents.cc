@@ -24,8 +24,7 @@ bool IsSpelledAsNumber(const ElementType& type) {
   return type.scalar && type.scalar != ScalarType::kBool &&
          type.scalar != ScalarType::kComplexHalf &&
          type.scalar != ScalarType::kComplexFloat &&
-         type.scalar != ScalarType::kComplexDouble &&
-         IreeHasType(*type.scalar);
+         type.scalar != ScalarType::kComplexDouble && IreeHasType(*type.scalar);
 }
 
 bool IsReal(const ElementType& type) {
@@ -45,7 +44,8 @@ uint64_t NarrowFloatBits(double value, int fraction_bits) {
   const auto significand = static_cast<uint64_t>(
       std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent)));
   const auto above_least = static_cast<uint64_t>(exponent - least_exponent);
-  return sign | std::min(infinity, (above_least << fraction_bits) + significand);
+  return sign |
+         std::min(infinity, (above_least << fraction_bits) + significand);
 }
 
 uint64_t FloatBits(const ElementType& type, double value) {

@@ -128,7 +128,8 @@ absl::StatusOr<std::optional<std::string>> Resolve(const fs::path& folder,
   if (error.value() == ENOENT || error.value() == ENOTDIR) {
     return std::optional<std::string>();
   }
-  if (error) return absl::ErrnoToStatus(error.value(), (folder / name).string());
+  if (error)
+    return absl::ErrnoToStatus(error.value(), (folder / name).string());
   if (std::mismatch(root.begin(), root.end(), real.begin(), real.end()).first !=
       root.end()) {
     return Invalid((folder / name).string(),
@@ -201,7 +202,8 @@ absl::StatusOr<Attachment> ReadModule(const std::string& path, bool copy) {
 
 absl::StatusOr<Manifest> ReadModules(const fs::path& folder,
                                      const std::set<std::string>& names,
-                                     bool copy, std::vector<Attachment>* files) {
+                                     bool copy,
+                                     std::vector<Attachment>* files) {
   Manifest manifest;
   std::set<std::string> hashes;
   for (const std::string& name : names) {
@@ -223,8 +225,7 @@ absl::Status AddLooseModules(const std::string& folder,
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ListNames(folder));
   for (const std::string& name : names) {
     std::error_code ignored;
-    if ((absl::EndsWith(name, ".vmfb") || absl::EndsWith(name, ".pte")) &&
-        PathInside(name).value_or("") == name &&
+    if (IsModuleName(name) &&
         fs::is_regular_file(
             fs::symlink_status(fs::path(folder) / name, ignored))) {
       paths->insert(name);
@@ -237,6 +238,11 @@ absl::Status AddLooseModules(const std::string& folder,
 
 bool IsStreamName(absl::string_view name) {
   return StreamNumber(name).has_value();
+}
+
+bool IsModuleName(absl::string_view name) {
+  return (absl::EndsWith(name, ".vmfb") || absl::EndsWith(name, ".pte")) &&
+         PathInside(name).value_or("") == name;
 }
 
 bool IsRecordingFolder(const std::string& path) {

@@ -14,6 +14,9 @@ namespace fleetprof::calls {
 // calls.yaml or calls__N.yaml, also as .yml or gzipped.
 bool IsStreamName(absl::string_view name);
 
+// NAME.vmfb or NAME.pte.
+bool IsModuleName(absl::string_view name);
+
 // A folder that has a stream in it.
 bool IsRecordingFolder(const std::string& path);
 

@@ -24,8 +24,8 @@ bool IsFrameTypeKey(absl::string_view text, size_t at) {
   rest = absl::StripLeadingAsciiWhitespace(rest);
   if (!absl::ConsumePrefix(&rest, ":")) return false;
   rest.remove_prefix(std::min(rest.find_first_not_of(" \t'\""), rest.size()));
-  const calls::FrameType type = calls::FrameTypeNamed(
-      rest.substr(0, rest.find_first_of(" \t\r\n'\",}")));
+  const calls::FrameType type =
+      calls::FrameTypeNamed(rest.substr(0, rest.find_first_of(" \t\r\n'\",}")));
   if (type == calls::FrameType::kUnknown) return false;
   // Other formats' JSON may well hold "type": "call".
   if (json) return type == calls::FrameType::kContextLoad;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -33,6 +34,28 @@ std::string Value::Describe() const {
                           absl::StrJoin(shape, "x"), shape.empty() ? "" : "x",
                           type.name, ">");
   }
+}
+
+absl::StatusOr<uint64_t> CountElements(const Value& value) {
+  const uint64_t most = kMaxTensorBytes / std::max<size_t>(value.type.bytes, 1);
+  uint64_t count = 1;
+  bool empty = false;
+  for (const int64_t size : value.shape) {
+    empty |= size == 0;
+    if (size <= 0) continue;
+    if (static_cast<uint64_t>(size) > most / count) {
+      return Invalid("the shape of ", Shorten(value.Describe(), 120),
+                     " is larger than the limit of ",
+                     FormatBytes(kMaxTensorBytes), " a tensor");
+    }
+    count *= size;
+  }
+  return empty ? 0 : count;
+}
+
+bool IsCallOf(const Frame& call, const std::string& function) {
+  return function.empty() || call.name == function ||
+         absl::EndsWith(call.name, "." + function);
 }
 
 absl::StatusOr<const Value*> FindValue(const Frame& call,
@@ -69,8 +92,8 @@ absl::StatusOr<std::string> PathInside(absl::string_view path) {
       ToValidUtf8(path) != path) {
     return Invalid("the path ", Quoted(path), " is not printable UTF-8");
   }
-  const bool has_drive = path.size() > 2 && path[1] == ':' &&
-                         (path[2] == '/' || path[2] == '\\');
+  const bool has_drive =
+      path.size() > 2 && path[1] == ':' && (path[2] == '/' || path[2] == '\\');
   bool leaves = has_drive || path.find_first_of("/\\") == 0;
   std::vector<absl::string_view> steps;
   for (const absl::string_view step :

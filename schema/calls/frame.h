@@ -48,6 +48,9 @@ struct Value {
   SlotUse slot;
 };
 
+// The elements that a shape has. INVALID_ARGUMENT past the limit on a tensor.
+absl::StatusOr<uint64_t> CountElements(const Value& value);
+
 enum class FrameType : uint8_t {
   kUnknown,
   kContextLoad,
@@ -84,6 +87,10 @@ struct Frame {
 
   bool generated = false;  // It has a pseudorandom tensor of uncertain era.
 };
+
+// Whether `function` is empty or names what was called, with or without its
+// module.
+bool IsCallOf(const Frame& call, const std::string& function);
 
 // The value that `place` names, as "arg0", "result1" or, within lists,
 // "arg2.0".

@@ -84,23 +84,6 @@ absl::Status AddDimensions(absl::string_view text, Value* value) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<uint64_t> CountElements(const Value& value) {
-  const uint64_t most = kMaxTensorBytes / std::max<size_t>(value.type.bytes, 1);
-  uint64_t count = 1;
-  bool empty = false;
-  for (const int64_t size : value.shape) {
-    empty |= size == 0;
-    if (size == 0) continue;
-    if (static_cast<uint64_t>(size) > most / count) {
-      return Invalid("the shape of ", Shorten(value.Describe(), 120),
-                     " is larger than the limit of ",
-                     FormatBytes(kMaxTensorBytes), " a tensor");
-    }
-    count *= size;
-  }
-  return empty ? 0 : count;
-}
-
 absl::StatusOr<Value> ParseSlot(const YamlNode& node) {
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(node.tag.substr(1), absl::MaxSplits('.', 1));
@@ -273,8 +256,8 @@ class ValueParser {
     }
     const uint64_t needed = count * value->type.bytes;
     if (bytes.size() < needed) {
-      return Incomplete(value->Describe(), " needs ", needed,
-                        " bytes and has ", bytes.size());
+      return Incomplete(value->Describe(), " needs ", needed, " bytes and has ",
+                        bytes.size());
     }
     // IREE wrote the whole buffer behind a view.
     if (value->type.bytes != 0) bytes.resize(needed);
@@ -320,9 +303,9 @@ class ValueParser {
     uint32_t seed = 0;
     if (generator.tag == "!tag:iree:identity_matrix" &&
         value->shape.size() == 2) {
-      ASSIGN_OR_RETURN(bytes,
-                       IdentityElements(value->type, keep_ ? value->shape[0] : 0,
-                                        value->shape[1]));
+      ASSIGN_OR_RETURN(
+          bytes, IdentityElements(value->type, keep_ ? value->shape[0] : 0,
+                                  value->shape[1]));
     } else if (generator.tag == "!tag:iree:fully_specified_pseudorandom" &&
                absl::SimpleAtoi(generator.text, &seed)) {
       ASSIGN_OR_RETURN(

@@ -14,7 +14,8 @@ constexpr size_t kMaxWarnings = 50;
 constexpr size_t kLeastFrameBytes = 64;
 
 bool EndsWithLineBreak(absl::string_view text) {
-  const absl::string_view last_line = text.substr(text.find_last_of("\r\n") + 1);
+  const absl::string_view last_line =
+      text.substr(text.find_last_of("\r\n") + 1);
   return last_line.empty() || last_line == "..." ||
          absl::StartsWith(absl::StripLeadingAsciiWhitespace(last_line), "#");
 }

@@ -59,7 +59,8 @@ absl::Status VisitFiles(const Bytes& payload,
   }
 }
 
-absl::StatusOr<Descriptor> CreateWithFolders(const std::filesystem::path& path) {
+absl::StatusOr<Descriptor> CreateWithFolders(
+    const std::filesystem::path& path) {
   RETURN_IF_ERROR(MakeFolders(path.parent_path()));
   return OpenFile(path, O_WRONLY | O_CREAT | O_EXCL);
 }

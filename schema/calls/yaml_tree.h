@@ -26,7 +26,8 @@ struct YamlNode {
   bool delimited = false;  // By quotes or brackets, so it was not cut short.
   absl::string_view tag;
   absl::string_view text;
-  std::vector<const YamlNode*> children;  // A mapping's keys and values in turn.
+  std::vector<const YamlNode*>
+      children;  // A mapping's keys and values in turn.
 
   // With aliases expanded.
   uint32_t height = 1;
