@@ -148,7 +148,8 @@ absl::Status FrameWriter::AddScalar(const CallValue& value,
     absl::StrAppend(&text_, "i8: ", value.integer != 0 ? 1 : 0, "\n", indent,
                     "boolean: true");
   } else if (type == ScalarType::kFloat) {
-    absl::StrAppend(&text_, "f32: ", SpellFloat(static_cast<float>(value.real)));
+    absl::StrAppend(&text_,
+                    "f32: ", SpellFloat(static_cast<float>(value.real)));
   } else if (type == ScalarType::kDouble) {
     absl::StrAppend(&text_, "f64: ", SpellFloat(value.real));
   } else {
@@ -162,11 +163,10 @@ absl::Status FrameWriter::AddTensor(const CallValue& value,
                                     absl::string_view indent) {
   const auto type = static_cast<ScalarType>(value.element);
   // Asked first, so that a huge tensor is not copied only to be refused.
-  RETURN_IF_ERROR(
-      CountElements({.kind = Value::Kind::kTensor,
-                     .type = ElementTypeOf(type),
-                     .shape = value.shape})
-          .status());
+  RETURN_IF_ERROR(CountElements({.kind = Value::Kind::kTensor,
+                                 .type = ElementTypeOf(type),
+                                 .shape = value.shape})
+                      .status());
   std::string scratch;
   ASSIGN_OR_RETURN(const auto bytes, RowMajorBytes(value, &scratch));
   const size_t line = indent.size() + 2 + kLineCharacters + 1;

@@ -155,9 +155,9 @@ void RecorderFolder::CountUnrecordable(absl::string_view function,
 
 absl::Status RecorderFolder::Reserve(uint64_t file_size, uint64_t bytes) {
   if (file_size + bytes > max_file_bytes_) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "this process may not write a file larger than ",
-        FormatBytes(static_cast<double>(max_file_bytes_))));
+    return absl::ResourceExhaustedError(
+        absl::StrCat("this process may not write a file larger than ",
+                     FormatBytes(static_cast<double>(max_file_bytes_))));
   }
   uint64_t used = used_bytes_;
   while (used + bytes <= options_.max_bytes) {
@@ -165,10 +165,10 @@ absl::Status RecorderFolder::Reserve(uint64_t file_size, uint64_t bytes) {
       return absl::OkStatus();
     }
   }
-  return absl::ResourceExhaustedError(absl::StrCat(
-      options_.folder, " would pass its size budget of ",
-      FormatBytes(static_cast<double>(options_.max_bytes)),
-      "; empty it, or raise FLEETPROF_SAVE_CALLS_MAX_SIZE"));
+  return absl::ResourceExhaustedError(
+      absl::StrCat(options_.folder, " would pass its size budget of ",
+                   FormatBytes(static_cast<double>(options_.max_bytes)),
+                   "; empty it, or raise FLEETPROF_SAVE_CALLS_MAX_SIZE"));
 }
 
 absl::Status RecorderFolder::Write(File& file, absl::string_view bytes) {

@@ -21,7 +21,7 @@ class RecorderFolder {
  public:
   struct File {
     std::string name;
-    Descriptor descriptor;
+    Descriptor descriptor = Descriptor();
     uint64_t size = 0;
   };
 

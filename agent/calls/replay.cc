@@ -131,7 +131,8 @@ class Replayer {
         return About(absl::StrCat("call ", index_++), status);
       }
       case FrameType::kAssign: {
-        std::vector<Value> from = frame.arguments.value_or(std::vector<Value>());
+        std::vector<Value> from =
+            frame.arguments.value_or(std::vector<Value>());
         RETURN_IF_ERROR(slots_.Resolve(&from));
         return StoreResults(frame, from);
       }
@@ -175,7 +176,8 @@ class Replayer {
     if (call.arguments) {
       RETURN_IF_ERROR(slots_.Resolve(&*call.arguments));
       for (const Value& argument : *call.arguments) {
-        ASSIGN_OR_RETURN(arguments.emplace_back(), calls::ToCallValue(argument));
+        ASSIGN_OR_RETURN(arguments.emplace_back(),
+                         calls::ToCallValue(argument));
       }
     }
     std::vector<CallValue> returned;
@@ -238,7 +240,8 @@ class Replayer {
   void Warn(const std::string& warning) {
     std::vector<std::string>& warnings = report_->warnings;
     if (warnings.size() < kMaxReported &&
-        std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) {
+        std::find(warnings.begin(), warnings.end(), warning) ==
+            warnings.end()) {
       warnings.push_back(warning);
     }
   }

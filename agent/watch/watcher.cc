@@ -18,6 +18,7 @@
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "google/protobuf/text_format.h"
+#include "schema/calls/folder.h"
 #include "schema/formats/decode.h"
 
 namespace fleetprof {
@@ -26,15 +27,29 @@ namespace {
 constexpr uint64_t kMaxEarlyBytes = 4 * kMiB;
 constexpr absl::Duration kRetryUnreadable = absl::Seconds(30);
 
+// Among runs, only a call recording is.
+bool IsFolder(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
 // A read lease is refused while any process has the file open for writing.
 // Where leases are not to be had, as on another user's file, this says no.
 bool IsOpenForWriting(const std::string& path) {
+  if (IsFolder(path)) return calls::IsBeingRecorded(path);
   const absl::StatusOr<Descriptor> file = OpenFile(path, O_RDONLY | O_NONBLOCK);
   if (!file.ok()) return false;
   // A writer that comes just now breaks the lease; SIGIO would be fatal.
   fcntl(file->get(), F_SETSIG, SIGURG);
   if (fcntl(file->get(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
   fcntl(file->get(), F_SETLEASE, F_UNLCK);
+  return false;
+}
+
+bool RemoveTaken(const std::string& path) {
+  if (unlink(path.c_str()) == 0) return true;
+  LogWarning("a file was taken but not removed",
+             {{"reason", ErrnoStatus(path).message()}});
   return false;
 }
 
@@ -53,7 +68,21 @@ absl::StatusOr<std::string> Canonical(const std::string& path) {
 }  // namespace
 
 struct Watcher::Stamp {
+  // A recording changes with its streams and modules, not with its neighbours.
   static std::optional<Stamp> Of(const std::string& path) {
+    std::optional<Stamp> stamp = OfFile(path);
+    if (!stamp || !IsFolder(path)) return stamp;
+    *stamp = {stamp->inode, 0, absl::UnixEpoch(), absl::UnixEpoch()};
+    for (const std::string& file : calls::FindStreamsAndModules(path)) {
+      const Stamp part = OfFile(file).value_or(*stamp);
+      stamp->size += part.size;
+      stamp->modified = std::max(stamp->modified, part.modified);
+      stamp->changed = std::max(stamp->changed, part.changed);
+    }
+    return stamp;
+  }
+
+  static std::optional<Stamp> OfFile(const std::string& path) {
     struct stat info = {};
     if (stat(path.c_str(), &info) != 0) return std::nullopt;
     return Stamp{.inode = info.st_ino,
@@ -222,6 +251,8 @@ absl::StatusOr<Submission> Watcher::Read(const std::string& path,
 
 void Watcher::ReadEarly(const std::string& path, const Stamp& stamp,
                         Pending* pending) {
+  // A recording grows, and its start is no run of its own.
+  if (calls::IsRecording(path)) return;
   const bool rewritten = pending->early && pending->early_entry.stamp !=
                                                Ledger::Digest(stamp.Text());
   if (!rewritten &&
@@ -264,14 +295,15 @@ absl::Status Watcher::Take(const std::string& path, const Stamp& stamp,
   if (patient) RETURN_IF_ERROR(whole);
   SpoolEarly(path, submission.payload.view(), pending);
   RETURN_IF_ERROR(Spool(path, std::move(submission), entry));
-  if (options_.remove && whole.ok() && Stamp::Of(path) == stamp) {
-    const std::string sidecar = FindSidecar(path);
-    if (unlink(path.c_str()) != 0) {
-      LogWarning("a file was taken but not removed",
-                 {{"reason", ErrnoStatus(path).message()}});
-    } else if (!sidecar.empty()) {
-      unlink(sidecar.c_str());
+  if (options_.remove && whole.ok() && IsFolder(path)) {
+    // Modules and the sidecar stay, since a later recording may share them.
+    const auto streams = calls::FindStreams(path);
+    if (streams.ok() && Stamp::Of(path) == stamp) {
+      for (const std::string& stream : *streams) RemoveTaken(stream);
     }
+  } else if (options_.remove && whole.ok() && Stamp::Of(path) == stamp) {
+    const std::string sidecar = FindSidecar(path);
+    if (RemoveTaken(path) && !sidecar.empty()) unlink(sidecar.c_str());
   }
   return absl::OkStatus();
 }

@@ -42,8 +42,9 @@ v1::RecordedValue::Kind KindOf(const Value& value) {
 void AddExactIntegers(const Tensor& tensor, v1::RecordedValue* out) {
   constexpr double kFirstInexact = 0x1p53;
   if (IsFloatingPoint(tensor.type()) ||
-      std::all_of(out->values().begin(), out->values().end(),
-                  [](double number) { return std::abs(number) < kFirstInexact; })) {
+      std::all_of(
+          out->values().begin(), out->values().end(),
+          [](double number) { return std::abs(number) < kFirstInexact; })) {
     return;
   }
   for (int i = 0; i < out->values_size(); ++i) {
@@ -89,10 +90,10 @@ class ValueLister {
     if (!scalar) out->set_sha256(Sha256Hex(value.data.view()));
 
     ASSIGN_OR_RETURN(const Tensor tensor, value.AsTensor());
-    const size_t imaginary = absl::StartsWith(value.type.name, "cf") &&
-                                     value.type.scalar.has_value()
-                                 ? value.type.bytes / 2
-                                 : 0;
+    const size_t imaginary =
+        absl::StartsWith(value.type.name, "cf") && value.type.scalar.has_value()
+            ? value.type.bytes / 2
+            : 0;
     const uint64_t count =
         scalar ? 1 : std::min({tensor.element_count(), max_elements_, left_});
     left_ -= std::min(left_, count);

@@ -33,7 +33,8 @@ char NumpyKind(ScalarType type) {
 }
 
 // Version 1.0: the magic, a length, and a dictionary padded to 64 bytes.
-std::string NpyHeader(char kind, size_t size, const std::vector<int64_t>& shape) {
+std::string NpyHeader(char kind, size_t size,
+                      const std::vector<int64_t>& shape) {
   constexpr size_t kPrefixBytes = 10;
   std::string text = absl::StrCat(
       "{'descr': '", size == 1 ? "|" : "<", std::string(1, kind), size,

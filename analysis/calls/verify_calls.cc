@@ -91,7 +91,8 @@ class CallChecker {
                              first_failure_);
     } else if (passed_ > 0) {
       answer_.set_result(v1::CHECK_RESULT_PASSED);
-      summary = absl::StrCat("The results of ", Counted(passed_, "call"), " match");
+      summary =
+          absl::StrCat("The results of ", Counted(passed_, "call"), " match");
     }
     answer_.set_summary(summary + ".");
     Warn(unchecked_, "could not be checked");
@@ -122,11 +123,12 @@ class CallChecker {
     calls::Comparison results = calls::CompareLists(
         "result", *expected.results, *actual.results, tolerance_);
     if (!results.mismatch.empty()) {
-      Conclude(v1::CHECK_RESULT_FAILED,
-               absl::StrCat(results.mismatch,
-                            cause.empty() ? "" : "; its arguments differ too, at ",
-                            cause),
-               check);
+      Conclude(
+          v1::CHECK_RESULT_FAILED,
+          absl::StrCat(results.mismatch,
+                       cause.empty() ? "" : "; its arguments differ too, at ",
+                       cause),
+          check);
     } else if (results.skipped && results.checks.empty()) {
       Conclude(v1::CHECK_RESULT_NOT_CHECKED,
                "its results were stored and not recorded", check);

@@ -1,2 +1,2 @@
-fleetprof_library(COLD USES analysis analysis/names analysis/vela
+fleetprof_library(COLD USES analysis analysis/calls analysis/names analysis/vela
   schema/etrecord schema/tensor)

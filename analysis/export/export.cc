@@ -4,10 +4,13 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "analysis/calls/calls.h"
 #include "analysis/export/writers.h"
 #include "analysis/vela/model_explorer.h"
+#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "schema/calls/unpack.h"
 #include "schema/etrecord/zip.h"
 
 namespace fleetprof {
@@ -23,6 +26,17 @@ absl::Status WriteModelExplorer(const LoadedRun& loaded, ExportJob* job) {
   return job->write(overlay);
 }
 
+absl::StatusOr<std::vector<ExportedFile>> RecordingFiles(
+    const LoadedRun& loaded) {
+  RETURN_IF_ERROR(RequireRecording(loaded.run));
+  ASSIGN_OR_RETURN(const auto folder,
+                   calls::UnpackRecording(loaded.payload, loaded.attachments));
+  std::vector<ExportedFile> files;
+  files.reserve(folder.size());
+  for (const auto& [path, content] : folder) files.push_back({path, content});
+  return files;
+}
+
 constexpr std::array kExportFormats = {
     ExportFormat{"original", "the bytes that were pushed", WriteOriginal},
     ExportFormat{"chrome", "a timeline for Perfetto", WriteChromeTrace},
@@ -30,6 +44,8 @@ constexpr std::array kExportFormats = {
     ExportFormat{"csv", "one row for each event", WriteEventsCsv},
     ExportFormat{"model-explorer", "NPU cycles to lay over a Vela model",
                  WriteModelExplorer},
+    ExportFormat{"iree-calls", "a call recording's folder", nullptr,
+                 RecordingFiles},
 };
 
 bool StaysInFolder(absl::string_view path) {
@@ -60,7 +76,13 @@ absl::Status ExportFile(const ExportFormat& format, const LoadedRun& loaded,
   if (format.file != nullptr) return format.file(loaded, job);
   ASSIGN_OR_RETURN(const auto files, ExportFolder(format, loaded));
   ZipMembers members;
+  size_t bytes = 0;
   for (const ExportedFile& file : files) {
+    bytes += file.content.size();
+    if (bytes > kGiB) {
+      return Invalid("a zip file holds at most ", FormatBytes(kGiB),
+                     "; use 'fleetprof export' with -o FOLDER");
+    }
     members[file.path] = std::string(file.content.view());
   }
   ASSIGN_OR_RETURN(const std::string zip, WriteZip(members));

@@ -85,7 +85,8 @@ absl::StatusOr<Exit> SaveValue(const CallsFlags& flags,
     return Invalid(
         "to save a tensor, give all of --call N, --save VALUE and -o FILE");
   }
-  ASSIGN_OR_RETURN(const LoadedRun loaded, LoadTarget(flags.target, {}, client));
+  ASSIGN_OR_RETURN(const LoadedRun loaded,
+                   LoadTarget(flags.target, {}, client));
   RETURN_IF_ERROR(RequireRecording(loaded.run));
   ASSIGN_OR_RETURN(const NpyFile file,
                    CallValueAsNpy(loaded.payload, flags.call, flags.save));
@@ -127,15 +128,17 @@ void AddCallsCommands(Command& program, ClientFlags& client) {
       .Add("--save", &flags.save,
            "The value of --call to save: arg0, result1 or, in a list, arg2.0")
       .Shown("VALUE");
-  command.Add("-o,--output", &flags.output, "The .npy file; - is standard output")
+  command
+      .Add("-o,--output", &flags.output, "The .npy file; - is standard output")
       .Shown("FILE");
   client.AddTo(command);
   command.OnRun([&flags, &client]() -> absl::StatusOr<Exit> {
     if (flags.call != kUnset && !flags.function.empty()) {
       return Invalid("--call counts all calls, so it goes without --function");
     }
-    return flags.save.empty() && flags.output.empty() ? PrintCalls(flags, client)
-                                                      : SaveValue(flags, client);
+    return flags.save.empty() && flags.output.empty()
+               ? PrintCalls(flags, client)
+               : SaveValue(flags, client);
   });
 }
 

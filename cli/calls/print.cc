@@ -53,7 +53,8 @@ std::string SpellElements(const v1::RecordedValue& value) {
   for (int i = 0; i < value.values_size(); ++i) {
     const std::string number = SpellNumber(value, i);
     if (complex && i % 2 == 1) {
-      absl::StrAppend(&elements.back(), number[0] == '-' ? "" : "+", number, "i");
+      absl::StrAppend(&elements.back(), number[0] == '-' ? "" : "+", number,
+                      "i");
     } else {
       elements.push_back(number);
     }
@@ -102,7 +103,8 @@ std::string DescribeModule(const v1::RecordedModule& module) {
                              : FormatBytes(module.size_bytes()));
   }
   return Printable(absl::StrCat("  module ", module.name(),
-                                module.name().empty() ? "(" : " (", about, ")"));
+                                module.name().empty() ? "(" : " (", about,
+                                ")"));
 }
 
 }  // namespace

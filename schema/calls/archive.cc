@@ -51,6 +51,15 @@ absl::StatusOr<uint64_t> Pump(ByteStream& source, uint64_t max_bytes,
   return total;
 }
 
+absl::StatusOr<std::string> ReadUpTo(ByteStream& source, uint64_t max_bytes) {
+  std::string bytes;
+  RETURN_IF_ERROR(Pump(source, max_bytes, [&bytes](absl::string_view piece) {
+                    absl::StrAppend(&bytes, piece);
+                    return absl::OkStatus();
+                  }).status());
+  return bytes;
+}
+
 TarWriter::TarWriter(Sink sink)
     : sink_(std::move(sink)), archive_(archive_write_new()) {
   // GNU's dialect takes long names as they are, whatever the locale.
@@ -110,15 +119,6 @@ absl::Status TarWriter::Add(const std::string& name, uint64_t size,
   return absl::UnavailableError(name + " shrank while it was being read");
 }
 
-absl::Status TarWriter::Add(const std::string& name, const Bytes& content) {
-  RETURN_IF_ERROR(Begin(name, content.size()));
-  for (size_t at = 0; at < content.size(); at += kChunkBytes) {
-    RETURN_IF_ERROR(Write(content.view().substr(at, kChunkBytes)));
-    content.Release(at, at + kChunkBytes);
-  }
-  return absl::OkStatus();
-}
-
 absl::Status TarWriter::Finish() {
   if (archive_write_close(archive_) != ARCHIVE_OK) return Failure();
   return sink_status_;
@@ -155,11 +155,7 @@ absl::StatusOr<Manifest> PackedReader::ReadManifest() {
   if (!member || member->size > kMaxManifestBytes) {
     return Invalid("the recording's manifest is missing or too large");
   }
-  std::string text;
-  RETURN_IF_ERROR(Pump(*this, member->size, [&text](absl::string_view piece) {
-                    absl::StrAppend(&text, piece);
-                    return absl::OkStatus();
-                  }).status());
+  ASSIGN_OR_RETURN(const std::string text, ReadUpTo(*this, member->size));
   Manifest manifest;
   for (const absl::string_view line :
        absl::StrSplit(text, '\n', absl::SkipEmpty())) {

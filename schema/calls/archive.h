@@ -40,7 +40,6 @@ class TarWriter {
 
   // Takes the first `size` bytes of `content`.
   absl::Status Add(const std::string& name, uint64_t size, ByteStream& content);
-  absl::Status Add(const std::string& name, const Bytes& content);
   absl::Status Finish();
 
  private:
@@ -86,6 +85,9 @@ class PackedReader : public ByteStream {
 // how many bytes that was.
 absl::StatusOr<uint64_t> Pump(ByteStream& source, uint64_t max_bytes,
                               const TarWriter::Sink& sink);
+
+// The same bytes, in memory.
+absl::StatusOr<std::string> ReadUpTo(ByteStream& source, uint64_t max_bytes);
 
 }  // namespace fleetprof::calls
 

@@ -43,7 +43,6 @@ class FileSource : public ByteStream {
 
   // When it was opened. Reading ends there.
   uint64_t size() const { return size_; }
-  void Rewind() { offset_ = 0; }
 
   absl::StatusOr<size_t> Read(char* buffer, size_t size) override {
     const ssize_t got =
@@ -56,12 +55,8 @@ class FileSource : public ByteStream {
 
   // The first bytes, as they are on disk.
   absl::StatusOr<std::string> Take(uint64_t max_bytes) {
-    std::string bytes;
-    RETURN_IF_ERROR(Pump(*this, max_bytes, [&bytes](absl::string_view piece) {
-                      absl::StrAppend(&bytes, piece);
-                      return absl::OkStatus();
-                    }).status());
-    Rewind();
+    absl::StatusOr<std::string> bytes = ReadUpTo(*this, max_bytes);
+    offset_ = 0;
     return bytes;
   }
 
@@ -225,9 +220,8 @@ absl::Status AddLooseModules(const std::string& folder,
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ListNames(folder));
   for (const std::string& name : names) {
     std::error_code ignored;
-    if (IsModuleName(name) &&
-        fs::is_regular_file(
-            fs::symlink_status(fs::path(folder) / name, ignored))) {
+    if (IsModuleName(name) && fs::is_regular_file(fs::symlink_status(
+                                  fs::path(folder) / name, ignored))) {
       paths->insert(name);
     }
   }
@@ -245,14 +239,12 @@ bool IsModuleName(absl::string_view name) {
          PathInside(name).value_or("") == name;
 }
 
-bool IsRecordingFolder(const std::string& path) {
-  const absl::StatusOr<std::vector<std::string>> names = ListNames(path);
-  return names.ok() && std::any_of(names->begin(), names->end(), IsStreamName);
-}
-
 bool IsRecording(const std::string& path) {
   std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return IsRecordingFolder(path);
+  if (fs::is_directory(path, ignored)) {
+    const auto names = ListNames(path).value_or(std::vector<std::string>());
+    return std::any_of(names.begin(), names.end(), IsStreamName);
+  }
   if (!YamlStem(path) || !fs::is_regular_file(path, ignored)) return false;
   absl::StatusOr<FileSource> file = FileSource::Open(path);
   if (!file.ok()) return false;
@@ -290,6 +282,17 @@ absl::StatusOr<std::vector<std::string>> FindStreams(const std::string& path) {
   return streams;
 }
 
+std::vector<std::string> FindStreamsAndModules(const std::string& folder) {
+  std::vector<std::string> paths;
+  for (const std::string& name :
+       ListNames(folder).value_or(std::vector<std::string>())) {
+    if (IsStreamName(name) || IsModuleName(name)) {
+      paths.push_back(fs::path(folder) / name);
+    }
+  }
+  return paths;
+}
+
 bool IsBeingRecorded(const std::string& path) {
   const auto streams = FindStreams(path).value_or(std::vector<std::string>());
   return std::any_of(streams.begin(), streams.end(), [](const auto& stream) {
@@ -324,12 +327,15 @@ absl::StatusOr<Recording> PackRecording(const std::string& path,
   }
   if (whole_folder) RETURN_IF_ERROR(AddLooseModules(path, &paths));
 
-  Recording recording;
+  std::error_code ignored;
+  Recording recording = {.name = fs::canonical(path, ignored).filename()};
   ASSIGN_OR_RETURN(const Manifest manifest,
                    ReadModules(folder, paths, copy_files, &recording.files));
   const auto pack = [&](const TarWriter::Sink& sink) -> absl::Status {
     TarWriter tar(sink);
-    RETURN_IF_ERROR(tar.Add(kManifestName, Bytes(FormatManifest(manifest))));
+    const Bytes list(FormatManifest(manifest));
+    RETURN_IF_ERROR(
+        tar.Add(kManifestName, list.size(), *OpenStream(list, list.size())));
     for (size_t i = 0; i < streams.size(); ++i) {
       ASSIGN_OR_RETURN(FileSource source, FileSource::Open(streams[i]));
       RETURN_IF_ERROR(

@@ -17,20 +17,21 @@ bool IsStreamName(absl::string_view name);
 // NAME.vmfb or NAME.pte.
 bool IsModuleName(absl::string_view name);
 
-// A folder that has a stream in it.
-bool IsRecordingFolder(const std::string& path);
-
-// That, or a YAML file that holds frames.
+// A folder that has a stream in it, or a YAML file that holds frames.
 bool IsRecording(const std::string& path);
 
 // The paths of a recording's streams, in the order of their numbers.
 absl::StatusOr<std::vector<std::string>> FindStreams(const std::string& path);
 
+// The paths of the streams and modules in a folder, in no order.
+std::vector<std::string> FindStreamsAndModules(const std::string& folder);
+
 // Whether a fleetprof recorder still has one of its streams open.
 bool IsBeingRecorded(const std::string& path);
 
 struct Recording {
-  Bytes payload;  // As archive.h describes.
+  std::string name;  // Of its folder or stream.
+  Bytes payload;     // As archive.h describes.
   // The files that its frames read and, for a folder, the other modules in it.
   // Equal files are here once.
   std::vector<Attachment> files;

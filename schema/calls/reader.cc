@@ -29,12 +29,7 @@ class RecordingReader::Lookahead : public ByteStream {
 
   absl::StatusOr<absl::string_view> Peek() {
     constexpr size_t kHeadBytes = 32;
-    const absl::Status status =
-        Pump(source_, kHeadBytes, [this](absl::string_view piece) {
-          absl::StrAppend(&head_, piece);
-          return absl::OkStatus();
-        }).status();
-    if (!status.ok()) return status;
+    ASSIGN_OR_RETURN(head_, ReadUpTo(source_, kHeadBytes));
     return absl::string_view(head_);
   }
 
@@ -97,11 +92,7 @@ absl::StatusOr<bool> RecordingReader::OpenNextStream() {
       return Invalid(member->name, " is gzipped and larger than the limit of ",
                      FormatBytes(kMaxRunBytes));
     }
-    std::string gzip;
-    RETURN_IF_ERROR(Pump(*content, member->size, [&](absl::string_view piece) {
-                      absl::StrAppend(&gzip, piece);
-                      return absl::OkStatus();
-                    }).status());
+    ASSIGN_OR_RETURN(std::string gzip, ReadUpTo(*content, member->size));
     member_ = OpenStream(Bytes(std::move(gzip)), kMaxStreamedBytes);
   } else {
     member_ = std::move(content);

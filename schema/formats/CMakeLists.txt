@@ -1,1 +1,2 @@
-fleetprof_library(COLD USES schema/chrome schema/console_log schema/etdump schema/npu)
+fleetprof_library(COLD USES schema/calls schema/chrome schema/console_log
+  schema/etdump schema/npu)

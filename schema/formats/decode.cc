@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "proto/values.h"
+#include "schema/calls/format.h"
 #include "schema/chrome/reader.h"
 #include "schema/console_log/reader.h"
 #include "schema/etdump/reader.h"
@@ -20,7 +21,7 @@ namespace {
 // Tried in this order: those with the surest marks first.
 constexpr std::array kFormats = {
     &kEtDumpFormat, &kRawProfilerFormat, &kNpuSamplesFormat,
-    &kChromeFormat, &kConsoleLogFormat,
+    &kChromeFormat, &kCallsFormat,       &kConsoleLogFormat,
 };
 
 absl::StatusOr<std::string> ReadHead(const Bytes& payload) {

@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES base/flags schema schema/artifacts)
+fleetprof_library(COLD USES base/flags schema schema/artifacts schema/calls)

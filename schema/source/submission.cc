@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -15,6 +16,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/artifacts/load.h"
+#include "schema/calls/folder.h"
 #include "schema/source/settings.h"
 #include "schema/validate.h"
 
@@ -27,11 +29,23 @@ namespace fs = std::filesystem;
 bool IsCompanion(const fs::path& path) {
   const std::string name = absl::AsciiStrToLower(path.filename().string());
   if (absl::StartsWith(name, ".")) return true;
-  const auto endings = {
-      kSidecarSuffix, ".pte",         ".bpte",          ".ptd",
-      ".etrecord",    "etrecord.bin", ".debug.bin",     "debug_output.bin",
-      ".xml",         ".vmfb",        ".expected.json", ".md",
-      ".tmp",         ".part",        ".partial",       "~"};
+  const auto endings = {kSidecarSuffix,
+                        ".pte",
+                        ".bpte",
+                        ".ptd",
+                        ".etrecord",
+                        "etrecord.bin",
+                        ".debug.bin",
+                        "debug_output.bin",
+                        ".xml",
+                        ".vmfb",
+                        ".npy",
+                        ".expected.json",
+                        ".md",
+                        ".tmp",
+                        ".part",
+                        ".partial",
+                        "~"};
   return std::any_of(endings.begin(), endings.end(), [&](const char* ending) {
     return absl::EndsWith(name, ending);
   });
@@ -74,17 +88,22 @@ absl::StatusOr<std::vector<std::string>> FindRuns(const std::string& path) {
   std::error_code error;
   if (!fs::is_directory(path, error) && !error) return std::vector{path};
   std::vector<std::string> runs;
+  std::set<fs::path> recordings;
   fs::recursive_directory_iterator entry(
       path, fs::directory_options::skip_permission_denied, error);
   for (; !error && entry != fs::end(entry); entry.increment(error)) {
     std::error_code vanished;
     if (IsCompanion(entry->path())) {
       entry.disable_recursion_pending();
+    } else if (calls::IsStreamName(entry->path().filename().string())) {
+      recordings.insert(entry.depth() == 0 ? fs::path(path)
+                                           : entry->path().parent_path());
     } else if (entry->is_regular_file(vanished)) {
       runs.push_back(entry->path());
     }
   }
   if (error) return absl::ErrnoToStatus(error.value(), path);
+  runs.insert(runs.end(), recordings.begin(), recordings.end());
   std::sort(runs.begin(), runs.end());
   return runs;
 }
@@ -93,7 +112,8 @@ std::string FindSidecar(const std::string& path) {
   const std::string whole(absl::StripSuffix(path, "/"));
   const std::string inner(absl::StripSuffix(whole, ".gz"));
   for (const std::string& stem :
-       {whole, inner, fs::path(inner).replace_extension().string()}) {
+       {whole, inner, fs::path(inner).replace_extension().string(),
+        whole + "/calls"}) {
     std::error_code ignored;
     if (fs::exists(stem + kSidecarSuffix, ignored))
       return stem + kSidecarSuffix;
@@ -113,7 +133,16 @@ absl::StatusOr<Submission> SubmissionReader::Read(const std::string& path) {
 
   Submission submission = {.run = std::move(description.run)};
   submission.run.set_source_name(fs::path(path).filename());
-  ASSIGN_OR_RETURN(submission.payload, ReadPayload(path, access_));
+  std::vector<Attachment> modules;
+  if (calls::IsRecording(path)) {
+    ASSIGN_OR_RETURN(calls::Recording recording,
+                     calls::PackRecording(path, access_ == Access::kCopy));
+    submission.run.set_source_name(recording.name);
+    submission.payload = std::move(recording.payload);
+    modules = std::move(recording.files);
+  } else {
+    ASSIGN_OR_RETURN(submission.payload, ReadPayload(path, access_));
+  }
 
   std::vector<std::string> key;
   key.reserve(description.attach.size());
@@ -125,6 +154,8 @@ absl::StatusOr<Submission> SubmissionReader::Read(const std::string& path) {
     cache_key_ = std::move(key);
   }
   submission.attachments = cached_;
+  submission.attachments.insert(submission.attachments.end(), modules.begin(),
+                                modules.end());
   for (const Attachment& attachment : submission.attachments) {
     *submission.run.add_artifacts() = attachment.artifact;
   }

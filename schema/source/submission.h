@@ -28,7 +28,8 @@ struct Submission {
 };
 
 // The runs at or below `path`, sorted. A file is itself. In a folder, hidden
-// and temporary files, sidecars and artifacts are passed over.
+// and temporary files, sidecars and artifacts are passed over. The
+// streams of a call recording are one run, whose path is their folder.
 absl::StatusOr<std::vector<std::string>> FindRuns(const std::string& path);
 
 // Reads runs from files. An attachment that many share is read once.
