@@ -1,8 +1,10 @@
 #ifndef FLEETPROF_SERVER_ROUTER_H_
 #define FLEETPROF_SERVER_ROUTER_H_
 
+#include <atomic>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -13,6 +15,14 @@
 #include "google/protobuf/message.h"
 
 namespace fleetprof {
+
+// Who is making a request.
+struct Caller {
+  std::string client;  // What rates and shares of memory are counted by.
+  std::string device;  // If set, the only device that it may report for.
+  // True once its token is revoked. Null if it needed none.
+  std::shared_ptr<const std::atomic<bool>> revoked;
+};
 
 // One request in progress, over gRPC or HTTP. One thread may write while
 // another reads.
@@ -29,6 +39,11 @@ class Call {
 
   // Writes `data` as Chunks.
   absl::Status WriteChunks(absl::string_view data);
+
+  // UNAUTHENTICATED once the caller's token has been revoked.
+  absl::Status StillAdmitted() const;
+
+  Caller caller;
 };
 
 // The code behind each RPC of services.proto. gRPC and HTTP both serve it.

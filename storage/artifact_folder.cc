@@ -83,11 +83,17 @@ absl::StatusOr<std::unique_ptr<ArtifactWriter>> ArtifactFolder::NewWriter()
 
 bool ArtifactFolder::Has(const std::string& sha256) const {
   return IsSha256Hex(sha256) &&
-         access((path_ + "/" + sha256).c_str(), F_OK) == 0;
+         access(PathOf(sha256).c_str(), F_OK) == 0;
+}
+
+absl::Status ArtifactFolder::Require(const v1::Artifact& artifact) const {
+  if (Has(artifact.sha256())) return absl::OkStatus();
+  return absl::FailedPreconditionError("the artifact " + artifact.sha256() +
+                                       " was removed; upload it again");
 }
 
 absl::StatusOr<Bytes> ArtifactFolder::Read(const std::string& sha256) const {
-  if (Has(sha256)) return Bytes::Map(path_ + "/" + sha256);
+  if (Has(sha256)) return Bytes::Map(PathOf(sha256));
   return absl::NotFoundError("no artifact has the SHA-256 " +
                              Shorten(sha256, 80));
 }
@@ -100,7 +106,7 @@ std::vector<ArtifactFolder::File> ArtifactFolder::Files() const {
     struct stat info = {};
     if (IsSha256Hex(entry->path().filename().string()) &&
         stat(entry->path().c_str(), &info) == 0) {
-      files.push_back({entry->path().filename(), entry->path(),
+      files.push_back({entry->path().filename(),
                        static_cast<uint64_t>(info.st_size),
                        absl::TimeFromTimespec(info.st_mtim)});
     }

@@ -18,7 +18,6 @@ class ArtifactFolder {
  public:
   struct File {
     std::string sha256;
-    std::string path;
     uint64_t bytes = 0;
     absl::Time written;
   };
@@ -32,6 +31,11 @@ class ArtifactFolder {
   absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewWriter() const;
   absl::StatusOr<Bytes> Read(const std::string& sha256) const;
   bool Has(const std::string& sha256) const;
+  // FAILED_PRECONDITION if the artifact's file is missing.
+  absl::Status Require(const v1::Artifact& artifact) const;
+  std::string PathOf(const std::string& sha256) const {
+    return path_ + "/" + sha256;
+  }
   std::vector<File> Files() const;
 
  private:

@@ -5,6 +5,7 @@
 #include <functional>
 #include <future>
 #include <limits>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "absl/time/time.h"
 #include "analysis/run_view.h"
 #include "analysis/selector.h"
+#include "fleetprof/v1/admin.pb.h"
 #include "fleetprof/v1/ingest.pb.h"
 
 namespace fleetprof {
@@ -56,6 +58,8 @@ class ArtifactWriter {
 struct StoreSize {
   uint64_t database_bytes = 0;
   uint64_t artifact_bytes = 0;
+  // Both, without free pages and the log, which deleting runs does not shrink.
+  uint64_t live_bytes = 0;
   uint64_t free_disk_bytes = 0;
   uint64_t total_disk_bytes = 0;
 };
@@ -67,7 +71,8 @@ class RunStore {
   virtual ~RunStore() = default;
 
   // Queues a run, to be committed with others. The same id and content again
-  // is a duplicate; other content is ALREADY_EXISTS.
+  // is a duplicate; other content is ALREADY_EXISTS. An artifact that is not
+  // stored is FAILED_PRECONDITION.
   virtual std::future<absl::StatusOr<PutResult>> Put(EncodedRun run) = 0;
 
   // Replaces what was derived from a stored run's payload: its summary, layout
@@ -115,6 +120,22 @@ class RunStore {
                                        absl::Time now) = 0;
   // Every device that sent a run or a heartbeat, sorted by name.
   virtual absl::StatusOr<std::vector<v1::DeviceContact>> Devices() = 0;
+
+  // Tokens by the SHA-256 of their secrets.
+  virtual absl::Status PutToken(const std::string& sha256,
+                                const v1::Token& token) = 0;
+  virtual absl::StatusOr<std::map<std::string, v1::Token>> Tokens() = 0;
+
+  // Deletes runs. Those that are gone already are passed over.
+  virtual absl::Status Delete(const std::vector<Sequence>& runs) = 0;
+  // Removes what no run uses any longer, and devices without runs that were
+  // last seen before `forget_before`, and gives the disk space back.
+  virtual absl::Status Reclaim(absl::Time forget_before) = 0;
+  // Copies a snapshot to a missing or empty folder, which then opens as a
+  // store. Gives the number of runs in it.
+  virtual absl::StatusOr<int64_t> BackUp(const std::string& folder) = 0;
+  // What is wrong with the engine's own tables and indexes.
+  virtual absl::StatusOr<std::vector<std::string>> CheckIndex() = 0;
 
   virtual StoreSize Size() = 0;
   // Not OK while writes fail.

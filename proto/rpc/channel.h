@@ -62,9 +62,21 @@ class Channel {
                      absl::Duration timeout);
 };
 
+// TLS is used if `enabled` or any file is set. Files are PEM.
+struct ClientTls {
+  // FLEETPROF_TLS, and FLEETPROF_TLS_CA, _CLIENT_CERT and _CLIENT_KEY.
+  static ClientTls FromEnvironment();
+
+  bool enabled = false;
+  std::string ca_file;  // Empty trusts the system's authorities.
+  std::string cert_file;
+  std::string key_file;
+};
+
 struct ChannelOptions {
   std::string address = kDefaultServer;  // HOST:PORT
   std::string token;                     // Sent as a bearer token if set.
+  ClientTls tls = ClientTls::FromEnvironment();
 };
 
 // Does not wait for a connection; each call makes one if there is none.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "absl/strings/ascii.h"
 #include "base/file.h"
 #include "proto/json.h"
 
@@ -12,7 +13,9 @@ ClientFlags::ClientFlags() {
   const char* server = std::getenv("FLEETPROF_SERVER");
   server_in_environment_ = server != nullptr && *server != '\0';
   if (server_in_environment_) channel.address = server;
-  if (const char* token = std::getenv("FLEETPROF_TOKEN")) channel.token = token;
+  if (const char* token = std::getenv("FLEETPROF_TOKEN")) {
+    channel.token = std::string(absl::StripAsciiWhitespace(token));
+  }
 }
 
 void ClientFlags::AddTo(Command& command,
@@ -22,6 +25,20 @@ void ClientFlags::AddTo(Command& command,
           .Add("--server", &channel.address,
                "The server's gRPC address (or FLEETPROF_SERVER)")
           .Shown("HOST:PORT"));
+  command.Add("--tls", &channel.tls.enabled,
+              "Connect with TLS (or FLEETPROF_TLS=1)");
+  command
+      .Add("--tls-ca", &channel.tls.ca_file,
+           "Use TLS and trust this authority (or FLEETPROF_TLS_CA)")
+      .Shown("FILE");
+  command
+      .Add("--tls-client-cert", &channel.tls.cert_file,
+           "The client's certificate (or FLEETPROF_TLS_CLIENT_CERT)")
+      .Shown("FILE");
+  command
+      .Add("--tls-client-key", &channel.tls.key_file,
+           "Its key (or FLEETPROF_TLS_CLIENT_KEY)")
+      .Shown("FILE");
   std::vector<std::string> formats = {"table", "json", "csv"};
   formats.insert(formats.end(), more_formats.begin(), more_formats.end());
   command.Add("--format", &format, "How to print the result").OneOf(formats);

@@ -18,7 +18,7 @@ struct ClientFlags {
   // Starts from FLEETPROF_SERVER and FLEETPROF_TOKEN.
   ClientFlags();
 
-  // Adds --server and --format, which takes table, json, csv and
+  // Adds --server, the TLS flags and --format, which takes table, json, csv and
   // `more_formats`.
   void AddTo(Command& command,
              const std::vector<std::string>& more_formats = {});

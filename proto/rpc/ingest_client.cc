@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/limits.h"
+#include "base/retry.h"
 #include "base/status.h"
 
 namespace fleetprof {
@@ -54,8 +55,10 @@ bool WriteRun(RpcStream& stream, const v1::PushRequest& run,
 
 absl::StatusOr<v1::PushResponse> ToResult(v1::PushStreamResponse answer) {
   if (answer.code() == 0) return std::move(*answer.mutable_stored());
-  return absl::Status(static_cast<absl::StatusCode>(answer.code()),
+  absl::Status status(static_cast<absl::StatusCode>(answer.code()),
                       answer.error());
+  if (answer.retry_delay_ms() == 0) return status;
+  return WithRetryDelay(status, absl::Milliseconds(answer.retry_delay_ms()));
 }
 
 bool IsRefusal(const absl::Status& status) {

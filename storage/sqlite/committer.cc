@@ -39,12 +39,26 @@ void Committer::Submit(Job job) {
   queued_.Signal();
 }
 
-absl::Status Committer::Run(std::function<absl::Status(Writer&)> write) {
+absl::Status Committer::Await(
+    std::function<absl::Status(Writer&)> write,
+    const std::function<absl::Status(Connection&)>& afterwards) {
   const auto result = std::make_shared<std::promise<absl::Status>>();
   std::future<absl::Status> finished = result->get_future();
-  Submit({std::move(write),
-          [result](const absl::Status& status) { result->set_value(status); }});
+  Submit({std::move(write), [&, result](const absl::Status& status) {
+            result->set_value(status.ok() && afterwards
+                                  ? afterwards(*connection_)
+                                  : status);
+          }});
   return finished.get();
+}
+
+absl::Status Committer::Run(std::function<absl::Status(Writer&)> write) {
+  return Await(std::move(write), nullptr);
+}
+
+absl::Status Committer::RunBetweenCommits(
+    const std::function<absl::Status(Connection&)>& work) {
+  return Await([](Writer&) { return absl::OkStatus(); }, work);
 }
 
 Sequence Committer::WaitForRuns(Sequence after, absl::Duration timeout) {
@@ -90,9 +104,6 @@ void Committer::Loop() {
           absl::StrCat("the store cannot write: ", status.message()));
     } else if (on_commit_) {
       on_commit_(absl::Now() - start);
-    }
-    if (truncate_log_.exchange(false)) {
-      connection_->Execute("PRAGMA wal_checkpoint(TRUNCATE)").IgnoreError();
     }
     ++revision_;
     if (!status.ok() || jobs.empty()) {

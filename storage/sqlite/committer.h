@@ -36,9 +36,9 @@ class Committer {
   void Submit(Job job) ABSL_LOCKS_EXCLUDED(mu_);
   // Submits and waits.
   absl::Status Run(std::function<absl::Status(Writer&)> write);
-  // Copies the log into the database after the next transaction, and empties
-  // it, which is what gives freed pages back to the file system.
-  void TruncateLogSoon() { truncate_log_ = true; }
+  // Runs `work` on the writing thread, outside any transaction, and waits.
+  absl::Status RunBetweenCommits(
+      const std::function<absl::Status(Connection&)>& work);
 
   Sequence WaitForRuns(Sequence after, absl::Duration timeout)
       ABSL_LOCKS_EXCLUDED(mu_);
@@ -47,13 +47,14 @@ class Committer {
 
  private:
   void Loop() ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Status Await(std::function<absl::Status(Writer&)> write,
+                     const std::function<absl::Status(Connection&)>& afterwards);
   absl::Status Commit(const std::deque<Job>& jobs);
 
   const std::unique_ptr<Connection> connection_;
   const std::function<void(absl::Duration)> on_commit_;
   Writer writer_;
   std::atomic<uint64_t> revision_ = 1;
-  std::atomic<bool> truncate_log_ = false;
 
   absl::Mutex mu_;
   absl::CondVar queued_;

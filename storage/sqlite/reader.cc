@@ -325,4 +325,34 @@ absl::StatusOr<std::vector<v1::DeviceContact>> Reader::Devices() {
   return devices;
 }
 
+absl::StatusOr<std::map<std::string, v1::Token>> Reader::Tokens() {
+  Rows rows = connection_.Query("SELECT sha256, token FROM tokens");
+  std::map<std::string, v1::Token> tokens;
+  while (rows.Next()) {
+    RETURN_IF_ERROR(ParseColumn(rows.Text(1), &tokens[std::string(rows.Text(0))]));
+  }
+  RETURN_IF_ERROR(rows.status());
+  return tokens;
+}
+
+absl::StatusOr<std::vector<std::string>> Reader::CheckIndex() {
+  Rows rows = connection_.Query("PRAGMA integrity_check");
+  std::vector<std::string> problems;
+  while (rows.Next()) {
+    if (rows.Text(0) != "ok") problems.emplace_back(rows.Text(0));
+  }
+  if (absl::IsDataLoss(rows.status())) {
+    problems.emplace_back(rows.status().message());
+  } else {
+    RETURN_IF_ERROR(rows.status());
+  }
+  return problems;
+}
+
+absl::StatusOr<int64_t> Reader::BytesInUse() {
+  return connection_.Integer(
+      "SELECT (page_count - freelist_count) * page_size FROM "
+      "pragma_page_count, pragma_freelist_count, pragma_page_size");
+}
+
 }  // namespace fleetprof::sqlite

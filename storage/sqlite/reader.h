@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -44,9 +45,9 @@ class Reader {
   absl::StatusOr<std::vector<std::string>> LabelValues(
       const std::string& label, const Selector& selector);
   absl::StatusOr<std::vector<v1::DeviceContact>> Devices();
-  absl::Status AddProgramArtifacts(v1::Run* run);
-
-  Connection& connection() { return connection_; }
+  absl::StatusOr<std::map<std::string, v1::Token>> Tokens();
+  absl::StatusOr<std::vector<std::string>> CheckIndex();
+  absl::StatusOr<int64_t> BytesInUse();
 
  private:
   struct Match {

@@ -13,6 +13,7 @@
 #include "storage/sqlite/committer.h"
 #include "storage/sqlite/reader.h"
 #include "storage/sqlite/tables.h"
+#include "storage/sqlite/upkeep.h"
 
 namespace fleetprof {
 namespace sqlite {
@@ -41,7 +42,12 @@ class Store : public RunStore {
     const auto pending = std::make_shared<Pending>();
     pending->run = std::move(run);
     auto future = pending->promise.get_future();
-    committer_.Submit({[pending](Writer& writer) {
+    committer_.Submit({[this, pending](Writer& writer) {
+           const absl::Status files = Require(pending->run.run.artifacts());
+           if (!files.ok()) {
+             pending->result = files;
+             return absl::OkStatus();
+           }
                          return writer.Put(pending->run, &pending->result);
                        },
                        [pending](const absl::Status& status) {
@@ -57,8 +63,12 @@ class Store : public RunStore {
 
   absl::Status Attach(const std::vector<v1::Artifact>& artifacts,
                       const std::vector<std::string>& run_ids) override {
-    return committer_.Run(
-        [&](Writer& writer) { return writer.Attach(artifacts, run_ids); });
+    absl::Status files;
+    RETURN_IF_ERROR(committer_.Run([&](Writer& writer) {
+      files = Require(artifacts);
+      return files.ok() ? writer.Attach(artifacts, run_ids) : absl::OkStatus();
+    }));
+    return files;
   }
 
   absl::Status RecordHeartbeat(const v1::HeartbeatRequest& heartbeat,
@@ -119,6 +129,39 @@ class Store : public RunStore {
     return artifacts_.Read(sha256);
   }
 
+  absl::Status PutToken(const std::string& sha256,
+                        const v1::Token& token) override {
+    return committer_.Run([&](Writer& writer) {
+      return writer.connection().Execute("REPLACE INTO tokens VALUES (?, ?)",
+                                         sha256, Blob{token.SerializeAsString()});
+    });
+  }
+
+  absl::StatusOr<std::map<std::string, v1::Token>> Tokens() override {
+    ASSIGN_OR_RETURN(const auto snapshot, BeginReading());
+    return snapshot->Tokens();
+  }
+
+  absl::Status Delete(const std::vector<Sequence>& runs) override {
+    return upkeep_.Delete(runs);
+  }
+
+  absl::Status Reclaim(absl::Time forget_before) override {
+    return upkeep_.Reclaim(forget_before);
+  }
+
+  absl::StatusOr<int64_t> BackUp(const std::string& folder) override {
+    ASSIGN_OR_RETURN(
+        const auto source,
+        Connection::Open(path_, Connection::Mode::kReadOnly, options_.vfs));
+    return upkeep_.BackUp(*source, folder);
+  }
+
+  absl::StatusOr<std::vector<std::string>> CheckIndex() override {
+    ASSIGN_OR_RETURN(const auto snapshot, BeginReading());
+    return snapshot->CheckIndex();
+  }
+
   StoreSize Size() override {
     StoreSize size;
     std::error_code error;
@@ -128,6 +171,9 @@ class Store : public RunStore {
     }
     for (const auto& file : artifacts_.Files())
       size.artifact_bytes += file.bytes;
+    if (const auto snapshot = BeginReading(); snapshot.ok()) {
+      size.live_bytes = size.artifact_bytes + (*snapshot)->BytesInUse().value_or(0);
+    }
     const auto disk = std::filesystem::space(options_.folder, error);
     if (!error) {
       size.free_disk_bytes = disk.available;
@@ -139,6 +185,15 @@ class Store : public RunStore {
   absl::Status Health() override { return committer_.Health(); }
 
  private:
+  // Asked on the writing thread, where no file can be removed meanwhile.
+  template <typename Artifacts>
+  absl::Status Require(const Artifacts& artifacts) const {
+    for (const v1::Artifact& artifact : artifacts) {
+      RETURN_IF_ERROR(artifacts_.Require(artifact));
+    }
+    return absl::OkStatus();
+  }
+
   // A read transaction on a connection that goes back to the pool afterwards.
   class Snapshot : public Reader {
    public:
@@ -187,6 +242,7 @@ class Store : public RunStore {
   LayoutCache layouts_;
   // Closes after the readers, since only the last to close empties the log.
   Committer committer_;
+  Upkeep upkeep_{committer_, artifacts_};
   absl::Mutex mu_;
   std::vector<std::unique_ptr<Connection>> idle_ ABSL_GUARDED_BY(mu_);
 };
@@ -210,6 +266,8 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenForWriting(
       absl::IsDataLoss(synced)) {
     return synced;
   }
+  // From here on, waiting for a reader would only hold up the runs.
+  RETURN_IF_ERROR(connection->Script("PRAGMA busy_timeout = 100"));
   return connection;
 }
 

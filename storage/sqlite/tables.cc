@@ -62,8 +62,7 @@ constexpr char kVersion1[] = R"sql(
     heartbeat BLOB NOT NULL        -- A fleetprof.v1.HeartbeatRequest, or empty.
   ) WITHOUT ROWID;
   CREATE TABLE tokens (
-    name TEXT PRIMARY KEY,
-    sha256 TEXT NOT NULL UNIQUE,   -- Of the secret.
+    sha256 TEXT PRIMARY KEY,       -- Of the secret.
     token BLOB NOT NULL            -- A fleetprof.v1.Token.
   ) WITHOUT ROWID;
   CREATE TABLE write_probe (data BLOB);

@@ -1,0 +1,146 @@
+#include "server/admin/service.h"
+
+#include <set>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr int kListedDeletions = 20;
+constexpr int kListedProblems = 100;
+constexpr size_t kCheckedPerSnapshot = 1000;
+
+absl::StatusOr<v1::DeleteRunsResponse> DeleteRuns(
+    RunStore& store, const v1::DeleteRunsRequest& request) {
+  const v1::RunSelection& selection = request.selection();
+  ASSIGN_OR_RETURN(const RunFilter filter, RunFilter::From(selection));
+  if (filter.selector.matchers.empty() && !selection.has_since() &&
+      !selection.has_until()) {
+    return Invalid("say which runs to delete, by a selector or a time");
+  }
+  v1::DeleteRunsResponse response;
+  std::vector<Sequence> runs;
+  RETURN_IF_ERROR(store.List(filter, Order::kOldestFirst,
+                             [&](Sequence sequence, const v1::Run& run) {
+                               runs.push_back(sequence);
+                               if (response.runs_size() < kListedDeletions) {
+                                 *response.add_runs() = run;
+                               }
+                               return true;
+                             }));
+  response.set_run_count(runs.size());
+  response.set_dry_run(request.dry_run());
+  if (request.dry_run() || runs.empty()) return response;
+  RETURN_IF_ERROR(store.Delete(runs));
+  LogInfo("runs deleted", {{"selector", selection.selector()},
+                           {"runs", absl::StrCat(runs.size())}});
+  // A device whose runs were all deleted is kept only if it still reports.
+  RETURN_IF_ERROR(store.Reclaim(absl::Now()));
+  return response;
+}
+
+absl::StatusOr<v1::BackUpResponse> BackUp(RunStore& store,
+                                          const v1::BackUpRequest& request) {
+  if (!absl::StartsWith(request.folder(), "/")) {
+    return Invalid("the folder must be an absolute path on the server");
+  }
+  ASSIGN_OR_RETURN(const int64_t runs, store.BackUp(request.folder()));
+  LogInfo("backup made", {{"folder", request.folder()}});
+  v1::BackUpResponse response;
+  response.set_run_count(runs);
+  return response;
+}
+
+class StoreCheck {
+ public:
+  StoreCheck(RunStore& store, Call& call) : store_(store), call_(call) {}
+
+  absl::StatusOr<v1::CheckStoreResponse> Run() && {
+    ASSIGN_OR_RETURN(const auto problems, store_.CheckIndex());
+    for (const std::string& problem : problems) Note(problem);
+    RunFilter filter = {.before = store_.WaitForRuns(0, absl::ZeroDuration()) + 1};
+    std::vector<v1::Run> runs;
+    do {
+      runs.clear();
+      const absl::Status listed = store_.List(
+          RunFilter(filter), Order::kOldestFirst,
+          [&](Sequence sequence, const v1::Run& run) {
+            filter.after = sequence;
+            runs.push_back(run);
+            return runs.size() < kCheckedPerSnapshot;
+          });
+      if (!listed.ok()) Note(listed.message());
+      for (const v1::Run& run : runs) {
+        RETURN_IF_ERROR(call_.Alive());
+        Check(run);
+      }
+    } while (runs.size() == kCheckedPerSnapshot);
+    result_.set_artifact_count(artifacts_.size());
+    return std::move(result_);
+  }
+
+ private:
+  void Note(absl::string_view problem) {
+    result_.set_problem_count(result_.problem_count() + 1);
+    if (result_.problems_size() < kListedProblems) {
+      result_.add_problems(ToValidUtf8(problem));
+    }
+  }
+
+  void Check(const v1::Run& run) {
+    absl::Status status = store_.ReadPayload(run.id()).status();
+    if (absl::IsNotFound(status)) return;  // Deleted meanwhile.
+    status.Update(About(
+        "run " + run.id(),
+        store_.Scan({.id = run.id()}, [](const RunView&) { return absl::OkStatus(); })));
+    result_.set_run_count(result_.run_count() + 1);
+    if (!status.ok()) Note(status.message());
+    for (const v1::Artifact& artifact : run.artifacts()) {
+      if (!artifacts_.insert(artifact.sha256()).second) continue;
+      const absl::StatusOr<Bytes> content = store_.ReadArtifact(artifact.sha256());
+      if (content.ok() && Sha256Hex(content->view()) == artifact.sha256()) continue;
+      Note(absl::StrCat("run ", run.id(), ": its artifact ", artifact.sha256(),
+                        content.ok() ? " is damaged" : " is missing"));
+    }
+  }
+
+  RunStore& store_;
+  Call& call_;
+  v1::CheckStoreResponse result_;
+  std::set<std::string> artifacts_;
+};
+
+}  // namespace
+
+void AddAdminService(Services& services, Tokens& tokens) {
+  Router& router = services.router;
+  RunStore& store = services.store;
+  router.AddUnary<v1::CreateTokenRequest>(
+      "Admin/CreateToken", [&tokens](const auto& request, Call&) {
+        return tokens.Create(request.token());
+      });
+  router.AddStreaming<v1::ListTokensRequest>(
+      "Admin/ListTokens",
+      [&tokens](const auto&, Call& call) { return call.Write(tokens.List()); });
+  router.AddUnary<v1::RevokeTokenRequest>(
+      "Admin/RevokeToken", [&tokens](const auto& request, Call&) {
+        return tokens.Revoke(request.name());
+      });
+  router.AddUnary<v1::DeleteRunsRequest>(
+      "Admin/DeleteRuns",
+      [&store](const auto& request, Call&) { return DeleteRuns(store, request); });
+  router.AddUnary<v1::BackUpRequest>(
+      "Admin/BackUp",
+      [&store](const auto& request, Call&) { return BackUp(store, request); });
+  router.AddUnary<v1::CheckStoreRequest>(
+      "Admin/CheckStore",
+      [&store](const auto&, Call& call) { return StoreCheck(store, call).Run(); });
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,1 @@
+fleetprof_library(USES analysis/names server/access server/metrics)

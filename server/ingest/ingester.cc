@@ -1,0 +1,162 @@
+#include "server/ingest/ingester.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "analysis/load_run.h"
+#include "analysis/names/names.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "schema/validate.h"
+#include "storage/encoded_run.h"
+
+namespace fleetprof {
+namespace {
+
+absl::Status RequireIdentity(const v1::PushRequest& run, bool has_payload) {
+  if (has_payload || !run.inference_times_ns().empty() || !run.id().empty() ||
+      !run.context().launch_id().empty() ||
+      run.context().outcome().result() != v1::Outcome::RESULT_FAILED) {
+    return absl::OkStatus();
+  }
+  return Invalid(
+      "a run that is only a failure needs an id or a launch id, since nothing "
+      "else tells it from the next one");
+}
+
+absl::Status FetchArtifacts(RunStore& store, Submission* submission) {
+  for (v1::Artifact& artifact : *submission->run.mutable_artifacts()) {
+    absl::StatusOr<Bytes> content = store.ReadArtifact(artifact.sha256());
+    if (absl::IsNotFound(content.status())) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          content.status().message(), "; upload it with UploadArtifact first"));
+    }
+    RETURN_IF_ERROR(content.status());
+    artifact.set_size_bytes(content->size());
+    submission->attachments.push_back({artifact, *std::move(content)});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status BindDevice(const Caller& caller, Labels* labels) {
+  if (caller.device.empty()) return absl::OkStatus();
+  std::string& device = (*labels)["device"];
+  if (device.empty()) device = caller.device;
+  if (device == caller.device) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      absl::StrCat("the token is for the device ", caller.device, ", not for ",
+                   Shorten(device, kMaxLabelValueBytes)));
+}
+
+Ingester::Upload::Upload(v1::PushRequest run, Pool::Lease memory)
+    : run_(std::move(run)), receipt_{.memory = std::move(memory)} {}
+
+void Ingester::Upload::Fail(absl::Status failure) {
+  if (failure.ok() || !receipt_.failure.ok()) return;
+  receipt_.failure = std::move(failure);
+  std::string().swap(payload_);
+  receipt_.memory.Release();
+}
+
+void Ingester::Upload::Append(std::string piece) {
+  if (payload_.size() + piece.size() > kMaxRunBytes) {
+    Fail(Invalid("the run is larger than the limit of ",
+                 FormatBytes(kMaxRunBytes)));
+  }
+  if (failure().ok()) Fail(receipt_.memory.Grow(piece.size()));
+  if (!failure().ok()) return;
+  if (payload_.empty()) {
+    payload_ = std::move(piece);
+  } else {
+    payload_ += piece;
+  }
+}
+
+Ingester::Ingester(Services& services, IngestMetrics& metrics, RateLimit& rate,
+                   size_t max_bytes_in_flight)
+    : services_(services),
+      metrics_(metrics),
+      rate_(rate),
+      memory_(max_bytes_in_flight, "bytes in flight"),
+      decoders_(std::max(2U, std::thread::hardware_concurrency()) + 1) {}
+
+Ingester::Upload Ingester::Begin(v1::PushRequest run, const Caller& caller) {
+  std::string first_piece = std::move(*run.mutable_payload());
+  run.clear_payload();
+  Upload upload(std::move(run), Pool::Lease(memory_, caller.client));
+  upload.Fail(BindDevice(caller, upload.run_.mutable_labels()));
+  upload.Fail(NormalizeRun(&upload.run_));
+  if (upload.failure().ok()) {
+    upload.receipt_.device = Label(upload.run_.labels(), "device");
+    upload.receipt_.source_name = upload.run_.source_name();
+    upload.Fail(upload.receipt_.memory.Grow(upload.run_.ByteSizeLong()));
+  }
+  upload.Append(std::move(first_piece));
+  return upload;
+}
+
+void Ingester::Charge(Upload* upload, const Caller& caller) {
+  upload->Fail(rate_.Take(caller.client, absl::Now()));
+}
+
+absl::Status Ingester::Queue(Upload& upload) {
+  RETURN_IF_ERROR(RequireIdentity(upload.run_, !upload.payload_.empty()));
+  Submission submission = {.run = std::move(upload.run_),
+                           .payload = Bytes(std::move(upload.payload_))};
+  RETURN_IF_ERROR(FetchArtifacts(services_.store, &submission));
+  const Turnstile::Pass pass(decoders_);
+  ASSIGN_OR_RETURN(LoadedRun loaded, LoadRun(std::move(submission)));
+  RETURN_IF_ERROR(CheckFit(loaded.run, *loaded.index, loaded.attachments));
+  Receipt& receipt = upload.receipt_;
+  for (const RunObserver& observer : services_.observers) {
+    if (auto action = observer(loaded)) {
+      receipt.if_new.push_back(std::move(action));
+    }
+  }
+  receipt.warnings = std::move(loaded.trace.warnings);
+  receipt.stored = services_.store.Put(EncodeRun(loaded));
+  return absl::OkStatus();
+}
+
+Ingester::Receipt Ingester::Submit(Upload upload) {
+  if (upload.failure().ok()) upload.Fail(Queue(upload));
+  return std::move(upload.receipt_);
+}
+
+absl::StatusOr<v1::PushResponse> Ingester::Finish(Receipt receipt) {
+  using Result = IngestMetrics::Result;
+  absl::StatusOr<PutResult> stored =
+      receipt.failure.ok() ? receipt.stored.get() : receipt.failure;
+  if (!stored.ok()) {
+    const absl::Status& status = stored.status();
+    const bool refused =
+        !absl::IsUnavailable(status) && !absl::IsResourceExhausted(status);
+    metrics_.CountRun(refused ? Result::kRefused : Result::kError, 0);
+    if (refused) {
+      LogWarning("run refused", {{"device", receipt.device},
+                                 {"file", receipt.source_name},
+                                 {"reason", status.message()}});
+    }
+    return status;
+  }
+  metrics_.CountRun(stored->duplicate ? Result::kDuplicate : Result::kAccepted,
+                    stored->run.payload_bytes());
+  if (!stored->duplicate) {
+    for (const auto& action : receipt.if_new) action();
+  }
+  v1::PushResponse response;
+  response.set_duplicate(stored->duplicate);
+  *response.mutable_run() = std::move(stored->run);
+  for (const std::string& warning : receipt.warnings) {
+    response.add_warnings(ToValidUtf8(warning));
+  }
+  return response;
+}
+
+}  // namespace fleetprof

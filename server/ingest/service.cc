@@ -1,0 +1,147 @@
+#include "server/ingest/service.h"
+
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "base/limits.h"
+#include "base/queue.h"
+#include "base/retry.h"
+#include "base/text.h"
+#include "schema/validate.h"
+
+namespace fleetprof {
+namespace {
+
+// How far a stream's reading may get ahead of its acknowledgements.
+constexpr size_t kMaxUnansweredRuns = 64;
+constexpr size_t kMaxHeartbeatBytes = 64 * kKiB;
+
+v1::PushStreamResponse ToAnswer(absl::StatusOr<v1::PushResponse> result) {
+  v1::PushStreamResponse answer;
+  if (result.ok()) {
+    *answer.mutable_stored() = *std::move(result);
+    return answer;
+  }
+  answer.set_code(static_cast<int32_t>(result.status().code()));
+  answer.set_error(ToValidUtf8(result.status().message()));
+  if (const auto delay = RetryDelay(result.status())) {
+    answer.set_retry_delay_ms(absl::ToInt64Milliseconds(*delay));
+  }
+  return answer;
+}
+
+// Reads one run with all its pieces. OUT_OF_RANGE if there is no more.
+absl::StatusOr<Ingester::Upload> ReadUpload(Ingester& ingester, Call& call) {
+  v1::PushStreamRequest piece;
+  RETURN_IF_ERROR(call.Read(&piece));
+  if (!piece.has_run()) return Invalid("a run's first message needs `run`");
+  Ingester::Upload upload =
+      ingester.Begin(std::move(*piece.mutable_run()), call.caller);
+  ingester.Charge(&upload, call.caller);
+  while (true) {
+    upload.Append(std::move(*piece.mutable_more_payload()));
+    if (!piece.continues()) return upload;
+    const absl::Status read = call.Read(&piece);
+    if (absl::IsOutOfRange(read) || (read.ok() && piece.has_run())) {
+      return Invalid("a piece said that its run continues, and it did not");
+    }
+    RETURN_IF_ERROR(read);
+  }
+}
+
+// Answers go out on a thread of their own, so that a client may wait for one
+// or keep sending, and many runs share a sync.
+absl::Status PushStream(Ingester& ingester, Call& call) {
+  Queue<Ingester::Receipt> unanswered(kMaxUnansweredRuns);
+  const std::jthread answerer([&] {
+    bool listening = true;
+    while (std::optional<Ingester::Receipt> receipt = unanswered.Take()) {
+      const auto answer = ToAnswer(ingester.Finish(*std::move(receipt)));
+      listening = listening && call.Write(answer).ok();
+    }
+  });
+  while (true) {
+    absl::StatusOr<Ingester::Upload> upload = ReadUpload(ingester, call);
+    if (!upload.ok()) {
+      unanswered.Close();
+      return absl::IsOutOfRange(upload.status()) ? absl::OkStatus()
+                                                 : upload.status();
+    }
+    unanswered.Put(ingester.Submit(*std::move(upload)));
+  }
+}
+
+absl::Status UploadArtifact(RunStore& store, Call& call) {
+  v1::UploadArtifactRequest piece;
+  RETURN_IF_ERROR(call.Read(&piece));
+  const std::string sha256 = absl::AsciiStrToLower(piece.sha256());
+  ASSIGN_OR_RETURN(const auto writer, store.NewArtifact());
+  v1::UploadArtifactResponse response;
+  absl::Status read;
+  for (; read.ok(); read = call.Read(&piece)) {
+    RETURN_IF_ERROR(writer->Append(piece.data()));
+    response.set_size_bytes(response.size_bytes() + piece.data().size());
+  }
+  if (!absl::IsOutOfRange(read)) return read;
+  RETURN_IF_ERROR(writer->Commit(sha256));
+  return call.Write(response);
+}
+
+absl::StatusOr<v1::FindMissingArtifactsResponse> FindMissing(
+    RunStore& store, const v1::FindMissingArtifactsRequest& request) {
+  if (static_cast<size_t>(request.sha256_size()) > kMaxArtifactsPerRun) {
+    return Invalid("ask about at most ", kMaxArtifactsPerRun, " artifacts");
+  }
+  v1::FindMissingArtifactsResponse response;
+  for (const std::string& sha256 : request.sha256()) {
+    if (!store.ReadArtifact(absl::AsciiStrToLower(sha256)).ok()) {
+      response.add_sha256(sha256);
+    }
+  }
+  return response;
+}
+
+absl::StatusOr<v1::HeartbeatResponse> Heartbeat(RunStore& store,
+                                                v1::HeartbeatRequest& request,
+                                                const Caller& caller) {
+  request.DiscardUnknownFields();
+  RETURN_IF_ERROR(BindDevice(caller, request.mutable_labels()));
+  RETURN_IF_ERROR(ValidateLabels(request.labels()));
+  if (Label(request.labels(), "device").empty()) {
+    return Invalid("a heartbeat needs the label device");
+  }
+  if (request.ByteSizeLong() > kMaxHeartbeatBytes) {
+    return Invalid("the heartbeat is larger than the limit of ",
+                   FormatBytes(kMaxHeartbeatBytes));
+  }
+  RETURN_IF_ERROR(store.RecordHeartbeat(request, absl::Now()));
+  return v1::HeartbeatResponse();
+}
+
+}  // namespace
+
+void AddIngestService(Services& services, Ingester& ingester) {
+  Router& router = services.router;
+  RunStore& store = services.store;
+  router.AddUnary<v1::PushRequest>(
+      "Ingest/Push", [&ingester](v1::PushRequest& request, Call& call) {
+        return ingester.Finish(
+            ingester.Submit(ingester.Begin(std::move(request), call.caller)));
+      });
+  router.Add("Ingest/PushStream",
+             [&ingester](Call& call) { return PushStream(ingester, call); });
+  router.Add("Ingest/UploadArtifact",
+             [&store](Call& call) { return UploadArtifact(store, call); });
+  router.AddUnary<v1::FindMissingArtifactsRequest>(
+      "Ingest/FindMissingArtifacts",
+      [&store](const auto& request, Call&) { return FindMissing(store, request); });
+  router.AddUnary<v1::HeartbeatRequest>(
+      "Ingest/Heartbeat", [&store](auto& request, Call& call) {
+        return Heartbeat(store, request, call.caller);
+      });
+}
+
+}  // namespace fleetprof

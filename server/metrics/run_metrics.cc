@@ -1,0 +1,208 @@
+#include "server/metrics/run_metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analysis/blocks.h"
+#include "base/text.h"
+#include "proto/values.h"
+#include "schema/clock.h"
+#include "server/metrics/series_cap.h"
+
+namespace fleetprof {
+namespace {
+
+using SeriesLabels = SeriesCap::SeriesLabels;
+
+constexpr size_t kMaxHistograms = 1000;
+constexpr size_t kMaxCounters = 10'000;
+constexpr size_t kMaxOperatorCharacters = 100;
+
+// Eight a decade, from 10 microseconds to 100 seconds.
+std::vector<double> LatencyBuckets() {
+  std::vector<double> bounds;
+  for (int exponent = -6; exponent <= 0; ++exponent) {
+    for (const double step : {10, 13, 18, 24, 32, 42, 56, 75}) {
+      bounds.push_back(step / std::pow(10, -exponent));
+    }
+  }
+  bounds.push_back(100);
+  return bounds;
+}
+
+const char* PhaseLabel(v1::Phase phase) {
+  if (phase == v1::PHASE_FIRST) return "first";
+  return phase == v1::PHASE_WARMUP ? "warmup" : "steady";
+}
+
+// What one run adds, all in seconds.
+struct Contribution {
+  SeriesLabels labels;
+  bool traced = false;
+  bool failed = false;
+  std::map<std::pair<std::string, v1::Phase>, std::vector<double>> durations;
+  std::map<std::pair<std::string, v1::Phase>, double> operator_times;
+};
+
+// Seconds for each raw unit of the event, or 0 if it is not a time.
+double SecondsPerUnit(const LoadedRun& loaded, uint32_t key) {
+  const Layout& layout = *loaded.trace.layout;
+  const Scale scale =
+      ScaleOf(layout.keys[key].unit, layout, loaded.run.context().clock());
+  return scale.unit == v1::UNIT_NANOSECONDS ? scale.factor * 1e-9 : 0;
+}
+
+void AddOperatorTimes(const LoadedRun& loaded, v1::Phase phase,
+                      const std::vector<double>& raw, Contribution* result) {
+  std::map<absl::string_view, double> by_type;
+  for (size_t i = 0; i < raw.size(); ++i) {
+    const Operator& op = loaded.index->operators[i];
+    const double seconds = raw[i] * SecondsPerUnit(loaded, op.key);
+    if (!op.on_host || seconds == 0) continue;
+    // A delegate's number for an operator says nothing about its type.
+    const bool numbered =
+        loaded.trace.layout->keys[op.key].delegate_id == DelegateId::kInteger;
+    by_type[numbered ? absl::string_view("DELEGATE_CALL") : op.type] += seconds;
+  }
+  for (const auto& [type, seconds] : by_type) {
+    result->operator_times[{Shorten(type, kMaxOperatorCharacters), phase}] +=
+        seconds;
+  }
+}
+
+Contribution Measure(const LoadedRun& loaded) {
+  const v1::Run& run = loaded.run;
+  const Layout& layout = *loaded.trace.layout;
+  Contribution result = {.traced = run.traced(),
+                         .failed = run.failure_count() > 0};
+  for (const char* name : {"model", "device_type", "backend"}) {
+    result.labels[name] = Label(run.labels(), name);
+  }
+  const std::vector<BlockFacts> facts = DescribeBlocks(run, *loaded.index);
+  std::set<absl::string_view> signatures;
+  for (size_t i = 0; i < facts.size(); ++i) {
+    if (facts[i].usable() && layout.blocks[i].kind == BlockKind::kInference) {
+      signatures.insert(facts[i].signature);
+    }
+  }
+  std::map<v1::Phase, std::vector<double>> operators;
+  std::vector<uint64_t> self;
+  for (size_t i = 0; i < facts.size(); ++i) {
+    const Block& block = layout.blocks[i];
+    if (!facts[i].usable() || block.kind == BlockKind::kOther) continue;
+    const ShapeIndex& shape = loaded.index->shapes[block.shape];
+    const uint64_t* durations = &loaded.trace.durations[block.first_span];
+    const double factor =
+        SecondsPerUnit(loaded, layout.shapes[block.shape][shape.total_slot].key);
+    if (factor == 0) continue;
+    std::string method(facts[i].method);
+    // Unnamed methods that share a dump are kept apart by their events.
+    if (method.empty() && block.kind == BlockKind::kInference &&
+        signatures.size() > 1) {
+      method = absl::StrCat("#", facts[i].signature);
+    }
+    result.durations[{method, facts[i].phase}].push_back(
+        static_cast<double>(durations[shape.total_slot]) * factor);
+    if (block.kind != BlockKind::kInference) continue;
+    std::vector<double>& sums = operators[facts[i].phase];
+    sums.resize(loaded.index->operators.size());
+    OperatorSelfTimes(shape, durations, &self);
+    for (size_t j = 0; j < self.size(); ++j) {
+      sums[shape.occurrences[j].op] += static_cast<double>(self[j]);
+    }
+  }
+  for (const auto& [phase, sums] : operators) {
+    AddOperatorTimes(loaded, phase, sums, &result);
+  }
+  return result;
+}
+
+class RunMetrics : public prometheus::Collectable {
+ public:
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    return registry_.Collect();
+  }
+
+  void Add(const Contribution& run) {
+    const SeriesLabels counted = run_cap_.Admit(run.labels);
+    runs_.Add(counted).Increment();
+    failures_.Add(counted).Increment(run.failed ? 1 : 0);
+    for (const auto& [key, values] : run.durations) {
+      prometheus::Histogram& histogram = HistogramOf(run, key.first, key.second);
+      for (const double value : values) histogram.Observe(value);
+    }
+    for (const auto& [key, seconds] : run.operator_times) {
+      SeriesLabels labels = run.labels;
+      labels["operator"] = key.first;
+      labels = operator_cap_.Admit(std::move(labels));
+      labels["phase"] = PhaseLabel(key.second);
+      operators_.Add(labels).Increment(seconds);
+    }
+  }
+
+ private:
+  prometheus::Histogram& HistogramOf(const Contribution& run,
+                                     const std::string& method,
+                                     v1::Phase phase) {
+    SeriesLabels labels = run.labels;
+    labels["method"] = method;
+    labels = histogram_cap_.Admit(std::move(labels));
+    if (phase == v1::PHASE_LOAD) return loads_.Add(labels, buckets_);
+    // These stay apart in the overflow series too.
+    labels["phase"] = PhaseLabel(phase);
+    labels["traced"] = run.traced ? "true" : "false";
+    return inferences_.Add(labels, buckets_);
+  }
+
+  const std::vector<double> buckets_ = LatencyBuckets();
+  prometheus::Registry registry_;
+  SeriesCap run_cap_{kMaxCounters};
+  SeriesCap operator_cap_{kMaxCounters};
+  SeriesCap histogram_cap_{kMaxHistograms};
+  prometheus::Family<prometheus::Histogram>& inferences_ =
+      prometheus::BuildHistogram()
+          .Name("fleetprof_inference_duration_seconds")
+          .Help("Durations of inferences that finished.")
+          .Register(registry_);
+  prometheus::Family<prometheus::Histogram>& loads_ =
+      prometheus::BuildHistogram()
+          .Name("fleetprof_load_duration_seconds")
+          .Help("Durations of loading a method.")
+          .Register(registry_);
+  prometheus::Family<prometheus::Counter>& operators_ =
+      prometheus::BuildCounter()
+          .Name("fleetprof_operator_time_seconds_total")
+          .Help("Self time by type of operator.")
+          .Register(registry_);
+  prometheus::Family<prometheus::Counter>& runs_ =
+      prometheus::BuildCounter()
+          .Name("fleetprof_runs_total")
+          .Help("Runs stored, failed ones too.")
+          .Register(registry_);
+  prometheus::Family<prometheus::Counter>& failures_ =
+      prometheus::BuildCounter()
+          .Name("fleetprof_failed_runs_total")
+          .Help("Runs in which a load or an inference failed.")
+          .Register(registry_);
+};
+
+}  // namespace
+
+void AddRunMetrics(Services& services) {
+  const auto metrics = std::make_shared<RunMetrics>();
+  services.metrics.push_back(metrics);
+  services.observers.emplace_back([metrics](const LoadedRun& loaded) {
+    return [metrics, run = Measure(loaded)] { metrics->Add(run); };
+  });
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,167 @@
+#include "server/runs/service.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "analysis/report/events.h"
+#include "analysis/report/report.h"
+#include "base/limits.h"
+#include "fleetprof/v1/runs.pb.h"
+#include "storage/lookup.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr uint32_t kDefaultPageSize = 100;
+constexpr uint32_t kMaxPageSize = 1000;
+// Leaves a page below the 4 MiB that gRPC clients receive by default.
+constexpr size_t kPageBytes = 2 * kMiB;
+constexpr uint32_t kDefaultLabelValues = 1000;
+constexpr uint32_t kMaxLabelValues = 10'000;
+constexpr absl::Duration kFollowPoll = absl::Milliseconds(200);
+
+uint32_t Bounded(uint32_t asked, uint32_t fallback, uint32_t most) {
+  return asked == 0 ? fallback : std::min(asked, most);
+}
+
+absl::StatusOr<Sequence> ParseToken(const std::string& token) {
+  Sequence sequence = 0;
+  if (absl::SimpleAtoi(token, &sequence) && sequence >= 0) return sequence;
+  return Invalid("the token is not one that this server gave");
+}
+
+absl::StatusOr<v1::ListRunsResponse> ListRuns(
+    RunStore& store, const v1::ListRunsRequest& request) {
+  ASSIGN_OR_RETURN(RunFilter filter, RunFilter::From(request.selection()));
+  if (!request.page_token().empty()) {
+    ASSIGN_OR_RETURN(filter.before, ParseToken(request.page_token()));
+  }
+  const auto size = static_cast<int>(
+      Bounded(request.page_size(), kDefaultPageSize, kMaxPageSize));
+  v1::ListRunsResponse page;
+  Sequence last = 0;
+  size_t bytes = 0;
+  RETURN_IF_ERROR(store.List(
+      filter, Order::kNewestFirst, [&](Sequence sequence, const v1::Run& run) {
+        if (page.runs_size() == size || bytes > kPageBytes) {
+          page.set_next_page_token(absl::StrCat(last));
+          return false;
+        }
+        *page.add_runs() = run;
+        bytes += run.ByteSizeLong();
+        last = sequence;
+        return true;
+      }));
+  if (page.runs().empty() && request.page_token().empty()) {
+    page.add_warnings(ExplainNoMatch(store, filter));
+  }
+  return page;
+}
+
+absl::Status FollowRuns(RunStore& store, const v1::FollowRunsRequest& request,
+                        Call& call) {
+  RunFilter filter;
+  ASSIGN_OR_RETURN(filter.selector, Selector::Parse(request.selector()));
+  filter.after = store.WaitForRuns(0, absl::ZeroDuration());
+  if (!request.resume_token().empty()) {
+    ASSIGN_OR_RETURN(filter.after, ParseToken(request.resume_token()));
+  }
+  // Runs are sent after the read has ended: a slow client must not keep a
+  // snapshot of the database open.
+  std::vector<v1::FollowRunsResponse> news(1);
+  news[0].set_resume_token(absl::StrCat(filter.after));
+  while (true) {
+    for (const auto& message : news) RETURN_IF_ERROR(call.Write(message));
+    news.clear();
+    RETURN_IF_ERROR(call.Alive());
+    const Sequence newest = store.WaitForRuns(filter.after, kFollowPoll);
+    if (newest <= filter.after) continue;
+    filter.before = newest + 1;
+    Sequence reached = newest;
+    RETURN_IF_ERROR(store.List(filter, Order::kOldestFirst,
+                               [&](Sequence sequence, const v1::Run& run) {
+                                 auto& message = news.emplace_back();
+                                 *message.mutable_run() = run;
+                                 message.set_resume_token(absl::StrCat(sequence));
+                                 if (news.size() < kDefaultPageSize) return true;
+                                 reached = sequence;
+                                 return false;
+                               }));
+    filter.after = reached;
+  }
+}
+
+absl::StatusOr<v1::ListLabelValuesResponse> ListLabelValues(
+    RunStore& store, const v1::ListLabelValuesRequest& request) {
+  ASSIGN_OR_RETURN(const Selector selector, Selector::Parse(request.selector()));
+  ASSIGN_OR_RETURN(auto values, store.LabelValues(request.label(), selector));
+  const auto limit = static_cast<int>(
+      Bounded(request.limit(), kDefaultLabelValues, kMaxLabelValues));
+  v1::ListLabelValuesResponse response;
+  for (std::string& value : values) {
+    if (!absl::StartsWith(value, request.prefix())) continue;
+    if (response.values_size() == limit) {
+      response.set_truncated(true);
+      break;
+    }
+    response.add_values(std::move(value));
+  }
+  return response;
+}
+
+absl::Status DownloadRun(RunStore& store, const std::string& id, Call& call) {
+  ASSIGN_OR_RETURN(const std::string payload, store.ReadPayload(id));
+  if (!payload.empty()) return call.WriteChunks(payload);
+  return absl::FailedPreconditionError(
+      "run " + id + " has no payload: it is a list of times or only a failure");
+}
+
+}  // namespace
+
+void AddRunsService(Services& services) {
+  Router& router = services.router;
+  RunStore& store = services.store;
+  router.AddUnary<v1::ListRunsRequest>(
+      "Query/ListRuns",
+      [&store](const auto& request, Call&) { return ListRuns(store, request); });
+  router.AddStreaming<v1::FollowRunsRequest>(
+      "Query/FollowRuns", [&store](const auto& request, Call& call) {
+        return FollowRuns(store, request, call);
+      });
+  router.AddUnary<v1::ListLabelValuesRequest>(
+      "Query/ListLabelValues", [&store](const auto& request, Call&) {
+        return ListLabelValues(store, request);
+      });
+  router.AddUnary<v1::GetRunRequest>(
+      "Query/GetRun",
+      [&store](const auto& request, Call&) -> absl::StatusOr<v1::RunReport> {
+        ASSIGN_OR_RETURN(const auto loaded, LoadStoredRun(store, request.id()));
+        return BuildReport(loaded);
+      });
+  router.AddStreaming<v1::StreamEventsRequest>(
+      "Query/StreamEvents",
+      [&store](const auto& request, Call& call) -> absl::Status {
+        ASSIGN_OR_RETURN(const auto loaded, LoadStoredRun(store, request.id()));
+        return ListEvents(loaded, [&call](const v1::StreamEventsResponse& some) {
+          return call.Write(some);
+        });
+      });
+  router.AddStreaming<v1::DownloadRunRequest>(
+      "Query/DownloadRun", [&store](const auto& request, Call& call) {
+        return DownloadRun(store, request.id(), call);
+      });
+  router.AddStreaming<v1::DownloadArtifactRequest>(
+      "Query/DownloadArtifact",
+      [&store](const auto& request, Call& call) -> absl::Status {
+        ASSIGN_OR_RETURN(
+            const Bytes content,
+            store.ReadArtifact(absl::AsciiStrToLower(request.sha256())));
+        return call.WriteChunks(content.view());
+      });
+}
+
+}  // namespace fleetprof
