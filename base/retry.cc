@@ -12,7 +12,8 @@ constexpr char kRetryDelayPayload[] = "fleetprof/retry-delay";
 }  // namespace
 
 absl::Status WithRetryDelay(absl::Status status, absl::Duration delay) {
-  status.SetPayload(kRetryDelayPayload, absl::Cord(absl::FormatDuration(delay)));
+  status.SetPayload(kRetryDelayPayload,
+                    absl::Cord(absl::FormatDuration(delay)));
   return status;
 }
 

@@ -82,8 +82,7 @@ absl::StatusOr<std::unique_ptr<ArtifactWriter>> ArtifactFolder::NewWriter()
 }
 
 bool ArtifactFolder::Has(const std::string& sha256) const {
-  return IsSha256Hex(sha256) &&
-         access(PathOf(sha256).c_str(), F_OK) == 0;
+  return IsSha256Hex(sha256) && access(PathOf(sha256).c_str(), F_OK) == 0;
 }
 
 absl::Status ArtifactFolder::Require(const v1::Artifact& artifact) const {

@@ -43,9 +43,9 @@ absl::StatusOr<Caller> Gate::Identify(const Credentials& credentials,
   }
   const v1::Token& token = entry->token;
   if (token.role() != needed && token.role() != v1::Token::ROLE_ADMIN) {
-    return absl::PermissionDeniedError(
-        absl::StrCat("the token ", token.name(), " has the role ",
-                     RoleName(token.role()), ", and this needs ", RoleName(needed)));
+    return absl::PermissionDeniedError(absl::StrCat(
+        "the token ", token.name(), " has the role ", RoleName(token.role()),
+        ", and this needs ", RoleName(needed)));
   }
   // A whole farm may share one token, or one address.
   return Caller{.client = absl::StrCat(token.name(), "@", credentials.address),

@@ -25,11 +25,10 @@ absl::Status RateLimit::Take(const std::string& client, absl::Time now) {
   // The upper bound forgives what a clock that was set back would charge.
   paid_at = std::clamp(paid_at, now, now + kBurst + cost);
   if (paid_at - now > kBurst) {
-    return WithRetryDelay(
-        absl::ResourceExhaustedError(absl::StrCat(
-            "this client is past the limit of ", per_second_,
-            " requests and runs a second")),
-        std::max(paid_at - now - kBurst, kOverloadDelay));
+    return WithRetryDelay(absl::ResourceExhaustedError(absl::StrCat(
+                              "this client is past the limit of ", per_second_,
+                              " requests and runs a second")),
+                          std::max(paid_at - now - kBurst, kOverloadDelay));
   }
   paid_at += cost;
   return absl::OkStatus();

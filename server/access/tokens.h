@@ -38,8 +38,8 @@ class Tokens {
 
  private:
   // The hash and record of the valid token with that name.
-  std::optional<std::pair<std::string, v1::Token>> Named(const std::string& name)
-      ABSL_LOCKS_EXCLUDED(mu_);
+  std::optional<std::pair<std::string, v1::Token>> Named(
+      const std::string& name) ABSL_LOCKS_EXCLUDED(mu_);
   void Remember(const std::string& sha256, const v1::Token& token)
       ABSL_LOCKS_EXCLUDED(mu_);
 

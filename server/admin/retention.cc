@@ -22,8 +22,9 @@ absl::StatusOr<std::vector<Sequence>> Oldest(RunStore& store,
   uint64_t sum = 0;
   RETURN_IF_ERROR(store.List(
       filter, Order::kOldestFirst, [&](Sequence sequence, const v1::Run& run) {
-        if (std::any_of(policy.pins.begin(), policy.pins.end(),
-                        [&](const Selector& pin) { return pin.Matches(run); })) {
+        if (std::any_of(
+                policy.pins.begin(), policy.pins.end(),
+                [&](const Selector& pin) { return pin.Matches(run); })) {
           return true;
         }
         runs.push_back(sequence);

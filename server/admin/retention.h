@@ -15,7 +15,7 @@ namespace fleetprof {
 
 struct RetentionPolicy {
   absl::Duration max_age = absl::InfiniteDuration();  // Since receipt.
-  uint64_t max_bytes = 0;  // The database and the artifacts; 0 is no limit.
+  uint64_t max_bytes = 0;      // The database and the artifacts; 0 is no limit.
   std::vector<Selector> pins;  // A run that matches any of them stays.
   absl::Duration interval = absl::Minutes(1);
 };

@@ -64,17 +64,18 @@ class StoreCheck {
   absl::StatusOr<v1::CheckStoreResponse> Run() && {
     ASSIGN_OR_RETURN(const auto problems, store_.CheckIndex());
     for (const std::string& problem : problems) Note(problem);
-    RunFilter filter = {.before = store_.WaitForRuns(0, absl::ZeroDuration()) + 1};
+    RunFilter filter = {.before =
+                            store_.WaitForRuns(0, absl::ZeroDuration()) + 1};
     std::vector<v1::Run> runs;
     do {
       runs.clear();
-      const absl::Status listed = store_.List(
-          RunFilter(filter), Order::kOldestFirst,
-          [&](Sequence sequence, const v1::Run& run) {
-            filter.after = sequence;
-            runs.push_back(run);
-            return runs.size() < kCheckedPerSnapshot;
-          });
+      const absl::Status listed =
+          store_.List(RunFilter(filter), Order::kOldestFirst,
+                      [&](Sequence sequence, const v1::Run& run) {
+                        filter.after = sequence;
+                        runs.push_back(run);
+                        return runs.size() < kCheckedPerSnapshot;
+                      });
       if (!listed.ok()) Note(listed.message());
       for (const v1::Run& run : runs) {
         RETURN_IF_ERROR(call_.Alive());
@@ -96,15 +97,18 @@ class StoreCheck {
   void Check(const v1::Run& run) {
     absl::Status status = store_.ReadPayload(run.id()).status();
     if (absl::IsNotFound(status)) return;  // Deleted meanwhile.
-    status.Update(About(
-        "run " + run.id(),
-        store_.Scan({.id = run.id()}, [](const RunView&) { return absl::OkStatus(); })));
+    status.Update(About("run " + run.id(),
+                        store_.Scan({.id = run.id()}, [](const RunView&) {
+                          return absl::OkStatus();
+                        })));
     result_.set_run_count(result_.run_count() + 1);
     if (!status.ok()) Note(status.message());
     for (const v1::Artifact& artifact : run.artifacts()) {
       if (!artifacts_.insert(artifact.sha256()).second) continue;
-      const absl::StatusOr<Bytes> content = store_.ReadArtifact(artifact.sha256());
-      if (content.ok() && Sha256Hex(content->view()) == artifact.sha256()) continue;
+      const absl::StatusOr<Bytes> content =
+          store_.ReadArtifact(artifact.sha256());
+      if (content.ok() && Sha256Hex(content->view()) == artifact.sha256())
+        continue;
       Note(absl::StrCat("run ", run.id(), ": its artifact ", artifact.sha256(),
                         content.ok() ? " is damaged" : " is missing"));
     }
@@ -132,15 +136,17 @@ void AddAdminService(Services& services, Tokens& tokens) {
       "Admin/RevokeToken", [&tokens](const auto& request, Call&) {
         return tokens.Revoke(request.name());
       });
-  router.AddUnary<v1::DeleteRunsRequest>(
-      "Admin/DeleteRuns",
-      [&store](const auto& request, Call&) { return DeleteRuns(store, request); });
+  router.AddUnary<v1::DeleteRunsRequest>("Admin/DeleteRuns",
+                                         [&store](const auto& request, Call&) {
+                                           return DeleteRuns(store, request);
+                                         });
   router.AddUnary<v1::BackUpRequest>(
       "Admin/BackUp",
       [&store](const auto& request, Call&) { return BackUp(store, request); });
-  router.AddUnary<v1::CheckStoreRequest>(
-      "Admin/CheckStore",
-      [&store](const auto&, Call& call) { return StoreCheck(store, call).Run(); });
+  router.AddUnary<v1::CheckStoreRequest>("Admin/CheckStore",
+                                         [&store](const auto&, Call& call) {
+                                           return StoreCheck(store, call).Run();
+                                         });
 }
 
 }  // namespace fleetprof

@@ -70,8 +70,9 @@ class Ingester {
 
 // Gives `labels` the device that the caller's token is tied to, if any.
 // PERMISSION_DENIED if they name another.
-absl::Status BindDevice(const Caller& caller,
-                        google::protobuf::Map<std::string, std::string>* labels);
+absl::Status BindDevice(
+    const Caller& caller,
+    google::protobuf::Map<std::string, std::string>* labels);
 
 }  // namespace fleetprof
 

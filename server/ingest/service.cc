@@ -136,8 +136,9 @@ void AddIngestService(Services& services, Ingester& ingester) {
   router.Add("Ingest/UploadArtifact",
              [&store](Call& call) { return UploadArtifact(store, call); });
   router.AddUnary<v1::FindMissingArtifactsRequest>(
-      "Ingest/FindMissingArtifacts",
-      [&store](const auto& request, Call&) { return FindMissing(store, request); });
+      "Ingest/FindMissingArtifacts", [&store](const auto& request, Call&) {
+        return FindMissing(store, request);
+      });
   router.AddUnary<v1::HeartbeatRequest>(
       "Ingest/Heartbeat", [&store](auto& request, Call& call) {
         return Heartbeat(store, request, call.caller);

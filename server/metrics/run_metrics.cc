@@ -101,8 +101,8 @@ Contribution Measure(const LoadedRun& loaded) {
     if (!facts[i].usable() || block.kind == BlockKind::kOther) continue;
     const ShapeIndex& shape = loaded.index->shapes[block.shape];
     const uint64_t* durations = &loaded.trace.durations[block.first_span];
-    const double factor =
-        SecondsPerUnit(loaded, layout.shapes[block.shape][shape.total_slot].key);
+    const double factor = SecondsPerUnit(
+        loaded, layout.shapes[block.shape][shape.total_slot].key);
     if (factor == 0) continue;
     std::string method(facts[i].method);
     // Unnamed methods that share a dump are kept apart by their events.
@@ -137,7 +137,8 @@ class RunMetrics : public prometheus::Collectable {
     runs_.Add(counted).Increment();
     failures_.Add(counted).Increment(run.failed ? 1 : 0);
     for (const auto& [key, values] : run.durations) {
-      prometheus::Histogram& histogram = HistogramOf(run, key.first, key.second);
+      prometheus::Histogram& histogram =
+          HistogramOf(run, key.first, key.second);
       for (const double value : values) histogram.Observe(value);
     }
     for (const auto& [key, seconds] : run.operator_times) {

@@ -50,7 +50,8 @@ void DescribeDevices(const std::vector<v1::DeviceContact>& devices,
     const v1::HeartbeatRequest& heartbeat = device.heartbeat();
     runs.Add(labels).Increment(heartbeat.spool_runs());
     bytes.Add(labels).Increment(static_cast<double>(heartbeat.spool_bytes()));
-    dropped.Add(labels).Increment(static_cast<double>(heartbeat.dropped_runs()));
+    dropped.Add(labels).Increment(
+        static_cast<double>(heartbeat.dropped_runs()));
   }
 }
 
@@ -66,7 +67,8 @@ class StoreMetrics : public prometheus::Collectable {
     const StoreSize size = store_.Size();
     set("fleetprof_store_database_bytes", "The database with its log.",
         size.database_bytes);
-    set("fleetprof_store_artifact_bytes", "All artifacts.", size.artifact_bytes);
+    set("fleetprof_store_artifact_bytes", "All artifacts.",
+        size.artifact_bytes);
     set("fleetprof_store_disk_free_bytes", "Free space on the store's disk.",
         size.free_disk_bytes);
     set("fleetprof_store_disk_size_bytes", "The size of the store's disk.",
@@ -89,9 +91,10 @@ struct IngestMetrics::Series {
   std::shared_ptr<prometheus::Registry> registry =
       std::make_shared<prometheus::Registry>();
   std::vector<prometheus::Counter*> runs;  // By Result.
-  prometheus::Counter& bytes = Counters(*registry, "fleetprof_ingest_bytes_total",
-                                        "Payload bytes of accepted runs.")
-                                   .Add({});
+  prometheus::Counter& bytes =
+      Counters(*registry, "fleetprof_ingest_bytes_total",
+               "Payload bytes of accepted runs.")
+          .Add({});
   prometheus::Histogram& commits =
       prometheus::BuildHistogram()
           .Name("fleetprof_ingest_commit_duration_seconds")

@@ -86,8 +86,10 @@ absl::Status FollowRuns(RunStore& store, const v1::FollowRunsRequest& request,
                                [&](Sequence sequence, const v1::Run& run) {
                                  auto& message = news.emplace_back();
                                  *message.mutable_run() = run;
-                                 message.set_resume_token(absl::StrCat(sequence));
-                                 if (news.size() < kDefaultPageSize) return true;
+                                 message.set_resume_token(
+                                     absl::StrCat(sequence));
+                                 if (news.size() < kDefaultPageSize)
+                                   return true;
                                  reached = sequence;
                                  return false;
                                }));
@@ -97,7 +99,8 @@ absl::Status FollowRuns(RunStore& store, const v1::FollowRunsRequest& request,
 
 absl::StatusOr<v1::ListLabelValuesResponse> ListLabelValues(
     RunStore& store, const v1::ListLabelValuesRequest& request) {
-  ASSIGN_OR_RETURN(const Selector selector, Selector::Parse(request.selector()));
+  ASSIGN_OR_RETURN(const Selector selector,
+                   Selector::Parse(request.selector()));
   ASSIGN_OR_RETURN(auto values, store.LabelValues(request.label(), selector));
   const auto limit = static_cast<int>(
       Bounded(request.limit(), kDefaultLabelValues, kMaxLabelValues));
@@ -125,9 +128,10 @@ absl::Status DownloadRun(RunStore& store, const std::string& id, Call& call) {
 void AddRunsService(Services& services) {
   Router& router = services.router;
   RunStore& store = services.store;
-  router.AddUnary<v1::ListRunsRequest>(
-      "Query/ListRuns",
-      [&store](const auto& request, Call&) { return ListRuns(store, request); });
+  router.AddUnary<v1::ListRunsRequest>("Query/ListRuns",
+                                       [&store](const auto& request, Call&) {
+                                         return ListRuns(store, request);
+                                       });
   router.AddStreaming<v1::FollowRunsRequest>(
       "Query/FollowRuns", [&store](const auto& request, Call& call) {
         return FollowRuns(store, request, call);
@@ -146,9 +150,10 @@ void AddRunsService(Services& services) {
       "Query/StreamEvents",
       [&store](const auto& request, Call& call) -> absl::Status {
         ASSIGN_OR_RETURN(const auto loaded, LoadStoredRun(store, request.id()));
-        return ListEvents(loaded, [&call](const v1::StreamEventsResponse& some) {
-          return call.Write(some);
-        });
+        return ListEvents(loaded,
+                          [&call](const v1::StreamEventsResponse& some) {
+                            return call.Write(some);
+                          });
       });
   router.AddStreaming<v1::DownloadRunRequest>(
       "Query/DownloadRun", [&store](const auto& request, Call& call) {

@@ -45,9 +45,8 @@ absl::Status Committer::Await(
   const auto result = std::make_shared<std::promise<absl::Status>>();
   std::future<absl::Status> finished = result->get_future();
   Submit({std::move(write), [&, result](const absl::Status& status) {
-            result->set_value(status.ok() && afterwards
-                                  ? afterwards(*connection_)
-                                  : status);
+            result->set_value(
+                status.ok() && afterwards ? afterwards(*connection_) : status);
           }});
   return finished.get();
 }

@@ -47,8 +47,9 @@ class Committer {
 
  private:
   void Loop() ABSL_LOCKS_EXCLUDED(mu_);
-  absl::Status Await(std::function<absl::Status(Writer&)> write,
-                     const std::function<absl::Status(Connection&)>& afterwards);
+  absl::Status Await(
+      std::function<absl::Status(Writer&)> write,
+      const std::function<absl::Status(Connection&)>& afterwards);
   absl::Status Commit(const std::deque<Job>& jobs);
 
   const std::unique_ptr<Connection> connection_;

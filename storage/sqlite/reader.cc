@@ -329,7 +329,8 @@ absl::StatusOr<std::map<std::string, v1::Token>> Reader::Tokens() {
   Rows rows = connection_.Query("SELECT sha256, token FROM tokens");
   std::map<std::string, v1::Token> tokens;
   while (rows.Next()) {
-    RETURN_IF_ERROR(ParseColumn(rows.Text(1), &tokens[std::string(rows.Text(0))]));
+    RETURN_IF_ERROR(
+        ParseColumn(rows.Text(1), &tokens[std::string(rows.Text(0))]));
   }
   RETURN_IF_ERROR(rows.status());
   return tokens;

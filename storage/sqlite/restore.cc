@@ -25,17 +25,20 @@ absl::Status MakeEmptyFolder(const std::string& folder) {
   if (std::filesystem::is_empty(folder, error)) return absl::OkStatus();
   if (error) return absl::ErrnoToStatus(error.value(), folder);
   return absl::FailedPreconditionError(
-      folder + " is not empty, and nothing in it is overwritten; give a new folder");
+      folder +
+      " is not empty, and nothing in it is overwritten; give a new folder");
 }
 
 absl::Status Restore(const std::string& backup, const std::string& folder) {
   const std::string database = backup + "/" + kDatabaseFile;
   std::error_code ignored;
   if (!std::filesystem::exists(database, ignored)) {
-    return Invalid(backup, " is not a finished backup: it has no ", kDatabaseFile);
+    return Invalid(backup, " is not a finished backup: it has no ",
+                   kDatabaseFile);
   }
   if (std::filesystem::exists(database + "-wal", ignored)) {
-    return Invalid(backup, " is a data folder that is in use or was not "
+    return Invalid(backup,
+                   " is a data folder that is in use or was not "
                    "closed; make a backup of it with 'fleetprof admin backup'");
   }
   RETURN_IF_ERROR(MakeEmptyFolder(folder));
@@ -43,7 +46,8 @@ absl::Status Restore(const std::string& backup, const std::string& folder) {
   const ArtifactFolder from(backup + "/" + kArtifactFolder);
   const ArtifactFolder to(folder + "/" + kArtifactFolder);
   for (const ArtifactFolder::File& file : from.Files()) {
-    RETURN_IF_ERROR(CopyDurably(from.PathOf(file.sha256), to.PathOf(file.sha256)));
+    RETURN_IF_ERROR(
+        CopyDurably(from.PathOf(file.sha256), to.PathOf(file.sha256)));
   }
   return CopyDurably(database, folder + "/" + kDatabaseFile);
 }

@@ -43,11 +43,12 @@ class Store : public RunStore {
     pending->run = std::move(run);
     auto future = pending->promise.get_future();
     committer_.Submit({[this, pending](Writer& writer) {
-           const absl::Status files = Require(pending->run.run.artifacts());
-           if (!files.ok()) {
-             pending->result = files;
-             return absl::OkStatus();
-           }
+                         const absl::Status files =
+                             Require(pending->run.run.artifacts());
+                         if (!files.ok()) {
+                           pending->result = files;
+                           return absl::OkStatus();
+                         }
                          return writer.Put(pending->run, &pending->result);
                        },
                        [pending](const absl::Status& status) {
@@ -133,7 +134,8 @@ class Store : public RunStore {
                         const v1::Token& token) override {
     return committer_.Run([&](Writer& writer) {
       return writer.connection().Execute("REPLACE INTO tokens VALUES (?, ?)",
-                                         sha256, Blob{token.SerializeAsString()});
+                                         sha256,
+                                         Blob{token.SerializeAsString()});
     });
   }
 
@@ -172,7 +174,8 @@ class Store : public RunStore {
     for (const auto& file : artifacts_.Files())
       size.artifact_bytes += file.bytes;
     if (const auto snapshot = BeginReading(); snapshot.ok()) {
-      size.live_bytes = size.artifact_bytes + (*snapshot)->BytesInUse().value_or(0);
+      size.live_bytes =
+          size.artifact_bytes + (*snapshot)->BytesInUse().value_or(0);
     }
     const auto disk = std::filesystem::space(options_.folder, error);
     if (!error) {
