@@ -48,6 +48,7 @@ class Reader {
   absl::StatusOr<std::map<std::string, v1::Token>> Tokens();
   absl::StatusOr<std::vector<std::string>> CheckIndex();
   absl::StatusOr<int64_t> BytesInUse();
+  absl::Status AddProgramArtifacts(v1::Run* run);
 
  private:
   struct Match {
