@@ -76,10 +76,16 @@ function(_fleetprof_configure target folder)
   # GCC 12 reports overlapping copies inside std::string that cannot happen.
   target_compile_options(${target} PRIVATE
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  set(precompiled fleetprof_precompiled_code)
   if(layer STREQUAL "tests")
+    set(precompiled fleetprof_precompiled_tests)
     target_compile_options(${target} PRIVATE -O0)
   elseif(arg_COLD)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
+  if(TARGET ${precompiled})
+    target_precompile_headers(${target} REUSE_FROM ${precompiled})
+    target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
   endif()
 endfunction()
 
