@@ -1,0 +1,139 @@
+"""Runs the real programs for the end-to-end tests."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("FLEETPROF_BIN", ROOT / "build" / "bin")).resolve()
+SAMPLES = ROOT / "examples" / "samples"
+CORPUS = Path(os.environ.get("FLEETPROF_CORPUS", ROOT.parent / "shared" / "corpus")).resolve()
+TIMEOUT = 120
+
+
+def environment(**variables):
+    """This process's environment without its fleetprof settings, plus `variables`."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith("FLEETPROF_")}
+    return kept | {k: str(v) for k, v in variables.items()}
+
+
+def run(program, *args, status=0, env=None, **options):
+    """Runs a built program to its end. `status` is the exit status to expect, or None for any."""
+    options.setdefault("text", True)
+    options.setdefault("timeout", TIMEOUT)
+    done = subprocess.run(
+        [BIN / program, *map(str, args)],
+        capture_output=True,
+        check=False,
+        env=environment(**(env or {})),
+        **options,
+    )
+    assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
+    return done
+
+
+def fleetprof(*args, **options):
+    return run("fleetprof", *args, **options)
+
+
+def agent(*args, **options):
+    return run("fleetprof-agent", *args, **options)
+
+
+def answer(*args, **options):
+    """What a fleetprof command prints with --format json."""
+    return json.loads(fleetprof(*args, "--format", "json", **options).stdout)
+
+
+def wait_for(condition, timeout=TIMEOUT):
+    """Polls until `condition` gives something true, and returns that."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return value
+
+
+class Server:
+    """`fleetprof serve` on free loopback ports, which it keeps across restarts."""
+
+    def __init__(self, data, *flags, prefix=(), env=None):
+        self.data = Path(data)
+        self.flags = [str(flag) for flag in flags]
+        self.prefix = list(prefix)
+        self.env = env or {}
+        self.log = self.data.with_name(self.data.name + ".log")
+        self.address = self.http_address = "127.0.0.1:0"
+        self.url = self.process = self.tls_context = None
+
+    def start(self):
+        command = [*self.prefix, BIN / "fleetprof", "serve", "--data", self.data, *self.flags]
+        command += ["--grpc", self.address, "--http", self.http_address]
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=log, text=True, env=environment(**self.env)
+            )
+        line = self.process.stdout.readline()
+        found = re.search(r"gRPC (\S+), web page (\w+://([^/]+))/", line)
+        assert found, self.log.read_text()
+        self.address, self.url, self.http_address = found.groups()
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        """Ends the process and gives its exit status."""
+        self.process.send_signal(how)
+        self.process.stdout.close()
+        return self.process.wait(TIMEOUT)
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *error):
+        if self.process.poll() is None:
+            assert self.stop() == 0, self.log.read_text()
+
+    def fleetprof(self, *args, **options):
+        return fleetprof(*args, "--server", self.address, **options)
+
+    def answer(self, *args, **options):
+        return answer(*args, "--server", self.address, **options)
+
+    def push(self, *args, **options):
+        """Pushes files and gives their runs."""
+        return self.answer("push", *args, **options)["runs"]
+
+    def runs(self, *args, **options):
+        return self.answer("runs", "--limit", 0, *args, **options)["runs"]
+
+    def http(self, path, data=None, headers=None):
+        """Gives the status, headers and body of a GET or, with `data`, a POST."""
+        opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=self.tls_context)
+        )
+        request = urllib.request.Request(self.url + path, data, headers or {})
+        try:
+            response = opener.open(request, timeout=TIMEOUT)
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            return response.status, response.headers, response.read()
+
+    def api(self, path):
+        status, _, body = self.http("/api/v1/" + path)
+        assert status == 200, body
+        return json.loads(body)
+
+    def metrics(self):
+        """Each series of /metrics, by its name and labels as they are printed."""
+        lines = self.http("/metrics")[2].decode().splitlines()
+        pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+        return {series: float(value) for series, value in pairs}
