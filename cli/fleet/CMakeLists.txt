@@ -1,1 +1,2 @@
-fleetprof_library(COLD USES cli/common)
+fleetprof_library(COLD USES analysis/compare analysis/fleet analysis/ops
+                  cli/common)
