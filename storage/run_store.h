@@ -55,6 +55,18 @@ class ArtifactWriter {
   virtual absl::Status Commit(const std::string& sha256) = 0;
 };
 
+// Which stored runs were deleted or changed. It may take in others too.
+struct Edits {
+  struct Range {
+    Sequence first = 0;
+    Sequence last = 0;
+  };
+
+  std::vector<Range> ranges;
+  std::vector<std::string> programs;  // Whose runs now get other artifacts.
+  uint64_t mark = 0;                  // Asks for the edits after these.
+};
+
 struct StoreSize {
   uint64_t database_bytes = 0;
   uint64_t artifact_bytes = 0;
@@ -103,6 +115,11 @@ class RunStore {
 
   // Grows whenever an answer could have changed, so that one can be cached.
   virtual uint64_t Revision() = 0;
+
+  // The edits by any server since `mark`, which is 0 at first. Later reads see
+  // them all. With the runs after a Sequence, it is all that can outdate a
+  // summary. An engine that has forgotten some gives a range of every run.
+  virtual absl::StatusOr<Edits> EditsSince(uint64_t mark) = 0;
 
   virtual absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewArtifact() = 0;
   // NOT_FOUND if there is no file with that hash.

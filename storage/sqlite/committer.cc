@@ -104,6 +104,7 @@ void Committer::Loop() {
     } else if (on_commit_) {
       on_commit_(absl::Now() - start);
     }
+    edits_.Append(writer_.TakeEdits());
     ++revision_;
     if (!status.ok() || jobs.empty()) {
       next_probe = status.ok() ? absl::InfiniteFuture()

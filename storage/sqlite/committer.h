@@ -11,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "storage/run_store.h"
 #include "storage/sqlite/connection.h"
+#include "storage/sqlite/edit_log.h"
 #include "storage/sqlite/writer.h"
 
 namespace fleetprof::sqlite {
@@ -43,6 +44,7 @@ class Committer {
   Sequence WaitForRuns(Sequence after, absl::Duration timeout)
       ABSL_LOCKS_EXCLUDED(mu_);
   uint64_t revision() const { return revision_; }
+  EditLog& edits() { return edits_; }
   absl::Status Health() ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
@@ -56,6 +58,7 @@ class Committer {
   const std::function<void(absl::Duration)> on_commit_;
   Writer writer_;
   std::atomic<uint64_t> revision_ = 1;
+  EditLog edits_;
 
   absl::Mutex mu_;
   absl::CondVar queued_;

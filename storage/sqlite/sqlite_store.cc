@@ -122,6 +122,10 @@ class Store : public RunStore {
 
   uint64_t Revision() override { return committer_.revision(); }
 
+  absl::StatusOr<Edits> EditsSince(uint64_t mark) override {
+    return committer_.edits().Since(mark);
+  }
+
   absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewArtifact() override {
     return artifacts_.NewWriter();
   }

@@ -110,7 +110,14 @@ absl::Status Writer::WriteColumns(Sequence sequence,
                              Blob{encoded.original});
 }
 
+void Writer::NoteEdit(Sequence run) {
+  if (edits_.ranges.empty()) edits_.ranges.push_back({run, run});
+  Edits::Range& range = edits_.ranges.front();
+  range = {std::min(range.first, run), std::max(range.last, run)};
+}
+
 absl::Status Writer::WriteSummary(const StoredRow& row) {
+  NoteEdit(row.sequence);
   return connection_.Execute(
       "UPDATE runs SET program = ?, summary = ? WHERE sequence = ?",
       row.run.program_sha256(), Blob{row.run.SerializeAsString()},
@@ -142,12 +149,16 @@ absl::Status Writer::Link(Sequence sequence, const v1::Artifact& artifact) {
 
 absl::Status Writer::ServeProgram(const v1::Artifact& artifact, bool replace) {
   if (!ServesItsProgram(artifact)) return absl::OkStatus();
-  return connection_.Execute(
+  RETURN_IF_ERROR(connection_.Execute(
       replace
           ? "REPLACE INTO program_artifacts VALUES (?, ?, ?, ?, ?)"
           : "INSERT OR IGNORE INTO program_artifacts VALUES (?, ?, ?, ?, ?)",
       artifact.program_sha256(), artifact.kind(), artifact.sha256(),
-      absl::ToUnixMicros(absl::Now()), Blob{artifact.SerializeAsString()});
+      absl::ToUnixMicros(absl::Now()), Blob{artifact.SerializeAsString()}));
+  ASSIGN_OR_RETURN(const int64_t written,
+                   connection_.Integer("SELECT changes()"));
+  if (written > 0) edits_.programs.push_back(artifact.program_sha256());
+  return absl::OkStatus();
 }
 
 absl::Status Writer::AddArtifacts(const std::vector<v1::Artifact>& artifacts,
@@ -190,6 +201,7 @@ absl::Status Writer::Delete(Sequence run) {
     if (!rows.Next()) return rows.status();
     IdsFromBlob(rows.Text(0), &labels);
   }
+  NoteEdit(run);
   for (const uint32_t label : labels) {
     RETURN_IF_ERROR(connection_.Execute(
         "DELETE FROM run_labels WHERE label = ? AND sequence = ?", label, run));

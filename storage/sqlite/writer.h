@@ -39,6 +39,8 @@ class Writer {
   Connection& connection() { return connection_; }
   // The last run written since Forget, or 0.
   Sequence newest() const { return newest_; }
+  // What was deleted or changed since the last call.
+  Edits TakeEdits() { return std::exchange(edits_, {}); }
 
  private:
   struct StoredRow {
@@ -51,6 +53,7 @@ class Writer {
   absl::Status Insert(const EncodedRun& encoded);
   absl::Status WriteColumns(Sequence sequence, const EncodedRun& encoded);
   absl::Status WriteSummary(const StoredRow& row);
+  void NoteEdit(Sequence run);
   absl::Status AddArtifacts(const std::vector<v1::Artifact>& artifacts,
                             StoredRow* row);
   absl::Status Link(Sequence sequence, const v1::Artifact& artifact);
@@ -65,6 +68,7 @@ class Writer {
   absl::flat_hash_map<std::pair<std::string, std::string>, uint32_t> label_ids_;
   absl::flat_hash_map<uint32_t, int64_t> label_count_changes_;
   Sequence newest_ = 0;
+  Edits edits_;
 };
 
 }  // namespace fleetprof::sqlite
