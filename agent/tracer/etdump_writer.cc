@@ -54,8 +54,8 @@ enum TensorSlot : uint8_t {
   kTensorStrides,
   kTensorOffset
 };
-constexpr uint8_t kOnlySlot =
-    0;  // Of Allocator, TensorList, Int, Bool and Double.
+// Of Allocator, TensorList, Int, Bool and Double.
+constexpr uint8_t kOnlySlot = 0;
 
 Field Signed(uint8_t slot, int32_t value) {
   return Narrow(slot, static_cast<uint32_t>(value));

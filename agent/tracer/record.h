@@ -21,14 +21,12 @@ enum class Kind : uint8_t {
   kBlock,                // Name, method's name, test case.
   kAllocator,            // Name.
   kAllocation,           // Allocator, size.
-  kValue,  // Delegate's name or index, the scalar's bits or the number of
-           // tensors.
+  kValue,                // Delegate's name or index, bits or tensor count.
   // These carry `first` bytes of payload in the records that follow them.
-  kName,      // Next name in its hash chain, text and terminator, place in the
-              // dump.
-  kMetadata,  // Unused, bytes. Belongs to the next span.
-  kTensor,  // Scalar type, sizes then strides as int32, offset. Belongs to the
-            // next value.
+  // Metadata belongs to the next span, and a tensor to the next value.
+  kName,      // Next in its hash chain, terminated text, place in the dump.
+  kMetadata,  // Unused, bytes.
+  kTensor,    // Scalar type, sizes then strides as int32, offset.
 };
 
 // ETDump's ValueType.
@@ -84,12 +82,12 @@ constexpr size_t kVectorEntryCost = 4 + 4;
 constexpr size_t kEventCost = sizeof(Record) + 8 + kVectorEntryCost;
 constexpr size_t kSpanCost = kEventCost + 36;
 constexpr size_t kAllocationCost = kEventCost + 20;
-constexpr size_t kValueCost =
-    kEventCost + 28 + 16 + 16 + 8;  // Event, Value, content, output.
+// Event, Value, content, output.
+constexpr size_t kValueCost = kEventCost + 28 + 16 + 16 + 8;
 constexpr size_t kAllocatorCost = sizeof(Record) + kVectorEntryCost + 8;
 constexpr size_t kBlockCost = sizeof(Record) + kVectorEntryCost + 24 + 4 + 4;
-constexpr size_t kDumpCost =
-    768;  // The header, the root table and every vtable.
+// The header, the root table and every vtable.
+constexpr size_t kDumpCost = 768;
 static_assert(kSpanCost == Tracer::kBytesPerSpan);
 
 // Of a name or metadata.

@@ -16,12 +16,12 @@ using internal::Kind;
 using internal::MakeRecord;
 using internal::Record;
 
-constexpr size_t kMaxMemoryBytes =
-    0x7fff'fff0;  // FlatBuffers' offsets are 31 bits.
+// FlatBuffers' offsets are 31 bits.
+constexpr size_t kMaxMemoryBytes = 0x7fff'fff0;
 constexpr size_t kMemoryPerNameSlot = 256;
 constexpr uint32_t kMaxNameSlots = 1024;
-constexpr int kMaxNameProbes =
-    8;  // Past this, storing a name twice is cheaper than finding it.
+// Past this, storing a name twice is cheaper than finding it.
+constexpr int kMaxNameProbes = 8;
 
 // A span's handle is, from the top: 30 bits of epoch, 2 of kind, 32 of id. No
 // epoch is 0.

@@ -1,8 +1,8 @@
 // Makes ExecuTorch record into a fleetprof tracer, in place of ETDumpGen.
 //
 //   fleetprof::tracer::Tracer tracer(memory, sizeof(memory),
-//   &fleetprof::ExecuTorchTicks); Module module("model.pte",
-//   Module::LoadMode::Mmap,
+//                                    &fleetprof::ExecuTorchTicks);
+//   Module module("model.pte", Module::LoadMode::Mmap,
 //                 std::make_unique<fleetprof::ExecuTorchTracer>(tracer));
 //   module.forward(input);
 //   const fleetprof::tracer::Dump dump = tracer.Finalize();

@@ -1,19 +1,19 @@
 // An ETDump generator that needs no heap, exceptions, locks or operating
 // system.
 //
+//   namespace ft = fleetprof::tracer;
 //   static uint8_t memory[16 * 1024];
-//   fleetprof::tracer::Tracer tracer(memory, sizeof(memory),
-//   &ReadCycleCounter);
+//   ft::Tracer tracer(memory, sizeof(memory), &ReadCycleCounter);
 //
 //   tracer.BeginBlock("Execute");
 //   {
-//     fleetprof::tracer::ScopedSpan inference(tracer, "Method::execute");
-//     fleetprof::tracer::ScopedSpan kernel(tracer, "conv2d", {/*chain=*/0,
-//     /*instruction=*/3}); RunConvolution();
+//     ft::ScopedSpan inference(tracer, "Method::execute");
+//     ft::ScopedSpan op(tracer, "conv2d", {/*chain=*/0, /*instruction=*/3});
+//     RunConvolution();
 //   }
-//   const fleetprof::tracer::Dump dump = tracer.Finalize();
+//   const ft::Dump dump = tracer.Finalize();
 //
-// fleetprof/executorch.h makes ExecuTorch call a tracer.
+// fleetprof/executorch_tracer.h makes ExecuTorch call a tracer.
 
 #ifndef FLEETPROF_TRACER_H_
 #define FLEETPROF_TRACER_H_

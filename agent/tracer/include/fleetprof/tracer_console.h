@@ -1,7 +1,7 @@
 // Gets a dump off a board that has nothing but a console.
 //
-//   PrintToConsole(tracer.Finalize(), [](void*, const char* text, size_t size)
-//   {
+//   const Dump dump = tracer.Finalize();
+//   PrintToConsole(dump, [](void*, const char* text, size_t size) {
 //     UartWrite(text, size);
 //   });
 

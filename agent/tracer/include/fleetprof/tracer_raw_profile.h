@@ -1,10 +1,8 @@
 // Converts the buffer of ExecuTorch's PROFILING_ENABLED profiler to an ETDump.
 //
 //   const prof_result_t raw = ...;  // From EXECUTORCH_DUMP_PROFILE_RESULTS.
-//   if (AddRawProfile({raw.prof_data, raw.num_bytes}, tracer) ==
-//   RawProfileStatus::kOk) {
-//     Send(tracer.Finalize());
-//   }
+//   const auto status = AddRawProfile({raw.prof_data, raw.num_bytes}, tracer);
+//   if (status == RawProfileStatus::kOk) Send(tracer.Finalize());
 
 #ifndef FLEETPROF_TRACER_RAW_PROFILE_H_
 #define FLEETPROF_TRACER_RAW_PROFILE_H_

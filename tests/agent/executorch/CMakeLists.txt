@@ -1,0 +1,5 @@
+if(TARGET fleetprof_executorch_tracer AND TARGET extension_module_static)
+  fleetprof_test(USES agent/calls schema/formats schema/program
+    LINKS fleetprof::executorch_tracer executorch extension_module_static
+          extension_data_loader portable_ops_lib)
+endif()
