@@ -7,92 +7,35 @@
 #include <utility>
 
 #include "analysis/compare/operator_table.h"
+#include "analysis/compare/shift.h"
 #include "analysis/stats/multiple_tests.h"
-#include "analysis/stats/weighted_median.h"
 
 namespace fleetprof {
 namespace {
 
 // A time of fewer ticks than this says too little to be tested.
 constexpr double kFewTicks = 5;
-// With fewer operators, one that moved would pass for a shift of all.
-constexpr size_t kLeastOperatorsForShift = 5;
 // Keeps an operator that happens not to vary from outweighing all others.
 constexpr double kLeastError = 1e-4;
+// The more operators stand out together, the likelier it is that they stood
+// still. This many need even odds of having moved, and the odds needed grow
+// with the square: 1 to 100 for one alone, 100 to 1 for a hundred.
+constexpr double kCrowd = 10;
 
-// An operator that has a say in the shared shift.
-struct Witness {
-  size_t row = 0;
-  double weight = 0;
-  std::vector<double> residuals;  // By launch: how far from its usual time.
-};
-
-// Where devices are paired, each has its own usual time.
-std::vector<double> Residuals(const Lineup& lineup,
-                              const std::vector<double>& logs, bool paired) {
-  std::vector<Moments> usual(lineup.device_count());
-  const auto group = [&](size_t i) { return paired ? lineup.device(i) : 0; };
-  for (size_t i = 0; i < logs.size(); ++i) {
-    if (!std::isnan(logs[i])) usual[group(i)].Add(logs[i]);
+// An operator that stands out once `shift` is taken out may have moved, or may
+// have stood still while the others went the opposite way. These are the odds
+// that its times as measured give for the first.
+double OddsThatItMoved(const Evidence& measured, const Difference& shift,
+                       bool slower, const Margin& margin) {
+  const Difference& own = measured.difference;
+  if (slower ? own.estimate() <= margin.high : own.estimate() >= margin.low) {
+    return 0;
   }
-  std::vector<double> residuals(logs.size());
-  for (size_t i = 0; i < logs.size(); ++i) {
-    residuals[i] = logs[i] - usual[group(i)].mean();
+  if (!shift.testable() || measured.PValue(margin) < kAlpha / 10) {
+    return std::numeric_limits<double>::infinity();
   }
-  return residuals;
-}
-
-// How far the operators of each launch moved together.
-struct Shifts {
-  std::vector<double> of_all;  // By launch. Empty if there are few witnesses.
-  // By row, then launch: the same without that row. Empty for other rows.
-  std::vector<std::vector<double>> of_others;
-};
-
-Shifts FindShifts(std::vector<Witness> witnesses, size_t rows,
-                  size_t launches) {
-  Shifts shifts = {.of_others = std::vector<std::vector<double>>(rows)};
-  if (witnesses.size() < kLeastOperatorsForShift) return shifts;
-  shifts.of_all.assign(launches, std::numeric_limits<double>::quiet_NaN());
-  std::vector<Weighted> votes;
-  for (size_t launch = 0; launch < launches; ++launch) {
-    votes.clear();
-    for (const Witness& witness : witnesses) {
-      const double residual = witness.residuals[launch];
-      if (!std::isnan(residual)) votes.push_back({residual, witness.weight});
-    }
-    std::vector<double> others(votes.size(), 0);
-    if (votes.size() >= kLeastOperatorsForShift) {
-      shifts.of_all[launch] = WeightedMedian(votes);
-      others = WeightedMediansOfOthers(votes);
-    }
-    // Each residual has served, and its place takes the shift.
-    auto next = others.begin();
-    for (Witness& witness : witnesses) {
-      double& residual = witness.residuals[launch];
-      if (!std::isnan(residual)) residual = *next++;
-    }
-  }
-  for (Witness& witness : witnesses) {
-    shifts.of_others[witness.row] = std::move(witness.residuals);
-  }
-  return shifts;
-}
-
-// Whether the times as measured bear out a change that shows once `shift` is
-// taken out. If the others clearly went the opposite way, an operator that
-// stood still stands out too, so it must then pass the test as measured.
-bool BorneOut(const Evidence& measured, const Difference& shift, bool slower,
-              const Margin& margin) {
-  const bool opposed =
-      shift.testable() &&
-      (slower ? shift.PValueBelow(0) : shift.PValueAbove(0)) < kAlpha / 2;
-  if (opposed) {
-    return measured.VerdictAt(margin, kAlpha / 10) ==
-           (slower ? v1::VERDICT_REGRESSED : v1::VERDICT_IMPROVED);
-  }
-  const double estimate = measured.difference.estimate();
-  return slower ? estimate > margin.high : estimate < margin.low;
+  return slower ? shift.PValueBelow(0) / own.PValueAbove(0)
+                : shift.PValueAbove(0) / own.PValueBelow(0);
 }
 
 // Unlike units are not ranked against each other: times come first.
@@ -146,13 +89,14 @@ void Blame::AddCell(int cell, const Lineup& lineup) {
     }
     const double error =
         std::hypot(measured.standard_error, suspect.own.rounding, kLeastError);
-    witnesses.push_back({i, 1 / (error * error),
-                         Residuals(lineup, row.logs,
-                                   result.pairing() != v1::PAIRING_UNPAIRED)});
+    witnesses.push_back({.row = i,
+                         .logs = row.logs,
+                         .change = measured.estimate(),
+                         .weight = 1 / (error * error)});
   }
 
-  const Shifts shifts =
-      FindShifts(std::move(witnesses), table.rows.size(), lineup.size());
+  const Shifts shifts = FindShifts(lineup, witnesses, table.rows.size(),
+                                   result.pairing() != v1::PAIRING_UNPAIRED);
   if (!shifts.of_all.empty()) {
     result.set_shared_shift(
         std::expm1(lineup.Estimate(shifts.of_all).estimate()));
@@ -178,20 +122,28 @@ void Blame::AddCell(int cell, const Lineup& lineup) {
     if (!suspect.tested) continue;
     result.set_operators_tested(result.operators_tested() + 1);
     suspect.p_value = suspect.own.PValue(margin_);
-    suspect.moved_as_measured =
-        suspect.p_value <= kAlpha &&
-        BorneOut(measured, shift, suspect.own.difference.estimate() > 0,
-                 margin_);
+    if (suspect.p_value > kAlpha) continue;
+    suspect.odds = OddsThatItMoved(measured, shift, suspect.slower(), margin_);
+  }
+  DismissThoseThatStoodStill(absl::MakeSpan(suspects_).subspan(first));
+}
+
+void Blame::DismissThoseThatStoodStill(absl::Span<Suspect> suspects) {
+  double slower = 0;
+  double faster = 0;
+  for (const Suspect& suspect : suspects) {
+    if (suspect.p_value <= kAlpha) ++(suspect.slower() ? slower : faster);
+  }
+  for (Suspect& suspect : suspects) {
+    const double crowds = (suspect.slower() ? slower : faster) / kCrowd;
+    if (suspect.odds < crowds * crowds) suspect.p_value = 1;
   }
 }
 
 void Blame::Finish() {
   std::vector<double> p_values;
   for (const Suspect& suspect : suspects_) {
-    // One that is not borne out must not lower the bar for the rest.
-    if (suspect.tested) {
-      p_values.push_back(suspect.moved_as_measured ? suspect.p_value : 1);
-    }
+    if (suspect.tested) p_values.push_back(suspect.p_value);
   }
   const std::vector<bool> found = BenjaminiHochberg(p_values, kAlpha);
   auto next = found.begin();

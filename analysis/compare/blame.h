@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "analysis/compare/compare.h"
 #include "analysis/compare/evidence.h"
 #include "analysis/launches/launches.h"
@@ -27,6 +28,8 @@ class Blame {
 
  private:
   struct Suspect {
+    bool slower() const { return own.difference.estimate() > 0; }
+
     const OperatorInfo* base = nullptr;
     const OperatorInfo* head = nullptr;
     int cell = 0;
@@ -35,9 +38,10 @@ class Blame {
     bool below_resolution = false;
     bool tested = false;
     double p_value = 1;
-    bool moved_as_measured = false;
+    double odds = 0;  // That it moved, and not the others.
   };
 
+  static void DismissThoseThatStoodStill(absl::Span<Suspect> suspects);
   void List(const Suspect& suspect, bool blamed);
 
   const CompareOptions& options_;

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 
 namespace fleetprof {
@@ -190,14 +189,6 @@ std::vector<MatchedCell> MatchCells(const LaunchSet& base,
   std::sort(cells.begin(), cells.end(),
             [](const auto& a, const auto& b) { return a.key < b.key; });
   return cells;
-}
-
-std::string NameOfCell(const std::string& model, const std::string& method,
-                       const std::string& device_type) {
-  std::string name = model.empty() ? "the model" : model;
-  if (!method.empty()) absl::StrAppend(&name, " ", method);
-  if (!device_type.empty()) absl::StrAppend(&name, " on ", device_type);
-  return name;
 }
 
 }  // namespace fleetprof

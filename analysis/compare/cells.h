@@ -33,10 +33,6 @@ struct MatchedCell {
 std::vector<MatchedCell> MatchCells(const LaunchSet& base,
                                     const LaunchSet& head);
 
-// "mv2 forward on pixel8", without the parts that are unknown.
-std::string NameOfCell(const std::string& model, const std::string& method,
-                       const std::string& device_type);
-
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_ANALYSIS_COMPARE_CELLS_H_

@@ -46,6 +46,16 @@ std::string VerdictName(v1::Verdict verdict);
 // A fraction with its sign: "+11.0%".
 std::string FormatChange(double change);
 
+// As a user would type it: "3%".
+std::string FormatMargin(double margin);
+
+// "mv2 forward on pixel8", without the parts that are unknown.
+std::string NameOfCell(const std::string& model, const std::string& method,
+                       const std::string& device_type);
+
+// What an inconclusive cell needs: "about 12 more launches a side".
+std::string FormatLaunchesNeeded(const v1::CellComparison& cell);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_ANALYSIS_COMPARE_COMPARE_H_

@@ -25,8 +25,20 @@ int LeadingCell(const v1::CompareResponse& answer) {
                           cells.begin());
 }
 
-std::string ChangeWithInterval(const v1::Change& change) {
-  std::string text = FormatChange(change.change());
+// "mv2 is 11.0% slower (95% interval +6.1% to +16.2%)".
+std::string DescribeLatency(const v1::CellComparison& cell) {
+  const v1::Change& change = cell.latency();
+  std::string text =
+      NameOfCell(cell.model(), cell.method(), cell.device_type());
+  if (cell.verdict() == v1::VERDICT_REGRESSED) {
+    absl::StrAppend(&text, " is ", FormatChange(change.change()).substr(1),
+                    " slower");
+  } else if (cell.verdict() == v1::VERDICT_IMPROVED) {
+    absl::StrAppend(&text, " takes ", FormatChange(change.change()).substr(1),
+                    " less time");
+  } else {
+    absl::StrAppend(&text, " measures ", FormatChange(change.change()));
+  }
   if (change.has_low() && change.low() != change.high()) {
     absl::StrAppend(&text, " (95% interval ", FormatChange(change.low()),
                     " to ", FormatChange(change.high()), ")");
@@ -35,85 +47,114 @@ std::string ChangeWithInterval(const v1::Change& change) {
 }
 
 // Names the operator that did most to move a cell in `direction`, 1 or -1.
-std::string MainCause(const v1::CompareResponse& answer, int at,
-                      double direction) {
+std::string MainOperator(const v1::CompareResponse& answer, int at,
+                         double direction) {
   const v1::CellComparison& cell = answer.cells(at);
   std::string cause;
   double most = 0;
-  const auto consider = [&](const auto& op, absl::string_view adjective) {
+  const auto consider = [&](const auto& op, absl::string_view article,
+                            absl::string_view aside) {
     if (op.cell() != static_cast<uint32_t>(at) || op.unit() != cell.unit() ||
         op.time_added() * direction <= most) {
       return;
     }
     most = op.time_added() * direction;
-    cause = absl::StrCat("; ", adjective, op.name());
+    cause = absl::StrCat(" ", article, " ", op.name());
     if (op.instruction_id() >= 0) {
       absl::StrAppend(&cause, " at instruction ", op.instruction_id());
     }
     if (!op.module().empty()) absl::StrAppend(&cause, " in ", op.module());
-    absl::StrAppend(&cause, direction > 0 ? " adds " : " saves ",
-                    FormatValue(most, op.unit()));
+    absl::StrAppend(&cause, aside, direction > 0 ? " adds " : " saves ",
+                    FormatValue(most, op.unit()), ".");
   };
   for (const v1::OperatorChange& op : answer.operators()) {
     if (op.verdict() == v1::VERDICT_REGRESSED ||
         op.verdict() == v1::VERDICT_IMPROVED) {
-      consider(op, "");
+      consider(op, "Operator", "");
     }
   }
   for (const v1::ProgramChange& op : answer.program_changes()) {
-    consider(op, direction > 0 ? "the new " : "dropping ");
+    switch (op.kind()) {
+      case v1::ProgramChange::KIND_LEFT_DELEGATE:
+        consider(op, "Operator", " fell out of a delegate and");
+        break;
+      case v1::ProgramChange::KIND_ENTERED_DELEGATE:
+        consider(op, "Delegating", "");
+        break;
+      default:
+        consider(op, direction > 0 ? "The new" : "Dropping", "");
+    }
   }
   return cause;
 }
 
-std::string LaunchesWanted(const v1::CellComparison& cell) {
-  const uint32_t count = cell.launches_needed();
-  return absl::StrCat("it needs ",
-                      cell.latency().has_low() ? "about " : "at least ",
-                      cell.pairing() == v1::PAIRING_WITHIN_DEVICES
-                          ? Counted(count, "more launch", "more launches")
-                          : Counted(count, "more device"),
-                      " a side");
+// Says so if most of a cell's change is one that all its operators share.
+std::string SharedCause(const v1::CellComparison& cell) {
+  if (cell.shared_shift() / cell.latency().change() < 0.5) return "";
+  return absl::StrCat(" Its operators moved together by ",
+                      FormatChange(cell.shared_shift()),
+                      ": the device's speed changed, or something that most of "
+                      "them use.");
 }
 
-}  // namespace
-
-std::string SummarizeComparison(const v1::CompareResponse& answer) {
-  if (answer.verdict() == v1::VERDICT_NO_DATA) {
-    return answer.cells().empty()
-               ? "No data: neither side has an inference that can be compared."
-               : "No data: the sides have no model, method and device type in "
-                 "common.";
+std::string ExplainNoData(const v1::CompareResponse& answer) {
+  bool in_base = false;
+  bool in_head = false;
+  for (const v1::CellComparison& cell : answer.cells()) {
+    in_base |= cell.base().launch_count() > 0;
+    in_head |= cell.head().launch_count() > 0;
   }
+  if (in_base && in_head) {
+    return "No data: the sides have no model, method and device type in "
+           "common.";
+  }
+  if (!in_base && !in_head)
+    return "No data: neither side has a usable inference.";
+  return absl::StrCat("No data: the ", in_base ? "head" : "base",
+                      " has no usable inference.");
+}
+
+std::string DescribeVerdict(const v1::CompareResponse& answer) {
+  if (answer.verdict() == v1::VERDICT_NO_DATA) return ExplainNoData(answer);
   const int at = LeadingCell(answer);
   const v1::CellComparison& cell = answer.cells(at);
-  const std::string moved =
-      absl::StrCat(NameOfCell(cell.model(), cell.method(), cell.device_type()),
-                   " changed by ", ChangeWithInterval(cell.latency()));
-  const std::string margin = absl::StrFormat("%g%%", answer.margin() * 100);
   int alike = 0;
   int compared = 0;
   for (const v1::CellComparison& other : answer.cells()) {
     alike += other.verdict() == answer.verdict() ? 1 : 0;
     compared += other.verdict() == v1::VERDICT_NO_DATA ? 0 : 1;
   }
-  const std::string share =
-      compared == 1 ? ": "
-                    : absl::StrCat(" in ", alike, " of ", compared, " cases: ");
-  const std::string slower = MainCause(answer, at, 1);
+  const std::string found = absl::StrCat(
+      compared == 1 ? ""
+                    : absl::StrCat(" in ", alike, " of ", compared, " cases"),
+      ": ", DescribeLatency(cell));
+  const std::string margin = FormatMargin(answer.margin());
+  const std::string slower = MainOperator(answer, at, 1);
   switch (answer.verdict()) {
     case v1::VERDICT_REGRESSED:
-      return absl::StrCat("Regressed", share, moved, slower, ".");
+      return absl::StrCat("Regressed", found, ".", SharedCause(cell), slower);
     case v1::VERDICT_IMPROVED:
-      return absl::StrCat("Improved", share, moved, MainCause(answer, at, -1),
-                          ".");
+      return absl::StrCat("Improved", found, ".", SharedCause(cell),
+                          MainOperator(answer, at, -1));
     case v1::VERDICT_UNCHANGED:
-      return absl::StrCat("Unchanged within ", margin, share, moved, slower,
-                          ".");
+      return absl::StrCat("Unchanged within ", margin, found, ".", slower);
     default:
-      return absl::StrCat("Inconclusive at a margin of ", margin, share, moved,
-                          ", and ", LaunchesWanted(cell), slower, ".");
+      return absl::StrCat("Inconclusive at a margin of ", margin, found,
+                          " and needs ", FormatLaunchesNeeded(cell), ".",
+                          slower);
   }
+}
+
+}  // namespace
+
+std::string SummarizeComparison(const v1::CompareResponse& answer) {
+  std::string summary = DescribeVerdict(answer);
+  if (answer.head_failed_checks() > 0) {
+    absl::StrAppend(&summary, " The outputs of ",
+                    Counted(answer.head_failed_checks(), "head run"),
+                    " are wrong.");
+  }
+  return summary;
 }
 
 std::string VerdictName(v1::Verdict verdict) {
@@ -134,6 +175,27 @@ std::string VerdictName(v1::Verdict verdict) {
 std::string FormatChange(double change) {
   const std::string text = absl::StrFormat("%+.1f%%", change * 100);
   return text == "-0.0%" ? "+0.0%" : text;
+}
+
+std::string FormatMargin(double margin) {
+  return absl::StrFormat("%g%%", margin * 100);
+}
+
+std::string NameOfCell(const std::string& model, const std::string& method,
+                       const std::string& device_type) {
+  std::string name = model.empty() ? "the model" : model;
+  if (!method.empty()) absl::StrAppend(&name, " ", method);
+  if (!device_type.empty()) absl::StrAppend(&name, " on ", device_type);
+  return name;
+}
+
+std::string FormatLaunchesNeeded(const v1::CellComparison& cell) {
+  const uint32_t count = cell.launches_needed();
+  return absl::StrCat(cell.latency().has_low() ? "about " : "at least ",
+                      cell.pairing() == v1::PAIRING_WITHIN_DEVICES
+                          ? Counted(count, "more launch", "more launches")
+                          : Counted(count, "more device"),
+                      " a side");
 }
 
 }  // namespace fleetprof

@@ -17,7 +17,7 @@ std::vector<std::string> WarnOfDifferences(
     const std::vector<MatchedCell>& cells, const v1::CompareResponse& answer,
     const CompareOptions& options);
 
-// The verdict of a finished answer in one sentence.
+// The verdict of a finished answer in a few sentences.
 std::string SummarizeComparison(const v1::CompareResponse& answer);
 
 }  // namespace fleetprof

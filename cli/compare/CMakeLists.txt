@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES cli/common)
+fleetprof_library(COLD USES cli/common analysis/compare analysis/verify)

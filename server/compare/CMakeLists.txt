@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES server)
+fleetprof_library(COLD USES server analysis/compare analysis/verify)

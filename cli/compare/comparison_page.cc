@@ -1,0 +1,350 @@
+#include "cli/compare/comparison_page.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "analysis/compare/compare.h"
+#include "base/text.h"
+#include "proto/values.h"
+
+namespace fleetprof {
+namespace {
+
+// These keep Markdown within what a pull-request comment can hold.
+constexpr size_t kMostCells = 60;
+constexpr size_t kMostDetails = 8;
+constexpr size_t kMostOperators = 10;
+
+// A cell with what the answer lists for it.
+struct Case {
+  const v1::CellComparison* cell = nullptr;
+  std::vector<const v1::OperatorChange*> operators;
+  std::vector<const v1::ProgramChange*> changes;
+};
+
+bool Moved(v1::Verdict verdict) {
+  return verdict == v1::VERDICT_REGRESSED || verdict == v1::VERDICT_IMPROVED;
+}
+
+bool HasFindings(const Case& one) {
+  const auto quantities = QuantitiesOf(*one.cell);
+  return !one.operators.empty() || !one.changes.empty() ||
+         std::any_of(quantities.begin(), quantities.end(),
+                     [](const auto& q) { return Moved(q.second->verdict()); });
+}
+
+// Regressions first, the largest leading.
+std::vector<Case> CasesByUrgency(const v1::CompareResponse& answer) {
+  std::vector<Case> cases;
+  for (const v1::CellComparison& cell : answer.cells()) {
+    cases.push_back({&cell});
+  }
+  for (const v1::OperatorChange& op : answer.operators()) {
+    if (op.cell() < cases.size()) cases[op.cell()].operators.push_back(&op);
+  }
+  for (const v1::ProgramChange& op : answer.program_changes()) {
+    if (op.cell() < cases.size()) cases[op.cell()].changes.push_back(&op);
+  }
+  const auto rank = [](const Case& one) {
+    const auto order = {v1::VERDICT_REGRESSED, v1::VERDICT_INCONCLUSIVE,
+                        v1::VERDICT_IMPROVED, v1::VERDICT_UNCHANGED};
+    const v1::Verdict verdict = one.cell->verdict();
+    return std::pair(
+        std::find(order.begin(), order.end(), verdict) - order.begin(),
+        Moved(verdict) ? -std::abs(one.cell->latency().change()) : 0);
+  };
+  std::stable_sort(
+      cases.begin(), cases.end(),
+      [&](const Case& a, const Case& b) { return rank(a) < rank(b); });
+  return cases;
+}
+
+Cell ChangeCell(double change) {
+  return Cell::Number(change, FormatChange(change));
+}
+
+Cell AddedCell(double added, v1::Unit unit) {
+  return Cell::Number(
+      added, (added < 0 ? "-" : "+") + FormatValue(std::abs(added), unit));
+}
+
+Cell InstructionCell(int32_t id) {
+  return id < 0 ? Cell() : Cell::Number(id, absl::StrCat(id));
+}
+
+// Of a Change or an OperatorChange. An exact change has none to show.
+template <typename Message>
+std::string IntervalOf(const Message& change) {
+  if (!change.has_low() || change.low() == change.high()) return "";
+  return FormatChange(change.low()) + " to " + FormatChange(change.high());
+}
+
+std::string VerdictWithNeed(const v1::CellComparison& cell) {
+  if (cell.verdict() == v1::VERDICT_NO_DATA) {
+    return cell.base().launch_count() == 0 ? "no data in the base"
+                                           : "no data in the head";
+  }
+  if (cell.launches_needed() == 0) return VerdictName(cell.verdict());
+  return absl::StrCat(VerdictName(cell.verdict()), ": needs ",
+                      FormatLaunchesNeeded(cell));
+}
+
+std::string SampleOf(const v1::CellSide& side) {
+  return absl::StrCat(Counted(side.launch_count(), "launch", "launches"),
+                      " on ", Counted(side.device_count(), "device"));
+}
+
+std::string DescribeSamples(const v1::CellComparison& cell) {
+  const std::string base = SampleOf(cell.base());
+  const std::string head = SampleOf(cell.head());
+  const std::string sizes =
+      base == head ? "Each side has " + base
+                   : absl::StrCat("The base has ", base, ", the head ", head);
+  switch (cell.pairing()) {
+    case v1::PAIRING_ACROSS_DEVICES:
+      return sizes + "; each device's difference is one sample.";
+    case v1::PAIRING_UNPAIRED:
+      return sizes +
+             "; too few are on both sides to pair, so each device is one "
+             "sample.";
+    default:
+      return sizes + (cell.head().device_count() > 1
+                          ? "; each device is compared with itself."
+                          : ".");
+  }
+}
+
+std::string DescribeOperators(const Case& one) {
+  const v1::CellComparison& cell = *one.cell;
+  const auto moved =
+      std::count_if(one.operators.begin(), one.operators.end(),
+                    [](const auto* op) { return Moved(op->verdict()); });
+  std::string text = absl::StrCat(
+      "Of ", Counted(cell.operators_tested(), "operator"), " tested, ",
+      moved == 0 ? "none" : absl::StrCat(moved), " clearly moved");
+  if (cell.has_shared_shift()) {
+    absl::StrAppend(&text, " beyond the ", FormatChange(cell.shared_shift()),
+                    " that all share");
+  }
+  if (const uint32_t count = cell.operators_below_resolution(); count > 0) {
+    absl::StrAppend(&text, "; ", count, " more ", count == 1 ? "is" : "are",
+                    " below the clock's resolution");
+  }
+  return text + ".";
+}
+
+class Writer {
+ public:
+  Writer(const v1::CompareResponse& answer, bool all, Page* page)
+      : answer_(answer), all_(all), page_(*page) {
+    std::set<std::pair<std::string, std::string>> nameless;
+    for (const v1::CellComparison& cell : answer.cells()) {
+      if (cell.signature().empty()) continue;
+      signatures_ |= !nameless.emplace(cell.model(), cell.device_type()).second;
+    }
+  }
+
+  void Write() {
+    page_.AddLead(answer_.summary());
+    page_.AddWarnings({answer_.warnings().begin(), answer_.warnings().end()});
+    std::vector<Case> cases = CasesByUrgency(answer_);
+    if (answer_.verdict() == v1::VERDICT_NO_DATA) return;
+    if (cases.size() == 1) {
+      WriteDetails(cases.front());
+      return;
+    }
+    WriteOverview(cases);
+    std::erase_if(cases, [this](const Case& one) {
+      return all_ ? !one.cell->has_latency() : !HasFindings(one);
+    });
+    const size_t shown = Shown(cases.size(), kMostDetails);
+    for (size_t i = 0; i < shown; ++i) {
+      const v1::CellComparison& cell = *cases[i].cell;
+      const std::string marks = MarksOf(cell, signatures_);
+      page_.AddHeading(
+          NameOfCell(cell.model(), cell.method(), cell.device_type()) +
+          (marks.empty() ? "" : " (" + marks + ")"));
+      WriteDetails(cases[i]);
+    }
+    NoteRest(cases.size() - shown, "more case");
+  }
+
+ private:
+  size_t Shown(size_t count, size_t most) const {
+    return all_ ? count : std::min(count, most);
+  }
+
+  void NoteRest(size_t count, absl::string_view noun) {
+    if (count == 0) return;
+    page_.AddParagraph("(--all shows " + Counted(count, noun) + ".)");
+  }
+
+  void WriteOverview(const std::vector<Case>& cases) {
+    const size_t shown = Shown(cases.size(), kMostCells);
+    std::vector<Page::Row> rows;
+    std::set<std::string> pairings;
+    for (const Case& one : cases) {
+      if (one.cell->has_latency()) {
+        pairings.insert(PairingName(one.cell->pairing()));
+      }
+    }
+    for (size_t i = 0; i < shown; ++i) {
+      const v1::CellComparison& cell = *cases[i].cell;
+      const v1::Change& latency = cell.latency();
+      const bool known = cell.has_latency();
+      rows.push_back({cell.model(), cell.method(), cell.device_type(),
+                      MarksOf(cell, signatures_),
+                      known ? ValueCell(latency.base(), cell.unit()) : Cell(),
+                      known ? ValueCell(latency.head(), cell.unit()) : Cell(),
+                      known ? ChangeCell(latency.change()) : Cell(),
+                      IntervalOf(latency),
+                      known ? ChangeCell(cell.p90().change()) : Cell(),
+                      absl::StrCat(cell.base().launch_count(), ", ",
+                                   cell.head().launch_count()),
+                      pairings.size() > 1 ? PairingName(cell.pairing()) : "",
+                      VerdictWithNeed(cell)});
+    }
+    page_.AddTable(
+        {"model", "method", "device type", "runs", "base", "head", "change",
+         "95% interval", "p90", "launches", "pairing", "verdict"},
+        rows);
+    NoteRest(cases.size() - shown, "more row");
+    page_.AddParagraph(absl::StrCat(
+        "Medians against a margin of ", FormatMargin(answer_.margin()),
+        pairings.size() == 1 ? "; pairing: " + *pairings.begin() : "", "."));
+  }
+
+  void WriteDetails(const Case& one) {
+    const v1::CellComparison& cell = *one.cell;
+    std::vector<Page::Row> rows;
+    for (const auto& [name, change] : QuantitiesOf(cell)) {
+      rows.push_back({name, ValueCell(change->base(), cell.unit()),
+                      ValueCell(change->head(), cell.unit()),
+                      ChangeCell(change->change()), IntervalOf(*change),
+                      VerdictName(change->verdict())});
+    }
+    page_.AddTable({"", "base", "head", "change", "95% interval",
+                    "verdict at " + FormatMargin(answer_.margin())},
+                   rows);
+    const bool looked =
+        cell.operators_tested() + cell.operators_below_resolution() > 0;
+    page_.AddParagraph(DescribeSamples(cell) +
+                       (looked ? " " + DescribeOperators(one) : ""));
+    WriteOperators(one);
+    WriteProgramChanges(one);
+  }
+
+  // The entries that add or save most, in their order.
+  template <typename Message>
+  std::vector<const Message*> Largest(std::vector<const Message*> list) const {
+    std::vector<const Message*> ranked = list;
+    std::stable_sort(ranked.begin(), ranked.end(),
+                     [](const Message* a, const Message* b) {
+                       return std::pair(a->unit(), -std::abs(a->time_added())) <
+                              std::pair(b->unit(), -std::abs(b->time_added()));
+                     });
+    ranked.resize(Shown(ranked.size(), kMostOperators));
+    const std::set<const Message*> kept(ranked.begin(), ranked.end());
+    std::erase_if(list, [&](const Message* op) { return !kept.contains(op); });
+    return list;
+  }
+
+  void WriteOperators(const Case& one) {
+    std::vector<Page::Row> rows;
+    for (const v1::OperatorChange* op : Largest(one.operators)) {
+      const bool known = op->verdict() != v1::VERDICT_NO_DATA;
+      rows.push_back({InstructionCell(op->instruction_id()),
+                      op->base_instruction_id() == op->instruction_id()
+                          ? Cell()
+                          : InstructionCell(op->base_instruction_id()),
+                      op->name(), op->module(),
+                      known ? ValueCell(op->base(), op->unit()) : Cell(),
+                      known ? ValueCell(op->head(), op->unit()) : Cell(),
+                      known ? ChangeCell(op->change()) : Cell(),
+                      IntervalOf(*op),
+                      known ? AddedCell(op->time_added(), op->unit()) : Cell(),
+                      known ? VerdictName(op->verdict()) : "below resolution",
+                      op->source()});
+    }
+    page_.AddTable({"instruction", "was", "operator", "module", "base", "head",
+                    one.cell->has_shared_shift() ? "own change" : "change",
+                    "95% interval", "adds", "verdict", "source"},
+                   rows);
+    NoteRest(one.operators.size() - rows.size(), "more operator");
+  }
+
+  void WriteProgramChanges(const Case& one) {
+    if (one.changes.empty()) return;
+    page_.AddParagraph(absl::StrCat("The programs differ in ",
+                                    Counted(one.changes.size(), "operator"),
+                                    "."));
+    std::vector<Page::Row> rows;
+    for (const v1::ProgramChange* op : Largest(one.changes)) {
+      rows.push_back({InstructionCell(op->instruction_id()), op->name(),
+                      op->module(), AddedCell(op->time_added(), op->unit()),
+                      KindName(op->kind())});
+    }
+    page_.AddTable({"instruction", "operator", "module", "adds", "in the head"},
+                   rows);
+    NoteRest(one.changes.size() - rows.size(), "more operator");
+  }
+
+  const v1::CompareResponse& answer_;
+  const bool all_;
+  Page& page_;
+  bool signatures_ = false;  // Whether it takes them to tell cells apart.
+};
+
+}  // namespace
+
+void WriteComparison(const v1::CompareResponse& answer, bool all, Page* page) {
+  Writer(answer, all, page).Write();
+}
+
+std::vector<std::pair<std::string, const v1::Change*>> QuantitiesOf(
+    const v1::CellComparison& cell) {
+  std::vector<std::pair<std::string, const v1::Change*>> quantities = {
+      {cell.phase() == v1::PHASE_FIRST ? "first inference" : "median",
+       &cell.latency()}};
+  // A launch has one first inference, which is its own p90.
+  if (cell.has_p90() && cell.phase() != v1::PHASE_FIRST) {
+    quantities.emplace_back("p90", &cell.p90());
+  }
+  if (cell.has_first_inference()) {
+    quantities.emplace_back("first inference", &cell.first_inference());
+  }
+  if (cell.has_load()) quantities.emplace_back("load", &cell.load());
+  return quantities;
+}
+
+std::string KindName(v1::ProgramChange::Kind kind) {
+  switch (kind) {
+    case v1::ProgramChange::KIND_ADDED:
+      return "added";
+    case v1::ProgramChange::KIND_REMOVED:
+      return "removed";
+    case v1::ProgramChange::KIND_LEFT_DELEGATE:
+      return "fell out of a delegate";
+    case v1::ProgramChange::KIND_ENTERED_DELEGATE:
+      return "went into a delegate";
+    default:
+      return "";
+  }
+}
+
+std::string PairingName(v1::Pairing pairing) {
+  switch (pairing) {
+    case v1::PAIRING_WITHIN_DEVICES:
+      return "within devices";
+    case v1::PAIRING_ACROSS_DEVICES:
+      return "across devices";
+    case v1::PAIRING_UNPAIRED:
+      return "unpaired";
+    default:
+      return "";
+  }
+}
+
+}  // namespace fleetprof

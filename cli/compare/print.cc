@@ -1,0 +1,177 @@
+#include "cli/compare/print.h"
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "analysis/compare/compare.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "cli/compare/comparison_page.h"
+#include "cli/compare/page.h"
+#include "proto/values.h"
+
+namespace fleetprof {
+namespace {
+
+template <typename Answer>
+absl::Status Print(const Answer& answer, const ClientFlags& client,
+                   Table (*csv)(const Answer&),
+                   const std::function<void(Page*)>& write) {
+  const bool markdown = client.format == "markdown";
+  const auto text = [&] {
+    Page page(markdown);
+    write(&page);
+    return page.text();
+  };
+  RETURN_IF_ERROR(
+      markdown ? WriteFile("-", text())
+               : client.Print(answer, [&] { return csv(answer); }, text));
+  for (const std::string& warning : answer.warnings()) PrintWarning(warning);
+  return absl::OkStatus();
+}
+
+Cell Figure(double value, bool known = true) {
+  return known ? Cell::Number(value, FormatExact(value)) : Cell();
+}
+
+// What tells a CellComparison or a CellNoise from the others, and then `rest`.
+template <typename Message>
+std::vector<Cell> CsvRow(const Message& cell, const std::vector<Cell>& rest) {
+  std::vector<Cell> row = {cell.model(), cell.method(), cell.signature(),
+                           cell.device_type(),
+                           cell.traced() ? "true" : "false"};
+  row.insert(row.end(), rest.begin(), rest.end());
+  return row;
+}
+
+// A row for each quantity of each cell, and then one for each operator.
+Table ComparisonCsv(const v1::CompareResponse& answer) {
+  Table table(
+      {"model",          "method",        "signature",     "device_type",
+       "traced",         "quantity",      "name",          "instruction_id",
+       "module",         "unit",          "base",          "head",
+       "change",         "low",           "high",          "time_added",
+       "verdict",        "base_launches", "head_launches", "pairing",
+       "launches_needed"});
+  for (const v1::CellComparison& cell : answer.cells()) {
+    const bool known = cell.has_latency();
+    for (const auto& [name, change] : QuantitiesOf(cell)) {
+      const bool headline = change == &cell.latency();
+      table.AddRow(CsvRow(
+          cell, {name, "", "", "", UnitName(cell.unit()),
+                 Figure(change->base(), known), Figure(change->head(), known),
+                 Figure(change->change(), known),
+                 Figure(change->low(), change->has_low()),
+                 Figure(change->high(), change->has_high()),
+                 Figure(change->head() - change->base(), known),
+                 VerdictName(change->verdict()),
+                 Figure(cell.base().launch_count(), headline),
+                 Figure(cell.head().launch_count(), headline),
+                 headline ? PairingName(cell.pairing()) : "",
+                 Figure(cell.launches_needed(), headline && known)}));
+    }
+  }
+  const auto cell_of = [&answer](const auto& op) -> const v1::CellComparison& {
+    return answer.cells().at(static_cast<int>(op.cell()));
+  };
+  for (const v1::OperatorChange& op : answer.operators()) {
+    const bool known = op.verdict() != v1::VERDICT_NO_DATA;
+    table.AddRow(CsvRow(
+        cell_of(op),
+        {"operator", op.name(),
+         Figure(op.instruction_id(), op.instruction_id() >= 0), op.module(),
+         UnitName(op.unit()), Figure(op.base(), known),
+         Figure(op.head(), known), Figure(op.change(), known),
+         Figure(op.low(), op.has_low()), Figure(op.high(), op.has_high()),
+         Figure(op.time_added(), known), VerdictName(op.verdict())}));
+  }
+  for (const v1::ProgramChange& op : answer.program_changes()) {
+    table.AddRow(CsvRow(cell_of(op),
+                        {"program change", op.name(),
+                         Figure(op.instruction_id(), op.instruction_id() >= 0),
+                         op.module(), UnitName(op.unit()), "", "", "", "", "",
+                         Figure(op.time_added()), KindName(op.kind())}));
+  }
+  return table;
+}
+
+Table NoiseCsv(const v1::MeasureNoiseResponse& answer) {
+  Table table({"model", "method", "signature", "device_type", "traced", "build",
+               "quantity", "unit", "latency", "launch_count", "device_count",
+               "launch_noise", "supported_margin", "false_alarm_rate",
+               "launches_for_margin"});
+  for (const v1::CellNoise& cell : answer.cells()) {
+    table.AddRow(CsvRow(
+        cell,
+        {cell.build(),
+         cell.phase() == v1::PHASE_FIRST ? "first inference" : "median",
+         UnitName(cell.unit()), Figure(cell.latency()),
+         Figure(cell.launch_count()), Figure(cell.device_count()),
+         Figure(cell.launch_noise(), cell.has_launch_noise()),
+         Figure(cell.supported_margin(), cell.has_supported_margin()),
+         Figure(cell.false_alarm_rate(), cell.has_false_alarm_rate()),
+         Figure(cell.launches_for_margin(), cell.has_launches_for_margin())}));
+  }
+  return table;
+}
+
+void WriteNoise(const v1::MeasureNoiseResponse& answer, Page* page) {
+  const std::string margin = FormatMargin(answer.margin());
+  const auto percent = [](bool known, double fraction) {
+    return known ? Cell::Percent(fraction) : Cell();
+  };
+  std::vector<Page::Row> rows;
+  int measured = 0;
+  int supporting = 0;
+  for (const v1::CellNoise& cell : answer.cells()) {
+    const bool known = cell.has_supported_margin();
+    measured += known ? 1 : 0;
+    supporting += known && cell.supported_margin() <= answer.margin() ? 1 : 0;
+    rows.push_back({cell.model(), cell.method(), cell.device_type(),
+                    MarksOf(cell, answer.cells_size() > 1), cell.build(),
+                    ValueCell(cell.latency(), cell.unit()),
+                    Cell::Integer(cell.launch_count()),
+                    Cell::Integer(cell.device_count()),
+                    percent(cell.has_launch_noise(), cell.launch_noise()),
+                    percent(known, cell.supported_margin()),
+                    percent(known, cell.false_alarm_rate()),
+                    cell.has_launches_for_margin()
+                        ? Cell::Integer(cell.launches_for_margin())
+                        : Cell()});
+  }
+  page->AddLead(measured == 0
+                    ? "No data: there are too few launches to split."
+                    : absl::StrCat("These launches support a margin of ",
+                                   margin, " in ", supporting, " of ",
+                                   Counted(measured, "case"), "."));
+  page->AddWarnings({answer.warnings().begin(), answer.warnings().end()});
+  page->AddTable({"model", "method", "device type", "runs", "build", "median",
+                  "launches", "devices", "noise", "least margin",
+                  "false alarms at " + margin, "launches a side for " + margin},
+                 rows);
+  if (measured == 0) return;
+  page->AddParagraph(
+      "Noise is the standard deviation between one device's launches. The "
+      "launches were split at random into two halves, many times; at the least "
+      "margin, 9 splits in 10 come out unchanged.");
+}
+
+}  // namespace
+
+absl::Status PrintComparison(const v1::CompareResponse& answer, bool all,
+                             const ClientFlags& client) {
+  return Print(answer, client, ComparisonCsv,
+               [&](Page* page) { WriteComparison(answer, all, page); });
+}
+
+absl::Status PrintNoise(const v1::MeasureNoiseResponse& answer,
+                        const ClientFlags& client) {
+  return Print(answer, client, NoiseCsv,
+               [&](Page* page) { WriteNoise(answer, page); });
+}
+
+}  // namespace fleetprof
