@@ -100,7 +100,9 @@ class CsvWriter {
   absl::Status End() {
     AppendCsvRow(row_, ',', &text_);
     if (text_.size() < kChunkBytes) return absl::OkStatus();
-    return job_.write(std::exchange(text_, {}));
+    absl::Status written = job_.write(text_);
+    text_.clear();
+    return written;
   }
 
   absl::Status WriteSpans(size_t block) {

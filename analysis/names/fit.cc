@@ -177,7 +177,8 @@ absl::Status FitMethod(const Execution& seen, const RecordedMethod& method,
     if (delegated != (step.kind == Kind::kDelegate)) {
       return Differs(step, delegated ? "a delegate call" : "no delegate call");
     }
-    if (step.kernel.empty()) continue;
+    // The copies that write a model's state back are added after the graph.
+    if (step.kernel.empty() || absl::StartsWith(step.kernel, "copy_")) continue;
     ++kernels;
     const GraphNode* other = Contradiction(step, method);
     if (other == nullptr && step.instruction <= last) continue;

@@ -1,0 +1,1 @@
+fleetprof_test(USES analysis/export analysis/names analysis/verify schema/source)
