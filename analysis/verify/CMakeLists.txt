@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES analysis analysis/names schema/program schema/tensor)
+fleetprof_library(COLD USES analysis analysis/calls analysis/names schema/program schema/tensor)

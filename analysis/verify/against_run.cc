@@ -7,6 +7,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "analysis/calls/calls.h"
+#include "analysis/calls/verify_calls.h"
 #include "analysis/verify/logged.h"
 #include "analysis/verify/tally.h"
 #include "analysis/verify/verify.h"
@@ -263,6 +265,12 @@ absl::StatusOr<v1::VerifyResponse> VerifyAgainstRun(
   const v1::Run& other = reference.run;
   const std::string name =
       other.id().empty() ? other.source_name() : "run " + other.id();
+  if (RequireRecording(loaded.run).ok() || RequireRecording(other).ok()) {
+    RETURN_IF_ERROR(RequireRecording(loaded.run));
+    RETURN_IF_ERROR(RequireRecording(other));
+    return VerifyCalls(loaded.payload, reference.payload, request.method(),
+                       tolerance);
+  }
   ASSIGN_OR_RETURN(LoggedRun actual,
                    ReadLogged(loaded, Logged::kEverything, request));
   ASSIGN_OR_RETURN(

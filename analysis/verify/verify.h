@@ -15,7 +15,7 @@ absl::StatusOr<v1::VerifyResponse> VerifyAgainstBundle(
     const LoadedRun& loaded, const v1::VerifyRequest& request);
 
 // Compares all logged values with those of `reference`, instruction by
-// instruction.
+// instruction, or the results in two recordings call by call.
 absl::StatusOr<v1::VerifyResponse> VerifyAgainstRun(
     const LoadedRun& loaded, const LoadedRun& reference,
     const v1::VerifyRequest& request);

@@ -10,6 +10,7 @@
 
 #include "analysis/verify/fleet_check.h"
 #include "analysis/verify/verify.h"
+#include "base/log.h"
 #include "base/status.h"
 #include "cli/common/selection_flags.h"
 #include "cli/common/target.h"
@@ -79,9 +80,15 @@ absl::StatusOr<Exit> CompareRuns(const VerifyFlags& flags, RunDescription own,
                    LoadTarget(flags.target, own, client));
   ASSIGN_OR_RETURN(const LoadedRun reference,
                    LoadTarget(flags.against, other, client));
-  ASSIGN_OR_RETURN(const v1::VerifyResponse answer,
-                   VerifyAgainstRun(loaded, reference, RequestOf(flags)));
-  return PrintVerification(answer, client);
+  const absl::StatusOr<v1::VerifyResponse> answer =
+      VerifyAgainstRun(loaded, reference, RequestOf(flags));
+  if (!answer.ok() && !own.attach.empty() && other.attach.empty()) {
+    PrintNote(
+        "--attach is for TARGET; give the other run its files with "
+        "--against-attach");
+  }
+  RETURN_IF_ERROR(answer.status());
+  return PrintVerification(*answer, client);
 }
 
 absl::StatusOr<Exit> CheckFolder(const VerifyFlags& flags,

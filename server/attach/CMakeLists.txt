@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES server analysis/names analysis/verify schema/artifacts)
+fleetprof_library(COLD USES server server/verify analysis/names analysis/verify schema/artifacts)

@@ -1,5 +1,6 @@
 #include "server/attach/service.h"
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -13,6 +14,7 @@
 #include "analysis/names/files.h"
 #include "analysis/names/names.h"
 #include "analysis/verify/logged.h"
+#include "analysis/verify/verdict.h"
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/status.h"
@@ -21,6 +23,7 @@
 #include "schema/artifacts/kind.h"
 #include "schema/program/bundle.h"
 #include "schema/validate.h"
+#include "server/verify/check_counter.h"
 #include "storage/encoded_run.h"
 #include "storage/lookup.h"
 
@@ -71,19 +74,22 @@ absl::StatusOr<Attachment> ReadUploaded(RunStore& store,
 // One Ingest/Attach call.
 class Attacher {
  public:
-  Attacher(RunStore& store, Call& call) : store_(store), call_(call) {}
+  Attacher(RunStore& store, CheckCounter& checks, Call& call)
+      : store_(store), checks_(checks), call_(call) {}
 
   absl::StatusOr<v1::AttachResponse> Attach(
       const v1::AttachRequest& request) && {
     RETURN_IF_ERROR(ReadFiles(request));
     RETURN_IF_ERROR(Pick(request));
     RETURN_IF_ERROR(TryRunsOfProgram());
+    RETURN_IF_ERROR(NoteChecks());
     RETURN_IF_ERROR(call_.Alive());
     RETURN_IF_ERROR(
         store_.Attach({answer_.artifacts().begin(), answer_.artifacts().end()},
                       {accepted_.begin(), accepted_.end()}));
     answer_.set_attached_count(accepted_.size());
     if (Has(v1::ARTIFACT_KIND_VELA_DATABASE)) RETURN_IF_ERROR(Reindex());
+    CountNewChecks();
     if (answer_.refused_count() > 0) {
       answer_.add_warnings(
           absl::StrCat("the files are not for ",
@@ -230,6 +236,9 @@ class Attacher {
               !accepted_.contains(run.id())) {
             answer_.set_same_program_count(answer_.same_program_count() + 1);
             if (newest.size() < kTriedRuns) newest.push_back(run.id());
+            if (Has(v1::ARTIFACT_KIND_BUNDLE) && MayHoldOutputs(run)) {
+              earlier_checks_.try_emplace(run.id());
+            }
           }
           return call_.Alive().ok();
         }));
@@ -245,6 +254,44 @@ class Attacher {
     return fit;
   }
 
+  // A run that was deleted meanwhile, or cannot be read, is not checked.
+  v1::Outcome::Check CheckOf(const absl::StatusOr<v1::Run>& run) {
+    if (!run.ok()) return v1::Outcome::CHECK_UNSPECIFIED;
+    return JudgeOutputs(*run,
+                        [this](const std::string& id) {
+                          return LoadStoredRun(store_, id);
+                        })
+        .value_or(OutputVerdict())
+        .check;
+  }
+
+  absl::Status NoteChecks() {
+    if (Has(v1::ARTIFACT_KIND_BUNDLE) || Has(v1::ARTIFACT_KIND_DEBUG_BUFFER)) {
+      for (const std::string& id : accepted_) earlier_checks_.try_emplace(id);
+    }
+    for (auto& [id, check] : earlier_checks_) {
+      RETURN_IF_ERROR(call_.Alive());
+      check = CheckOf(store_.Find(id));
+    }
+    return absl::OkStatus();
+  }
+
+  // Counts the runs to which the files give a verdict, or another one.
+  void CountNewChecks() {
+    size_t failed = 0;
+    for (const auto& [id, earlier] : earlier_checks_) {
+      const absl::StatusOr<v1::Run> run = store_.Find(id);
+      const v1::Outcome::Check check = CheckOf(run);
+      if (!run.ok() || check == earlier) continue;
+      checks_.Count(run->labels(), check);
+      failed += check == v1::Outcome::CHECK_FAILED ? 1 : 0;
+    }
+    if (failed == 0) return;
+    answer_.add_warnings(absl::StrCat(
+        Counted(failed, "run"),
+        " gave other outputs than the bundle expects; see `fleetprof verify`"));
+  }
+
   // It is not cut short, since the runs already have the file.
   absl::Status Reindex() {
     for (const std::string& id : accepted_) {
@@ -258,11 +305,14 @@ class Attacher {
   }
 
   RunStore& store_;
+  CheckCounter& checks_;
   Call& call_;
   std::vector<Attachment> files_;
   std::string program_;  // Of the files, if they name one.
   std::set<std::string> picked_;
   std::set<std::string> accepted_;
+  // By id, for the runs whose outputs the files bear on.
+  std::map<std::string, v1::Outcome::Check> earlier_checks_;
   // By all that CheckFit looks at.
   absl::flat_hash_map<
       std::tuple<std::shared_ptr<const LayoutIndex>, std::string, bool>,
@@ -276,8 +326,9 @@ class Attacher {
 void AddAttachService(Services& services) {
   services.router.AddUnary<v1::AttachRequest>(
       "Ingest/Attach",
-      [&store = services.store](const v1::AttachRequest& request, Call& call) {
-        return Attacher(store, call).Attach(request);
+      [&store = services.store, checks = CheckCounter::Of(services)](
+          const v1::AttachRequest& request, Call& call) {
+        return Attacher(store, *checks, call).Attach(request);
       });
 }
 

@@ -1,2 +1,2 @@
 find_package(prometheus-cpp CONFIG REQUIRED)
-fleetprof_library(COLD USES server analysis/verify LINKS prometheus-cpp::core)
+fleetprof_library(COLD USES server server/metrics analysis/verify LINKS prometheus-cpp::core)

@@ -11,16 +11,11 @@
 #include "analysis/verify/verify.h"
 #include "base/log.h"
 #include "base/status.h"
-#include "prometheus/counter.h"
-#include "prometheus/registry.h"
-#include "proto/values.h"
-#include "server/metrics/series_cap.h"
+#include "server/verify/check_counter.h"
 #include "storage/lookup.h"
 
 namespace fleetprof {
 namespace {
-
-constexpr size_t kMaxCheckSeries = 1000;
 
 absl::StatusOr<v1::VerifyResponse> VerifySelection(
     RunStore& store, const v1::VerifyRequest& request, Call& call) {
@@ -87,35 +82,6 @@ absl::StatusOr<OutputVerdict> JudgePushed(RunStore& store,
   return JudgeOutputs(served);
 }
 
-class CheckCounter {
- public:
-  const std::shared_ptr<prometheus::Registry>& registry() const {
-    return registry_;
-  }
-
-  void Count(SeriesCap::SeriesLabels labels, bool passed) {
-    labels = cap_.Admit(std::move(labels));
-    // Both series exist from the first check on, so that a first failure is an
-    // increase.
-    labels["result"] = "passed";
-    checks_.Add(labels).Increment(passed ? 1 : 0);
-    labels["result"] = "failed";
-    checks_.Add(labels).Increment(passed ? 0 : 1);
-  }
-
- private:
-  std::shared_ptr<prometheus::Registry> registry_ =
-      std::make_shared<prometheus::Registry>();
-  SeriesCap cap_{kMaxCheckSeries};
-  prometheus::Family<prometheus::Counter>& checks_ =
-      prometheus::BuildCounter()
-          .Name("fleetprof_output_checks_total")
-          .Help(
-              "Runs whose outputs were checked, on the device or against a "
-              "bundle.")
-          .Register(*registry_);
-};
-
 std::function<void()> ObserveOutputs(
     RunStore& store, const std::shared_ptr<CheckCounter>& counter,
     const LoadedRun& loaded) {
@@ -125,14 +91,9 @@ std::function<void()> ObserveOutputs(
     return nullptr;
   }
   if (verdict->check == v1::Outcome::CHECK_UNSPECIFIED) return nullptr;
-  SeriesCap::SeriesLabels labels;
-  for (const char* name : {"model", "device_type", "backend"}) {
-    labels[name] = Label(loaded.run.labels(), name);
-  }
-  return
-      [counter, labels, passed = verdict->check == v1::Outcome::CHECK_PASSED] {
-        counter->Count(labels, passed);
-      };
+  return [counter, labels = loaded.run.labels(), check = verdict->check] {
+    counter->Count(labels, check);
+  };
 }
 
 }  // namespace
@@ -143,8 +104,7 @@ void AddVerifyService(Services& services) {
       "Query/Verify", [&store](const v1::VerifyRequest& request, Call& call) {
         return Verify(store, request, call);
       });
-  const auto counter = std::make_shared<CheckCounter>();
-  services.metrics.push_back(counter->registry());
+  const auto counter = CheckCounter::Of(services);
   services.observers.emplace_back([&store, counter](const LoadedRun& loaded) {
     return ObserveOutputs(store, counter, loaded);
   });
