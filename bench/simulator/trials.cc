@@ -13,7 +13,6 @@ namespace fleetprof::simulator {
 namespace {
 
 constexpr double kHotFactor = 1.3;
-constexpr double kFasterFactor = 0.8;
 
 class Scorer {
  public:
@@ -56,8 +55,12 @@ std::vector<double> HeadFactors(const TrialSpec& spec, size_t count,
                                 size_t slowed, Random& random) {
   std::vector<double> factors(count, 1);
   if (spec.truth == Truth::kOneSlower) factors[slowed] += spec.slower_by;
+  if (spec.truth == Truth::kManySlower) {
+    std::fill_n(factors.begin(), count / 5, 1 + spec.slower_by);
+    std::shuffle(factors.begin(), factors.end(), random);
+  }
   if (spec.truth == Truth::kMostFaster) {
-    std::fill_n(factors.begin(), count * 2 / 3, kFasterFactor);
+    std::fill_n(factors.begin(), count * 2 / 3, 1 - spec.faster_by);
     std::shuffle(factors.begin(), factors.end(), random);
   }
   return factors;

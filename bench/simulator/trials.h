@@ -15,9 +15,10 @@ namespace fleetprof::simulator {
 enum class Truth {
   kIdentical,
   kOneSlower,   // One operator, picked anew in each trial.
+  kManySlower,  // One operator in five.
   kHotDevice,   // One device runs the head 30% slower throughout.
   kAllHot,      // Every device does.
-  kMostFaster,  // Two operators in three are 20% faster.
+  kMostFaster,  // Two operators in three are faster.
 };
 
 struct TrialSpec {
@@ -26,6 +27,7 @@ struct TrialSpec {
   int devices = 5;
   int launches = 5;  // On each device and side.
   double slower_by = 0.1;
+  double faster_by = 0.2;
   bool interleaved = true;  // Or else the whole base runs first.
   Noise noise;
   uint64_t seed = 1;

@@ -66,8 +66,18 @@ absl::Status Measure(int trials) {
                         &TrialRates::any_operator));
   RETURN_IF_ERROR(wrong("operator blamed when all devices are hot",
                         {.truth = Truth::kAllHot}, &TrialRates::any_operator));
-  return wrong("operator blamed when most got faster",
-               {.truth = Truth::kMostFaster}, &TrialRates::operator_regressed);
+  for (const int percent : {5, 10, 20}) {
+    RETURN_IF_ERROR(wrong(
+        absl::StrCat("operator blamed when most got ", percent, "% faster"),
+        {.truth = Truth::kMostFaster, .faster_by = percent / 100.0},
+        &TrialRates::operator_regressed));
+  }
+  ASSIGN_OR_RETURN(
+      const TrialRates many,
+      RunTrials(model, {.truth = Truth::kManySlower, .trials = trials}));
+  ReportRate("some blamed when a fifth got 10% slower", many.operator_regressed,
+             bench::Goal::kAtLeast, 0);
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -1,0 +1,103 @@
+// How often the verdict is wrong, on real launches and on a simulated fleet.
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "analysis/compare/compare.h"
+#include "analysis/launches/collector.h"
+#include "analysis/load_run.h"
+#include "bench/simulator/trials.h"
+#include "tests/support/support.h"
+
+namespace fleetprof::testing {
+namespace {
+
+using simulator::TrialRates;
+using simulator::Truth;
+
+std::vector<LoadedRun> RealLaunches(const std::vector<std::string>& sides) {
+  std::vector<LoadedRun> runs;
+  SubmissionReader reader({});
+  for (const std::string& path : CorpusFiles("etdump/regression", ".etdp")) {
+    for (const std::string& side : sides) {
+      if (!absl::StrContains(path, "regression/" + side + "_")) continue;
+      runs.push_back(LoadRun(reader.Read(path).value()).value());
+    }
+  }
+  return runs;
+}
+
+v1::CompareResponse AgainstBase(const std::string& head) {
+  const auto launches = [](const std::string& side) {
+    LaunchCollector collector({.operators = true});
+    for (const LoadedRun& run : RealLaunches({side})) collector.Add(run.view());
+    return std::move(collector).Finish();
+  };
+  return Compare(launches("base"), launches(head)).value();
+}
+
+TEST(RealLaunchesTest, ASlowerConvolutionIsBlamedAlone) {
+  SKIP_WITHOUT_CORPUS();
+  for (const auto& [side, change] :
+       {std::pair("mild", 0.110), {"slow", 0.206}}) {
+    const v1::CompareResponse answer = AgainstBase(side);
+    EXPECT_EQ(answer.verdict(), v1::VERDICT_REGRESSED);
+    EXPECT_NEAR(answer.cells(0).latency().change(), change, 0.001);
+    ASSERT_EQ(answer.operators_size(), 1);
+    EXPECT_EQ(answer.operators(0).instruction_id(), 5);
+    EXPECT_EQ(answer.operators(0).verdict(), v1::VERDICT_REGRESSED);
+  }
+}
+
+TEST(RealLaunchesTest, AnUnchangedBuildRaisesNoAlarm) {
+  SKIP_WITHOUT_CORPUS();
+  const v1::CompareResponse answer = AgainstBase("base2");
+  EXPECT_EQ(answer.verdict(), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_NEAR(answer.cells(0).latency().change(), 0.002, 0.001);
+  EXPECT_EQ(answer.operators_size(), 0);
+}
+
+TEST(RealLaunchesTest, RandomHalvesDifferOnlyWhereTheyWereSlowed) {
+  SKIP_WITHOUT_CORPUS();
+  const std::vector<LoadedRun> runs = RealLaunches({"base", "base2"});
+  ASSERT_EQ(runs.size(), 20);
+  ASSERT_OK_AND_ASSIGN(const TrialRates same,
+                       simulator::CompareRandomHalves(runs, 300));
+  EXPECT_LE(same.any_operator, 0.01);
+  ASSERT_OK_AND_ASSIGN(const TrialRates slowed,
+                       simulator::CompareRandomHalves(runs, 300, 5, 1.15));
+  EXPECT_EQ(slowed.named_first, 1);
+}
+
+// Five devices, five launches a side, 300 operators, 10% noise in a launch and
+// 3% in each operator.
+TrialRates Simulated(Truth truth, int trials) {
+  const simulator::Model model =
+      simulator::Model::FromFile("examples/samples/mobilenet_v2_x10.etdp")
+          ->Resized(300, 6)
+          .value();
+  return simulator::RunTrials(model, {.truth = truth, .trials = trials})
+      .value();
+}
+
+TEST(SimulatedFleetTest, IdenticalBuildsRarelyRaiseAnAlarm) {
+  const TrialRates rates = Simulated(Truth::kIdentical, 1000);
+  EXPECT_LE(rates.any_finding, 0.02);
+  EXPECT_NEAR(rates.covered, 0.95, 0.025);
+}
+
+TEST(SimulatedFleetTest, ASlowedOperatorIsNamedFirst) {
+  EXPECT_GE(Simulated(Truth::kOneSlower, 1000).named_first, 0.95);
+}
+
+TEST(SimulatedFleetTest, HeatBlamesNoOperator) {
+  EXPECT_EQ(Simulated(Truth::kHotDevice, 50).any_operator, 0);
+  EXPECT_EQ(Simulated(Truth::kAllHot, 50).any_operator, 0);
+}
+
+TEST(SimulatedFleetTest, OperatorsThatStoodStillAreNotBlamedForOthersSpeed) {
+  EXPECT_EQ(Simulated(Truth::kMostFaster, 100).operator_regressed, 0);
+}
+
+}  // namespace
+}  // namespace fleetprof::testing
