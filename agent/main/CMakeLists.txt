@@ -1,3 +1,4 @@
 fleetprof_program(fleetprof-agent COLD USES
+  agent/farm
   agent/watch
 )

@@ -1,3 +1,4 @@
+#include "agent/farm/commands.h"
 #include "agent/watch/command.h"
 #include "base/flags/command.h"
 #include "proto/rpc/client_flags.h"
@@ -9,6 +10,8 @@ int main(int argc, char** argv) {
       [&client](fleetprof::Command& program) {
         client.AddTo(program);
         fleetprof::AddWatchCommand(program, client);
+        fleetprof::AddRunCommand(program, client);
+        fleetprof::AddSpoolCommands(program, client);
       },
       argc, argv);
 }

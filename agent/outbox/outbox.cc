@@ -60,6 +60,7 @@ absl::StatusOr<std::unique_ptr<Outbox>> Outbox::Open(const OutboxFlags& flags,
   outbox->device_ = how.labels.emplace("device", host).first->second;
   // Under another name, the device may be a board that this host serves.
   if (how.sysfs.empty() && outbox->device_ == host) how.sysfs = device::kSysfs;
+  if (flags.for_another_device) how.sysfs.clear();
 
   if (where.folder.empty()) {
     if (flags.no_upload) return Invalid("--no-upload needs --spool");

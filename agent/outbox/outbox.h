@@ -35,6 +35,8 @@ struct OutboxFlags {
   std::string heartbeat = "30s";
   std::string sysfs;
   bool no_upload = false;
+  // Not a flag. Keeps this machine's conditions out of the heartbeats.
+  bool for_another_device = false;
 };
 
 // Thread-safe, apart from Finish.

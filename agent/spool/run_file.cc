@@ -72,6 +72,18 @@ Error WriteRunFile(const NewRun& run, File& file) {
   return file.Write(offset, checksum);
 }
 
+std::vector<std::string> SharedHashes(std::string_view run_file) {
+  std::vector<std::string> hashes;
+  if (run_file.size() < kHeaderBytes) return hashes;
+  const auto count = GetLittleEndian<uint32_t>(run_file, 8);
+  for (size_t at = kHeaderBytes;
+       hashes.size() < count && at + kHashDigits <= run_file.size();
+       at += kHashDigits) {
+    hashes.emplace_back(run_file.substr(at, kHashDigits));
+  }
+  return hashes;
+}
+
 Error ReadRunFile(FileSystem& fs, const std::string& path, Check check,
                   RunFile* run) {
   if (Error error = fs.Open(path, FileSystem::Mode::kRead, &run->file)) {
@@ -110,10 +122,7 @@ Error ReadRunFile(FileSystem& fs, const std::string& path, Check check,
   if (Error error = file.Read(kHeaderBytes, front, &run->description)) {
     return error;
   }
-  run->shared.clear();
-  for (size_t at = 0; at < hashes; at += kHashDigits) {
-    run->shared.push_back(run->description.substr(at, kHashDigits));
-  }
+  run->shared = SharedHashes(header + run->description.substr(0, hashes));
   run->description.erase(0, hashes);
   run->payload = {&file, kHeaderBytes + front, payload};
   run->enclosed = {&file, kHeaderBytes + front + payload, enclosed};

@@ -34,6 +34,10 @@ struct NewRun {
 uint64_t RunFileSize(const NewRun& run);
 Error WriteRunFile(const NewRun& run, File& file);
 
+// The hashes of the shared artifacts that the bytes of a run file name. Nothing
+// is verified.
+std::vector<std::string> SharedHashes(std::string_view run_file);
+
 // Bytes of an open file, to be read in pieces.
 struct Extent {
   File* file = nullptr;

@@ -47,6 +47,13 @@ Error SortedRuns(FileSystem& fs, const std::string& folder,
   return error;
 }
 
+// The random part keeps a name from coming back after the tally was lost.
+std::string RunName(uint64_t sequence) {
+  std::string name = std::to_string(sequence);
+  name.insert(0, kSequenceDigits - std::min(kSequenceDigits, name.size()), '0');
+  return name + "-" + RandomHex(8) + kRunSuffix;
+}
+
 uint64_t SpaceOf(FileSystem& fs, const std::string& path) {
   uint64_t size = 0;
   return fs.Size(path, &size) ? 0 : OnDisk(size);
@@ -221,26 +228,12 @@ Error Spool::MakeRoom(Tally& tally, uint64_t file_size,
   return {ENOSPC, folder() + ": the spool is full; its limit is " + limit};
 }
 
-Error Spool::Enqueue(Tally& tally, uint64_t file_size,
-                     const std::function<Error(File&)>& write) {
-  // The random part keeps a name from coming back after the tally was lost.
-  std::string name = std::to_string(++tally.last_sequence);
-  name.insert(0, kSequenceDigits - std::min(kSequenceDigits, name.size()), '0');
-  name += "-" + RandomHex(8) + kRunSuffix;
-  if (Error error = fs().Publish(runs_, name, write)) {
-    (void)fs().Remove(Join(runs_, name));
-    return error;
-  }
-  ++tally.runs;
-  tally.bytes += OnDisk(file_size);
-  return {};
-}
-
-Error Spool::Append(const NewRun& run) {
+Error Spool::Store(uint64_t file_size,
+                   const std::vector<SharedArtifact>& shared,
+                   const std::function<Error(File&)>& write) {
   return Locked([&](Tally& tally) {
-    const uint64_t size = RunFileSize(run);
-    if (Error error = MakeRoom(tally, size, run.shared)) return error;
-    for (const SharedArtifact& artifact : run.shared) {
+    if (Error error = MakeRoom(tally, file_size, shared)) return error;
+    for (const SharedArtifact& artifact : shared) {
       if (Holds(artifact)) continue;
       if (Error error = fs().Publish(
               artifacts_, artifact.sha256 + kArtifactSuffix,
@@ -250,20 +243,29 @@ Error Spool::Append(const NewRun& run) {
       tally.bytes += OnDisk(artifact.content.size());
     }
     // An earlier writer may have died between renaming an artifact and syncing.
-    if (!run.shared.empty()) {
+    if (!shared.empty()) {
       if (Error error = fs().SyncFolder(artifacts_)) return error;
     }
-    return Enqueue(tally, size,
-                   [&](File& file) { return WriteRunFile(run, file); });
+    const std::string name = RunName(++tally.last_sequence);
+    if (Error error = fs().Publish(runs_, name, write)) {
+      (void)fs().Remove(Join(runs_, name));
+      return error;
+    }
+    ++tally.runs;
+    tally.bytes += OnDisk(file_size);
+    return Error();
   });
 }
 
-Error Spool::Import(std::string_view run_file) {
-  return Locked([&](Tally& tally) {
-    if (Error error = MakeRoom(tally, run_file.size(), {})) return error;
-    return Enqueue(tally, run_file.size(),
-                   [&](File& file) { return file.Write(0, run_file); });
-  });
+Error Spool::Append(const NewRun& run) {
+  return Store(RunFileSize(run), run.shared,
+               [&](File& file) { return WriteRunFile(run, file); });
+}
+
+Error Spool::Import(std::string_view run_file,
+                    const std::vector<SharedArtifact>& shared) {
+  return Store(run_file.size(), shared,
+               [&](File& file) { return file.Write(0, run_file); });
 }
 
 Error Spool::CountDropped(uint64_t runs) {

@@ -52,7 +52,8 @@ class Spool {
   Error Append(const NewRun& run);
   // The same for the bytes of a run file from another spool. They are checked
   // when the run is read.
-  Error Import(std::string_view run_file);
+  Error Import(std::string_view run_file,
+               const std::vector<SharedArtifact>& shared);
   Error CountDropped(uint64_t runs);
 
   // The names of the `limit` oldest runs that follow the one named `after`.
@@ -91,8 +92,8 @@ class Spool {
   Error Recount(Tally& tally);
   Error MakeRoom(Tally& tally, uint64_t file_size,
                  const std::vector<SharedArtifact>& shared);
-  Error Enqueue(Tally& tally, uint64_t file_size,
-                const std::function<Error(File&)>& write);
+  Error Store(uint64_t file_size, const std::vector<SharedArtifact>& shared,
+              const std::function<Error(File&)>& write);
   Error Sweep(Tally& tally, const std::vector<std::string>& folders,
               const std::vector<SharedArtifact>& wanted);
   Error TrimSetAside(Tally& tally, const std::string& keep);

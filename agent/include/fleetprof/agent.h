@@ -11,7 +11,7 @@
 //
 // Link fleetprof::agent to upload from the app, or fleetprof::agent_spool_only
 // to leave that to `fleetprof-agent drain`. This header needs C++17.
-// docs/embedding.md has more.
+// docs/agent.md has more.
 
 #ifndef FLEETPROF_AGENT_H_
 #define FLEETPROF_AGENT_H_
@@ -274,8 +274,9 @@ class Sampler {
 
   Agent& agent_;
   tracer::Tracer& tracer_;
-  const bool enabled_;
+  bool enabled_;
   uint32_t trace_every_ = 0;
+  uint32_t until_traced_ = 0;
   uint64_t next_index_ = 0;
   uint64_t batch_start_ns_ = 0;  // 0 while nothing has gathered.
 

@@ -1,0 +1,421 @@
+#include "agent/library/core.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+#include <utility>
+
+#include "agent/spool/encoding.h"
+
+namespace fleetprof::agent::internal {
+namespace {
+
+using std::chrono::steady_clock;
+
+constexpr size_t kSpareBuffers = 4;
+constexpr size_t kRunOverheadBytes = 1024;
+// A reading this fresh serves again; one this old says nothing about a run.
+constexpr auto kFreshConditions = std::chrono::milliseconds(100);
+constexpr auto kStaleConditions = std::chrono::minutes(10);
+
+std::atomic<uint32_t> forks = 0;
+
+uint32_t ForkGeneration() {
+  [[maybe_unused]] static const int kRegistered =
+      pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  return forks;
+}
+
+std::string ProcessLaunchId() {
+  static const auto* const kRandom = new std::string(spool::RandomHex(24));
+  return *kRandom + "-" + std::to_string(getpid());
+}
+
+// Threads that start meanwhile take none of the app's signals.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_ = {};
+};
+
+}  // namespace
+
+void Warn(const Options& options, const std::string& text) noexcept {
+  try {
+    if (options.warn) {
+      options.warn(text);
+      return;
+    }
+    std::string line = text;
+    std::replace_if(
+        line.begin(), line.end(),
+        [](char letter) { return static_cast<uint8_t>(letter) < ' '; }, ' ');
+    std::fprintf(stderr, "fleetprof: %s\n", line.c_str());
+  } catch (...) {
+    std::fputs("fleetprof: a warning could not be delivered\n", stderr);
+  }
+}
+
+Core::Core(Options options, CourierFactory make_courier)
+    : options_(std::move(options)),
+      make_courier_(options_.server.empty() ? nullptr : make_courier),
+      fork_generation_(ForkGeneration()) {
+  if (options_.launch_id.empty()) options_.launch_id = ProcessLaunchId();
+  spare_buffers_.resize(kSpareBuffers);
+}
+
+std::shared_ptr<Core> Core::Start(Options options,
+                                  CourierFactory make_courier) noexcept {
+  if (options.spool.empty() && options.server.empty()) return nullptr;
+  try {
+    if (options.spool.empty() && make_courier == nullptr) {
+      Warn(options,
+           "profiling is off: this app cannot upload, so set FLEETPROF_SPOOL");
+      return nullptr;
+    }
+    // The app may change its working folder later.
+    if (!options.spool.empty()) {
+      options.spool = std::filesystem::absolute(options.spool);
+    }
+    auto core = std::make_shared<Core>(std::move(options), make_courier);
+    const SignalsBlocked blocked;
+    core->thread_ = std::thread([core] { core->Work(); });
+    return core;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "fleetprof: profiling is off: %s\n", error.what());
+    return nullptr;
+  }
+}
+
+bool Core::alive() const {
+  return forks.load(std::memory_order_relaxed) == fork_generation_;
+}
+
+bool Core::Admit(size_t bytes, const RunInfo& info, QueuedRun* run) {
+  run->cost = bytes + kRunOverheadBytes + info.blocks.size() * sizeof(Block);
+  for (const File& file : info.files) run->cost += file.size;
+  run->submitted = std::chrono::system_clock::now();
+  const std::lock_guard lock(mutex_);
+  if (queue_bytes_ > 0 && queue_bytes_ + run->cost > options_.max_queue_bytes) {
+    ++dropped_;
+    ++untallied_drops_;
+    return false;
+  }
+  queue_bytes_ += run->cost;
+  if (steady_clock::now() - conditions_time_ < kStaleConditions) {
+    run->before = conditions_;
+  }
+  // A small run would keep a large buffer out of the queue's account.
+  for (std::string& spare : spare_buffers_) {
+    if (spare.capacity() / 2 > run->cost) continue;
+    if (spare.capacity() > run->bytes.capacity()) run->bytes.swap(spare);
+  }
+  return true;
+}
+
+void Core::Push(std::string_view payload, QueuedRun* run) {
+  size_t size = payload.size();
+  for (const File& file : run->info.files) size += file.size;
+  run->bytes.clear();
+  run->bytes.reserve(size);
+  run->bytes += payload;
+  run->payload_size = payload.size();
+  for (const File& file : run->info.files) {
+    run->bytes.append(static_cast<const char*>(file.data), file.size);
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    queue_.push_back(std::move(*run));
+    ++pushed_;
+    wants_conditions_ = true;
+  }
+  work_.notify_one();
+}
+
+void Core::Abandon(const QueuedRun& run) {
+  const std::lock_guard lock(mutex_);
+  queue_bytes_ -= run.cost;
+  ++dropped_;
+  ++untallied_drops_;
+}
+
+void Core::CountDropped() { Abandon(QueuedRun()); }
+
+void Core::MarkStart() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (steady_clock::now() - conditions_time_ < kFreshConditions) return;
+    wants_conditions_ = true;
+  }
+  work_.notify_one();
+}
+
+void Core::AddHold(int change) {
+  const std::lock_guard lock(mutex_);
+  holds_ += change;
+  PassOnHold();
+}
+
+void Core::PassOnHold() {
+  if (courier_ != nullptr) courier_->SetHeld(Held());
+  if (!Held()) work_.notify_one();
+}
+
+bool Core::MayWrite() const {
+  if (queue_.empty() && untallied_drops_ == 0) return false;
+  return !Held() || queue_bytes_ > options_.max_queue_bytes / 2;
+}
+
+FlushResult Core::Flush(Time deadline, bool persistent) {
+  std::unique_lock lock(mutex_);
+  ++flushing_;
+  PassOnHold();
+  const uint64_t goal = pushed_;
+  const uint64_t drops = dropped_;
+  FlushResult result;
+  result.done = progress_.wait_until(lock, deadline, [&] {
+    return started_ && finished_ >= goal &&
+           dropped_ - untallied_drops_ >= drops;
+  });
+  const std::shared_ptr<Courier> courier = courier_;
+  if (!result.done) {
+    result.problem = "the spool's disk did not answer in time";
+  } else if (!spool_problem_.empty()) {
+    result.problem = spool_problem_;
+  } else if (courier != nullptr) {
+    lock.unlock();
+    result.problem = courier->Flush(deadline, persistent);
+    lock.lock();
+  }
+  --flushing_;
+  PassOnHold();
+
+  const Courier::Counts counts =
+      courier == nullptr ? Courier::Counts() : courier->counts();
+  result.done = result.problem.empty();
+  result.queued = pushed_ - finished_;
+  result.dropped = dropped_;
+  result.refused = counts.refused;
+  if (courier == nullptr || !result.done) {
+    result.spooled =
+        ever_spooled_ - std::min(ever_spooled_, counts.sent + counts.refused);
+  }
+  return result;
+}
+
+void Core::Stop() {
+  const FlushResult left =
+      Flush(steady_clock::now() + options_.exit_timeout, /*persistent=*/false);
+  if (left.queued > 0) {
+    Warn(options_,
+         "runs not yet spooled at exit: " + std::to_string(left.queued));
+  }
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
+  PassOnHold();
+  const bool stopped = progress_.wait_for(lock, std::chrono::seconds(1),
+                                          [this] { return stopped_; });
+  lock.unlock();
+  stopped ? thread_.join() : thread_.detach();
+}
+
+void Core::Work() {
+  std::unique_lock lock(mutex_);
+  while (!stopped_) {
+    try {
+      Step(lock);
+    } catch (const std::exception& error) {
+      // Out of memory or threads. The pause keeps this from spinning.
+      if (lock.owns_lock()) lock.unlock();
+      std::fprintf(stderr, "fleetprof: %s\n", error.what());
+      std::this_thread::sleep_for(std::chrono::seconds(1));
+      lock.lock();
+      started_ = true;
+      stopped_ = stopping_;
+    }
+    progress_.notify_all();
+  }
+}
+
+void Core::Step(std::unique_lock<std::mutex>& lock) {
+  work_.wait(lock, [this] {
+    return wants_conditions_ || !started_ || MayWrite() || stopping_;
+  });
+  if (wants_conditions_) ReadConditions(lock);
+  if (!started_) Begin(lock);
+  if (MayWrite() && !queue_.empty()) WriteOldest(lock);
+  if (MayWrite() && untallied_drops_ > 0) TallyDrops(lock);
+  if (stopping_ && !MayWrite()) {
+    std::shared_ptr<Courier> courier = std::move(courier_);
+    lock.unlock();
+    courier.reset();
+    Close();
+    lock.lock();
+    stopped_ = true;
+  }
+}
+
+void Core::Begin(std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  options_.labels.emplace("device", device::HostName());
+  options_.labels.emplace("device_type", device::HostModel(options_.sysfs));
+  if (const spool::Error error = OpenSpool()) {
+    last_error_ = error.code;
+    Warn(options_, "runs will be dropped: " + error.message);
+  }
+  lock.lock();
+  started_ = true;
+}
+
+void Core::WriteOldest(std::unique_lock<std::mutex>& lock) {
+  // It may have come while the conditions were being read, or the spool opened.
+  if (queue_.front().after == nullptr) ReadConditions(lock);
+  QueuedRun run = std::move(queue_.front());
+  queue_.pop_front();
+  lock.unlock();
+  const bool written = Write(&run);
+  lock.lock();
+  ++finished_;
+  queue_bytes_ -= run.cost;
+  dropped_ += written ? 0 : 1;
+  untallied_drops_ += written ? 0 : 1;
+  if (run.bytes.capacity() <= options_.max_queue_bytes / kSpareBuffers) {
+    std::min_element(spare_buffers_.begin(), spare_buffers_.end(),
+                     [](const auto& a, const auto& b) {
+                       return a.capacity() < b.capacity();
+                     })
+        ->swap(run.bytes);
+  }
+  lock.unlock();
+  std::string().swap(run.bytes);  // Freeing a large buffer takes a while.
+  lock.lock();
+}
+
+void Core::TallyDrops(std::unique_lock<std::mutex>& lock) {
+  const uint64_t drops = untallied_drops_;
+  lock.unlock();
+  if (spool_ != nullptr) (void)spool_->CountDropped(drops);
+  if (last_error_ == 0 && !std::exchange(said_queue_is_full_, true)) {
+    Warn(options_, "runs are dropped: there is no room for them in memory");
+  }
+  lock.lock();
+  untallied_drops_ -= drops;
+}
+
+// The reading is "after" for the runs that wait for one, and "before" for those
+// that come next.
+void Core::ReadConditions(std::unique_lock<std::mutex>& lock) {
+  wants_conditions_ = false;
+  if (options_.sysfs.empty()) return;
+  const bool first = conditions_ == nullptr;
+  if (first || steady_clock::now() - conditions_time_ >= kFreshConditions) {
+    lock.unlock();
+    auto reading =
+        std::make_shared<const device::Conditions>(device::ToConditions(
+            device::ReadFiles(options_.sysfs, device::ConditionFiles())));
+    lock.lock();
+    conditions_ = std::move(reading);
+    conditions_time_ = steady_clock::now();
+  }
+  for (auto run = queue_.rbegin(); run != queue_.rend() && !run->after; ++run) {
+    run->after = conditions_;
+    if (first) run->before = conditions_;
+  }
+}
+
+spool::Error Core::OpenSpool() {
+  if (spool_ != nullptr) return {};
+  spool::Error error;
+  if (options_.spool.empty() && temporary_folder_.empty()) {
+    error = spool::MakeTemporaryFolder(&temporary_folder_);
+    if (error) temporary_folder_.clear();
+  }
+  if (!error) {
+    error = spool::Spool::Open(
+        {.folder = options_.spool.empty() ? temporary_folder_ : options_.spool,
+         .max_bytes = options_.max_spool_bytes},
+        &spool_);
+  }
+  std::shared_ptr<Courier> courier;
+  if (!error) {
+    NoteSpoolDepth();
+    if (make_courier_ != nullptr)
+      courier = make_courier_(options_, spool_.get());
+  }
+  const std::lock_guard lock(mutex_);
+  spool_problem_ = error.message;
+  courier_ = std::move(courier);
+  PassOnHold();
+  return error;
+}
+
+bool Core::Write(QueuedRun* run) try {
+  numbering_.Apply(options_.labels, run);
+  const std::string description =
+      Describe(*run, spool::RandomHex(32), options_.labels, options_.launch_id);
+  const std::string_view bytes = run->bytes;
+  const spool::NewRun entry = {.description = description,
+                               .payload = bytes.substr(0, run->payload_size),
+                               .enclosed = {bytes.substr(run->payload_size)}};
+  spool::Error error = OpenSpool();
+  if (!error) error = spool_->Append(entry);
+  // Someone removed the folder, as a cleaner of caches does.
+  if (std::unique_ptr<spool::Spool> remade;
+      error.code == ENOENT && spool_ != nullptr &&
+      !spool::Spool::Open({.folder = spool_->folder()}, &remade)) {
+    error = spool_->Append(entry);
+  }
+  if (std::exchange(last_error_, error.code) != error.code && error) {
+    Warn(options_, "runs are dropped: " + error.message);
+  }
+  if (error) return false;
+  NoteSpoolDepth();
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+// Flush reports from this, so that it need not wait for the spool's lock.
+void Core::NoteSpoolDepth() {
+  spool::Usage usage;
+  const bool known = !spool_->GetUsage(&usage);
+  const std::lock_guard lock(mutex_);
+  if (known) ever_spooled_ = usage.runs;
+  if (courier_ == nullptr) return;
+  const Courier::Counts counts = courier_->counts();
+  if (known) ever_spooled_ += counts.sent + counts.refused;
+  courier_->Wake();
+}
+
+void Core::Close() {
+  spool::Usage usage;
+  if (temporary_folder_.empty() || spool_ == nullptr ||
+      spool_->GetUsage(&usage)) {
+    return;
+  }
+  if (usage.runs + usage.set_aside_runs > 0) {
+    Warn(options_,
+         "some runs were not uploaded; see: fleetprof-agent status --spool " +
+             temporary_folder_);
+    return;
+  }
+  std::error_code ignored;
+  std::filesystem::remove_all(temporary_folder_, ignored);
+}
+
+}  // namespace fleetprof::agent::internal

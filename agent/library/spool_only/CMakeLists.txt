@@ -1,0 +1,3 @@
+fleetprof_library(COLD USES agent/library)
+add_library(fleetprof::agent_spool_only ALIAS fleetprof_agent_library_spool_only)
+set_target_properties(fleetprof_agent_library_spool_only PROPERTIES EXPORT_NAME agent_spool_only)

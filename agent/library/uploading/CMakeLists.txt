@@ -1,0 +1,3 @@
+fleetprof_library(COLD USES agent/library agent/upload)
+add_library(fleetprof::agent ALIAS fleetprof_agent_library_uploading)
+set_target_properties(fleetprof_agent_library_uploading PROPERTIES EXPORT_NAME agent)
