@@ -27,6 +27,12 @@ absl::Duration TimeToSend(uint64_t bytes) {
   return absl::Minutes(1) + absl::Seconds(bytes / (16 * kKiB));
 }
 
+// Whether a failure is about the server or access to it, and not about one run.
+bool StopsEveryRun(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
+         absl::IsResourceExhausted(status) || absl::IsUnauthenticated(status);
+}
+
 // Moves the next piece of `extent` into `piece`.
 absl::Status ReadPiece(spool::Extent* extent, std::string* piece) {
   const uint64_t size = std::min(extent->size, kUploadPieceBytes);
@@ -123,8 +129,10 @@ class Batch {
         "Ingest/FindMissingArtifacts", question, TimeToSend(0));
     if (!missing.ok()) return result_.failure = missing.status();
     if (!missing->sha256().empty()) {
-      RETURN_IF_ERROR(extent.file == nullptr ? UploadShared(sha256)
-                                             : Upload(sha256, extent));
+      absl::Status uploaded = extent.file == nullptr ? UploadShared(sha256)
+                                                     : Upload(sha256, extent);
+      if (StopsEveryRun(uploaded)) result_.failure.Update(uploaded);
+      if (!uploaded.ok()) return uploaded;
     }
     provided_.insert(sha256);
     return absl::OkStatus();
@@ -138,7 +146,7 @@ class Batch {
     spool::Extent whole = {.file = file.get()};
     RETURN_IF_ERROR(ToStatus(file->Size(&whole.size)));
     absl::Status uploaded = Upload(sha256, whole);
-    if (uploaded.ok() || absl::IsUnavailable(uploaded)) return uploaded;
+    if (uploaded.ok() || StopsEveryRun(uploaded)) return uploaded;
     ASSIGN_OR_RETURN(const std::string actual, HashOf(whole));
     if (actual == sha256) return uploaded;
     (void)spool_.RemoveArtifact(sha256);
@@ -219,9 +227,7 @@ class Batch {
       const std::string& source = run.request.source_name();
       SetAside(run, absl::StrCat(source.empty() ? run.request.id() : source,
                                  ": ", status.message()));
-    } else if (absl::IsUnavailable(status) ||
-               absl::IsResourceExhausted(status) ||
-               absl::IsUnauthenticated(status)) {
+    } else if (StopsEveryRun(status)) {
       result_.failure.Update(status);
     } else {
       result_.kept = status;

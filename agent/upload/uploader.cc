@@ -15,6 +15,7 @@
 #include "agent/upload/conversions.h"
 #include "agent/upload/status.pb.h"
 #include "base/log.h"
+#include "base/retry.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "fleetprof/v1/ingest.pb.h"
@@ -25,6 +26,7 @@ namespace fleetprof {
 namespace {
 
 constexpr size_t kNamesAtOnce = 4096;
+constexpr absl::Duration kLongestServerDelay = absl::Minutes(10);
 constexpr absl::Duration kHeartbeatTimeout = absl::Seconds(5);
 // An artifact outlives its runs for a while, as the next run often has it too.
 constexpr absl::Duration kArtifactLinger = absl::Minutes(10);
@@ -40,8 +42,8 @@ absl::Status Explained(const absl::Status& status) {
 
 }  // namespace
 
-absl::Duration RetryDelay(const UploaderOptions& options, int failures,
-                          double random) {
+absl::Duration BackOff(const UploaderOptions& options, int failures,
+                       double random) {
   const double doubled = std::exp2(std::clamp(failures - 1, 0, 40));
   return std::min(options.first_retry * doubled, options.longest_retry) *
          ((1 + random) / 2);
@@ -131,7 +133,12 @@ void Uploader::Loop() {
     const absl::Status problem = Explained(SendAll());
     if (!channel_.Pass()) break;
     Report(problem);
-    BeatIfDue(/*forced=*/problem.ok() && flushes > served);
+    const absl::Duration asked =
+        std::min(RetryDelay(problem).value_or(absl::ZeroDuration()),
+                 kLongestServerDelay);
+    if (asked == absl::ZeroDuration()) {
+      BeatIfDue(/*forced=*/problem.ok() && flushes > served);
+    }
     if (problem.ok()) served = flushes;
     if (absl::Now() >= next_sweep) {
       (void)spool_.RemoveUnusedArtifacts();
@@ -147,8 +154,12 @@ void Uploader::Loop() {
       last_failure_ = absl::Now();
       // While someone waits, the delay stops growing at about a second.
       failures = std::min(failures + 1, flushing_ > 0 ? 4 : 64);
-      wait = RetryDelay(options_, failures,
-                        std::uniform_real_distribution<>()(random));
+      const double jitter = std::uniform_real_distribution<>()(random);
+      wait = std::max(BackOff(options_, failures, jitter),
+                      asked * (1 + jitter / 4)) -
+             asked;
+      // Not even a flush cuts short the wait that the server asked for.
+      mutex_.AwaitWithTimeout(absl::Condition(&stopping_), asked);
     }
     // A new run does not cut a back-off short.
     const auto called = [&] {

@@ -24,6 +24,7 @@ inline constexpr char kUploaderLockFile[] = "/uploader.lock";
 struct UploaderOptions {
   std::string server;  // Only shown; the channel decides where runs go.
   absl::Duration first_retry = absl::Milliseconds(200);
+  // A server that is overloaded may ask for more.
   absl::Duration longest_retry = absl::Seconds(30);
   // How often to look for runs that other processes added.
   absl::Duration poll = absl::Milliseconds(500);
@@ -42,8 +43,8 @@ struct UploaderOptions {
 // The wait after `failures` failed attempts in a row: it doubles up to the
 // longest, and `random`, from 0 to 1, spreads it over its upper half so that a
 // farm's agents do not come back all at once.
-absl::Duration RetryDelay(const UploaderOptions& options, int failures,
-                          double random);
+absl::Duration BackOff(const UploaderOptions& options, int failures,
+                       double random);
 
 // Drains a spool to a server from a thread of its own. A run leaves the spool
 // only when the server has acknowledged or refused it. Thread-safe.

@@ -11,10 +11,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <random>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/limits.h"
@@ -27,14 +30,16 @@ namespace {
 
 using google::protobuf::Message;
 
+constexpr int kConnectTimeoutMs = 5000;
+
 // On the wire every kind of RPC is a pair of streams, so one class serves all.
 class GrpcStream : public RpcStream {
  public:
-  GrpcStream(std::shared_ptr<grpc::Channel> channel,
+  GrpcStream(std::shared_ptr<grpc::Channel> channel, std::string address,
              const ChannelOptions& options, const std::string& method,
              absl::Duration timeout)
       : channel_(std::move(channel)),
-        address_(options.address),
+        address_(std::move(address)),
         path_("/fleetprof.v1." + method) {
     if (timeout != absl::InfiniteDuration()) {
       context_.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
@@ -61,7 +66,7 @@ class GrpcStream : public RpcStream {
     absl::Status status(static_cast<absl::StatusCode>(ended.error_code()),
                         ended.error_message());
     if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status)) {
-      return About("the server at " + address_ + " is not available", status);
+      status = About("the server at " + address_ + " is not available", status);
     }
     const auto& trailers = context_.GetServerTrailingMetadata();
     const auto delay = trailers.find(kRetryDelayTrailer);
@@ -140,24 +145,70 @@ class GrpcChannel : public Channel {
     // attempts would otherwise grow to two minutes.
     arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
     arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+    // Despite its name, this is how long an attempt to connect may take.
+    arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, kConnectTimeoutMs);
+    // Spreads calls over those addresses of a name that can be reached.
+    arguments.SetLoadBalancingPolicyName("round_robin");
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
     // Notices a server that vanished without closing the connection.
     arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
-    channel_ =
-        grpc::CreateCustomChannel(options_.address, *credentials, arguments);
+    for (const absl::string_view listed : absl::StrSplit(
+             options_.address, absl::ByAnyChar(", "), absl::SkipEmpty())) {
+      const std::string address(listed);
+      servers_.push_back({address, grpc::CreateCustomChannel(
+                                       address, *credentials, arguments)});
+    }
+    if (servers_.empty()) {
+      failure_ = absl::UnavailableError("no server is named; give HOST:PORT");
+    }
   }
 
   std::unique_ptr<RpcStream> Open(const std::string& method,
                                   absl::Duration timeout) override {
     if (!failure_.ok()) return std::make_unique<FailedStream>(failure_);
-    return std::make_unique<GrpcStream>(channel_, options_, method, timeout);
+    const Server* server = Choose(timeout);
+    if (server == nullptr) {
+      return std::make_unique<FailedStream>(absl::UnavailableError(
+          "none of the servers at " + options_.address + " is available"));
+    }
+    return std::make_unique<GrpcStream>(server->channel, server->address,
+                                        options_, method, timeout);
   }
 
  private:
+  struct Server {
+    std::string address;
+    std::shared_ptr<grpc::Channel> channel;
+  };
+
+  // Any server that is connected, or null. It is picked at random and not in
+  // turn, so that no rhythm of calls keeps retrying on one that is unwell.
+  const Server* Choose(absl::Duration timeout) const {
+    if (servers_.size() == 1) return servers_.data();
+    const absl::Time deadline =
+        absl::Now() + std::min(timeout, absl::Milliseconds(kConnectTimeoutMs));
+    while (true) {
+      std::vector<const Server*> ready;
+      bool connecting = false;
+      for (const Server& server : servers_) {
+        const auto state = server.channel->GetState(/*try_to_connect=*/true);
+        if (state == GRPC_CHANNEL_READY) ready.push_back(&server);
+        connecting = connecting || state != GRPC_CHANNEL_TRANSIENT_FAILURE;
+      }
+      if (!ready.empty()) return ready[std::random_device()() % ready.size()];
+      if (!connecting || absl::Now() >= deadline) return nullptr;
+      // Unlike a sleep, this lets gRPC work on the connections.
+      for (const Server& server : servers_) {
+        server.channel->WaitForConnected(
+            absl::ToChronoTime(absl::Now() + absl::Milliseconds(2)));
+      }
+    }
+  }
+
   const ChannelOptions options_;
   absl::Status failure_;
-  std::shared_ptr<grpc::Channel> channel_;
+  std::vector<Server> servers_;
 };
 
 }  // namespace

@@ -23,7 +23,8 @@ void ClientFlags::AddTo(Command& command,
   server_flags_.push_back(
       command
           .Add("--server", &channel.address,
-               "The server's gRPC address (or FLEETPROF_SERVER)")
+               "The server's gRPC address, or several with commas (or "
+               "FLEETPROF_SERVER)")
           .Shown("HOST:PORT"));
   command.Add("--tls", &channel.tls.enabled,
               "Connect with TLS (or FLEETPROF_TLS=1)");

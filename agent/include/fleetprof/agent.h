@@ -45,7 +45,7 @@ struct Options {
 
   // With neither a server nor a spool the agent is off. With only a server,
   // runs wait in a temporary folder that no later launch drains.
-  std::string server;  // FLEETPROF_SERVER: HOST:PORT.
+  std::string server;  // FLEETPROF_SERVER: HOST:PORT[,HOST:PORT...].
   std::string token;   // FLEETPROF_TOKEN.
   std::string spool;   // FLEETPROF_SPOOL: a folder, made if it is missing.
 
