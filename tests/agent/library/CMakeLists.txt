@@ -1,0 +1,1 @@
+fleetprof_test(USES agent/library/spool_only proto)

@@ -1,0 +1,1 @@
+fleetprof_test(USES agent/spool agent/watch tests/agent/disk)

@@ -1,0 +1,1 @@
+fleetprof_fuzzer(USES agent/library agent/watch tests/agent/disk)
