@@ -12,8 +12,9 @@ namespace {
 
 using calls::Frame;
 
-// What is listed of the calls that failed, and again of the others.
-constexpr size_t kMaxListedBytes = 4 * kMiB;
+// What is listed of the calls that failed, and again of the others. Both
+// fit the 4 MiB that a gRPC client takes by default.
+constexpr size_t kMaxListedBytes = 3 * kMiB / 2;
 
 // The calls of one recording that are to be compared.
 struct Side {

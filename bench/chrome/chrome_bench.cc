@@ -5,15 +5,9 @@
 
 #include <rapidjson/filereadstream.h>
 #include <rapidjson/reader.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <functional>
-#include <limits>
 #include <random>
 #include <string>
 #include <vector>
@@ -22,19 +16,15 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/file.h"
+#include "bench/support/child_cost.h"
 #include "bench/support/result.h"
 #include "schema/formats/decode.h"
 
 namespace fleetprof::bench {
 namespace {
 
-constexpr int kRounds = 5;
+constexpr int kRounds = 3;
 constexpr int kOperators = 200;
-
-[[noreturn]] void Die(const std::string& why) {
-  absl::FPrintF(stderr, "chrome_bench: %s\n", why);
-  std::_Exit(2);
-}
 
 // Writes one inference at a time, and counts the spans that it should become.
 struct Writer {
@@ -139,72 +129,46 @@ using Style = std::function<void(Writer*)>;
 // Returns the number of spans.
 size_t WriteTrace(const std::string& path, size_t bytes, const Style& style) {
   std::FILE* file = std::fopen(path.c_str(), "wb");
-  if (file == nullptr) Die("cannot create " + path);
+  if (file == nullptr) Abandon("cannot create " + path);
   Writer writer = {.text = "{\"traceEvents\": [\n"};
   for (size_t written = 0; written < bytes; ++writer.inferences) {
     style(&writer);
     written += writer.text.size();
     if (written >= bytes) writer.text += "{}]}\n";
-    if (std::fputs(writer.text.c_str(), file) < 0) Die("cannot write " + path);
+    if (std::fputs(writer.text.c_str(), file) < 0)
+      Abandon("cannot write " + path);
     writer.text.clear();
   }
-  if (std::fclose(file) != 0) Die("cannot write " + path);
+  if (std::fclose(file) != 0) Abandon("cannot write " + path);
   return writer.spans;
 }
 
 void ParseBare(const std::string& path) {
   std::FILE* file = std::fopen(path.c_str(), "rb");
-  if (file == nullptr) Die("cannot open " + path);
+  if (file == nullptr) Abandon("cannot open " + path);
   std::vector<char> buffer(65536);
   rapidjson::FileReadStream stream(file, buffer.data(), buffer.size());
   rapidjson::BaseReaderHandler<> handler;
   const bool failed = rapidjson::Reader().Parse(stream, handler).IsError();
-  if (std::fclose(file) != 0 || failed) Die("cannot parse " + path);
+  if (std::fclose(file) != 0 || failed) Abandon("cannot parse " + path);
 }
 
 void Import(const std::string& path, size_t spans) {
   const absl::StatusOr<Bytes> bytes = Bytes::Map(path);
-  if (!bytes.ok()) Die(bytes.status().ToString());
+  if (!bytes.ok()) Abandon(bytes.status().ToString());
   const absl::StatusOr<Trace> trace = DecodePayload(*bytes);
-  if (!trace.ok()) Die(trace.status().ToString());
-  if (trace->durations.size() != spans) Die("the import lost events");
-}
-
-struct Cost {
-  double cpu_seconds = std::numeric_limits<double>::infinity();
-  double peak_bytes = 0;
-};
-
-// Runs `work` in a process of its own, and keeps the least time and most
-// memory.
-void Measure(const std::function<void()>& work, Cost* cost) {
-  const pid_t child = fork();
-  if (child == 0) {
-    work();
-    std::_Exit(0);
-  }
-  int status = 0;
-  rusage usage = {};
-  if (child < 0 || wait4(child, &status, 0, &usage) < 0 || status != 0) {
-    Die("a measurement failed");
-  }
-  const double seconds =
-      static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-      static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) /
-          1e6;
-  cost->cpu_seconds = std::min(cost->cpu_seconds, seconds);
-  cost->peak_bytes =
-      std::max(cost->peak_bytes, 1024 * static_cast<double>(usage.ru_maxrss));
+  if (!trace.ok()) Abandon(trace.status().ToString());
+  if (trace->durations.size() != spans) Abandon("the import lost events");
 }
 
 void CompareSpeed(const std::string& name, const std::string& path,
                   size_t bytes, const Style& style) {
   const size_t spans = WriteTrace(path, bytes, style);
-  Cost bare;
-  Cost ours;
+  ChildCost bare;
+  ChildCost ours;
   for (int round = 0; round < kRounds; ++round) {
-    Measure([&] { ParseBare(path); }, &bare);
-    Measure([&] { Import(path, spans); }, &ours);
+    bare.Measure([&] { ParseBare(path); });
+    ours.Measure([&] { Import(path, spans); });
   }
   const double megabytes = static_cast<double>(bytes) / 1e6;
   Report({.name = absl::StrFormat("import a %.0f MB %s trace", megabytes, name),
@@ -225,8 +189,8 @@ void CompareMemory(const std::string& path, size_t bytes) {
   const auto peak = [&path](size_t size, size_t padding) {
     const size_t spans = WriteTrace(
         path, size, [padding](Writer* out) { WriteOnnxRuntime(out, padding); });
-    Cost cost;
-    Measure([&] { Import(path, spans); }, &cost);
+    ChildCost cost;
+    cost.Measure([&] { Import(path, spans); });
     return cost.peak_bytes / 1e6;
   };
   Writer sample = {.time = 10'000'000};
@@ -242,7 +206,7 @@ void CompareMemory(const std::string& path, size_t bytes) {
 
 void Run(size_t bytes) {
   const absl::StatusOr<TempFolder> folder = TempFolder::Create();
-  if (!folder.ok()) Die(folder.status().ToString());
+  if (!folder.ok()) Abandon(folder.status().ToString());
   const std::string path = folder->path() + "/trace.json";
   CompareSpeed("ONNX Runtime", path, bytes,
                [](Writer* out) { WriteOnnxRuntime(out, 0); });
@@ -259,7 +223,7 @@ int main(int argc, char** argv) {
   size_t megabytes = 200;
   if (argc > 2 || (argc == 2 && !absl::SimpleAtoi(argv[1], &megabytes)) ||
       megabytes == 0) {
-    fleetprof::bench::Die("usage: chrome_bench [MEGABYTES]");
+    fleetprof::bench::Abandon("usage: chrome_bench [MEGABYTES]");
   }
   fleetprof::bench::Run(megabytes * 1'000'000);
   return 0;

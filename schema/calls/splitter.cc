@@ -33,6 +33,26 @@ absl::string_view WithoutVersionLine(absl::string_view text) {
                                                       : text;
 }
 
+// Where a last line begins that is part of a "---"; npos if it is not. A lone
+// dash below a list could also be the start of one more item.
+size_t FindCutMarker(absl::string_view text) {
+  const size_t line = text.rfind('\n') + 1;
+  if (line == 0) return absl::string_view::npos;
+  if (text.substr(line) == "--") return line;
+  if (text.substr(line) != "-") return absl::string_view::npos;
+  absl::string_view before =
+      absl::StripTrailingAsciiWhitespace(text.substr(0, line));
+  if (absl::EndsWith(before, ":")) return absl::string_view::npos;
+  while (!before.empty()) {
+    const absl::string_view last = before.substr(before.rfind('\n') + 1);
+    if (last.front() == '-') break;
+    if (last.front() != ' ') return line;
+    before.remove_suffix(last.size());
+    before = absl::StripTrailingAsciiWhitespace(before);
+  }
+  return absl::string_view::npos;
+}
+
 }  // namespace
 
 size_t DocumentSplitter::FindMarker() {
@@ -46,7 +66,9 @@ size_t DocumentSplitter::FindMarker() {
     }
   }
   searched_ = text.size() - std::min(text.size(), kMarker.size());
-  return absl::string_view::npos;
+  if (!exhausted_) return absl::string_view::npos;
+  at = FindCutMarker(text.substr(begin_));
+  return at == absl::string_view::npos ? at : begin_ + at;
 }
 
 absl::Status DocumentSplitter::Fill() {

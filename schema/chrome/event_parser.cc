@@ -186,7 +186,7 @@ class ListParser {
       if (byte == TextWindow::kEnd || byte == '\0') {
         Stop("the trace is cut short");
       } else if (byte == '{') {
-        indent_ = column_;
+        if (column_ >= 0) indent_ = column_;
         RETURN_IF_ERROR(ParseEvent());
       } else {
         SkipDamage(0, "An event must be an object.");
@@ -279,7 +279,7 @@ class ListParser {
   EventHandler handler_;
   ParseSummary summary_;
   int64_t column_ = -1;  // -1 if the last SkipSpace passed no line break.
-  int64_t indent_ = -1;  // The column of the last event.
+  int64_t indent_ = -1;  // The column of the last event that began a line.
   bool stopped_ = false;
   uint64_t damaged_ = 0;
   std::string first_damage_;

@@ -21,6 +21,7 @@ namespace fleetprof::chrome {
 namespace {
 
 constexpr size_t kMaxTextBytes = 256 * kMiB;
+constexpr size_t kManySlices = 131072;
 
 // Numbers tuples of text from 0, copying each once.
 template <size_t kSize>
@@ -28,10 +29,18 @@ class TextIndex {
  public:
   using Key = std::array<absl::string_view, kSize>;
 
-  std::optional<uint32_t> Find(const Key& key) const {
-    const auto found = indices_.find(key);
-    if (found == indices_.end()) return std::nullopt;
-    return found->second;
+  // A trace repeats itself, so what followed the last key before is tried
+  // first.
+  std::optional<uint32_t> Find(const Key& key) {
+    if (entries_.empty()) return std::nullopt;
+    uint32_t& next = entries_[last_].next;
+    if (!Equal(entries_[next].key, key)) {
+      const auto found = indices_.find(key);
+      if (found == indices_.end()) return std::nullopt;
+      next = found->second;
+    }
+    last_ = next;
+    return last_;
   }
 
   absl::StatusOr<uint32_t> Add(Key key) {
@@ -49,10 +58,33 @@ class TextIndex {
                      FormatCount(kMaxDistinctEvents), " distinct names or ",
                      FormatBytes(kMaxTextBytes), " of them");
     }
-    return indices_.try_emplace(key, indices_.size()).first->second;
+    last_ = entries_.size();
+    entries_.push_back({.key = key});
+    indices_.emplace(key, last_);
+    return last_;
   }
 
  private:
+  struct Entry {
+    Key key;
+    uint32_t next = 0;
+  };
+
+  // Most parts are too short to be worth a call to memcmp.
+  static bool Equal(const Key& a, const Key& b) {
+    for (size_t i = 0; i < kSize; ++i) {
+      const size_t size = a[i].size();
+      if (size != b[i].size()) return false;
+      if (size >= 8 && a[i] != b[i]) return false;
+      for (size_t at = 0; size < 8 && at < size; ++at) {
+        if (a[i][at] != b[i][at]) return false;
+      }
+    }
+    return true;
+  }
+
+  std::vector<Entry> entries_;
+  uint32_t last_ = 0;
   absl::flat_hash_map<Key, uint32_t> indices_;
   std::deque<std::string> text_;
   size_t bytes_ = 0;
@@ -177,6 +209,10 @@ class Recorder {
     if (correlated_[kind] &&
         !absl::SimpleAtoi(event.Argument("correlation"), &correlation)) {
       correlation = 0;
+    }
+    // Address space costs nothing until it is written, and regrowing does.
+    if (recording_.slices.size() == kManySlices) {
+      recording_.slices.reserve(kMaxEvents);
     }
     recording_.slices.push_back(
         {start, duration, kind, static_cast<uint32_t>(correlation)});

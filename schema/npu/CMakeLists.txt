@@ -1,1 +1,1 @@
-fleetprof_library(USES schema schema/event_recorder)
+fleetprof_library(USES schema schema/event_recorder schema/vela)

@@ -14,6 +14,7 @@
 #include "schema/npu/capture.h"
 #include "schema/npu/counters.h"
 #include "schema/npu/jobs.h"
+#include "schema/npu/operators.h"
 #include "schema/trace_builder.h"
 
 namespace fleetprof {
@@ -29,9 +30,10 @@ constexpr size_t kU55Counters = 4;
 // Makes a Trace of jobs.
 class JobTrace {
  public:
-  explicit JobTrace(std::string model)
+  JobTrace(std::string model, std::optional<VelaDatabase> database)
       : model_(std::move(model)),
-        total_key_(builder_.Intern({.name = "NPU job", .role = Role::kTotal})) {
+        total_key_(builder_.Intern({.name = "NPU job", .role = Role::kTotal})),
+        operators_(std::move(database), &builder_) {
     builder_.trace().counters = {
         {.name = std::string(kNpuJobs)},
         {.name = std::string(kNpuCycles), .unit = RawUnit::kCycles},
@@ -63,6 +65,7 @@ class JobTrace {
                                       " has 4; check --npu"));
     }
     builder_.trace().warnings = std::move(warnings);
+    RETURN_IF_ERROR(operators_.Finish());
     return std::move(builder_).Finish();
   }
 
@@ -92,11 +95,15 @@ class JobTrace {
     }
     most_readings_ = std::max(most_readings_, last.readings.size());
     if (job.ended()) builder_.AddSpan({.key = total_key_}, start_, last.cycles);
-    if (last.finished() && !job.faulted()) stream_ends_.insert(last.qread);
+    const JobResult split = operators_.Add(job, start_);
+    if (last.finished() && !job.faulted() && split.method.empty()) {
+      stream_ends_.insert(last.qread);
+    }
     unended_ += job.ended() ? 0 : 1;
     start_ += last.cycles;
     return builder_.EndBlock(
         {.name = job.ended() ? "NPU job" : "Part of an NPU job",
+         .method = split.method,
          .kind = job.ended() ? BlockKind::kInference : BlockKind::kOther,
          .failed = job.faulted()});
   }
@@ -133,6 +140,7 @@ class JobTrace {
   const std::string model_;
   TraceBuilder builder_{kNpuSamplesFormatName, RawUnit::kCycles};
   const uint32_t total_key_;
+  JobOperators operators_;
   absl::Status status_;
   absl::flat_hash_map<uint32_t, size_t> counter_of_;  // By PMU event.
   absl::flat_hash_set<uint32_t> stream_ends_;
@@ -157,7 +165,8 @@ bool RecognisesSamples(absl::string_view head) {
 
 absl::StatusOr<Trace> ReadSamples(ByteStream& data,
                                   const ReadOptions& options) {
-  JobTrace trace(options.context.npu());
+  ASSIGN_OR_RETURN(auto database, FindVelaDatabase(options.attachments));
+  JobTrace trace(options.context.npu(), std::move(database));
   JobSplitter jobs([&trace](const Job& job) { trace.Add(job); });
   const Replay replay =
       ReplayCapture(data, {.on_event =

@@ -1,0 +1,1 @@
+fleetprof_program(call-capture-example COLD USES agent/calls)

@@ -1,0 +1,1 @@
+fleetprof_program(record-every-value USES agent/calls)
