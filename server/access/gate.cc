@@ -1,5 +1,7 @@
 #include "server/access/gate.h"
 
+#include <arpa/inet.h>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -25,9 +27,18 @@ std::string SecretIn(absl::string_view authorization) {
 
 }  // namespace
 
+bool IsLoopback(const std::string& address) {
+  in_addr ipv4 = {};
+  return address == "::1" || (inet_pton(AF_INET, address.c_str(), &ipv4) == 1 &&
+                              ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
 absl::StatusOr<Caller> Gate::Identify(const Credentials& credentials,
                                       v1::Token::Role needed) {
-  if (credentials.local_admin || !tokens_.InUse()) {
+  // Even a server without tokens is administered only from its own machine.
+  if (credentials.local_admin ||
+      (!tokens_.InUse() &&
+       (needed != v1::Token::ROLE_ADMIN || IsLoopback(credentials.address)))) {
     return Caller{.client = credentials.address};
   }
   const std::string secret = SecretIn(credentials.authorization);

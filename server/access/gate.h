@@ -20,6 +20,9 @@ struct Credentials {
   bool local_admin = false;  // It came through the socket in the data folder.
 };
 
+// True for a numeric address of this machine's loopback.
+bool IsLoopback(const std::string& address);
+
 // Decides who may make a request, for gRPC and HTTP alike.
 class Gate {
  public:

@@ -1,0 +1,1 @@
+fleetprof_library(USES analysis/names analysis/npu schema/tensor)
