@@ -4,12 +4,93 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <iostream>
+#include <sstream>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "base/file.h"
+#include "base/limits.h"
 #include "base/log.h"
+#include "base/status.h"
 
 namespace fleetprof {
+namespace {
+
+absl::Status ApplySetting(CLI::App& app, const CLI::ConfigItem& item) {
+  const std::string name =
+      absl::StrReplaceAll(absl::AsciiStrToLower(item.name), {{"_", "-"}});
+  CLI::Option* option = app.get_option_no_throw("--" + name);
+  if (!item.parents.empty()) {
+    return Invalid("the file has no sections; remove [", item.parents[0], "]");
+  }
+  if (option == nullptr || name == "config" || name == "help") {
+    return Invalid("there is no setting '", item.name, "'; see '",
+                   app.get_name(), " --help'");
+  }
+  if (option->count() > 0) return absl::OkStatus();
+  try {
+    option->add_result(item.inputs);
+    option->run_callback();
+  } catch (const CLI::ParseError& error) {
+    return Invalid(item.name, ": ", error.what());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ApplySettings(CLI::App& app, const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMiB));
+  std::istringstream stream(
+      std::string(absl::StripPrefix(text, "\xEF\xBB\xBF")));
+  for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(stream)) {
+    RETURN_IF_ERROR(About(path, ApplySetting(app, item)));
+  }
+  return absl::OkStatus();
+}
+
+// The values of a flag that has OneOf, which CLI11 shows as "{a,b}".
+std::vector<std::string> ChoicesOf(const CLI::Option& option) {
+  const std::string type = option.get_type_name();
+  const size_t open = type.find('{');
+  if (open == std::string::npos) return {};
+  return absl::StrSplit(type.substr(open), absl::ByAnyChar("{,}"),
+                        absl::SkipEmpty());
+}
+
+void PrintCompletions(const CLI::App* app, std::vector<std::string> words) {
+  if (words.empty()) words.emplace_back();
+  const std::string typed = words.back();
+  words.pop_back();
+  for (const std::string& word : words) {
+    for (const CLI::App* command : app->get_subcommands({})) {
+      if (command->get_name() == word) app = command;
+    }
+  }
+  const CLI::Option* previous =
+      words.empty() ? nullptr : app->get_option_no_throw(words.back());
+  std::vector<std::string> choices;
+  if (previous != nullptr && previous->get_expected_min() > 0) {
+    choices = ChoicesOf(*previous);
+  } else if (absl::StartsWith(typed, "-")) {
+    for (const CLI::Option* option : app->get_options()) {
+      for (const std::string& name : option->get_lnames()) {
+        choices.push_back("--" + name);
+      }
+    }
+  } else {
+    for (const CLI::App* command : app->get_subcommands({})) {
+      choices.push_back(command->get_name());
+    }
+  }
+  for (const std::string& choice : choices) {
+    if (absl::StartsWith(choice, typed)) std::cout << choice << '\n';
+  }
+}
+
+}  // namespace
 
 Flag& Flag::Required() {
   option_->required();
@@ -81,6 +162,18 @@ Flag Command::Add(const std::string& names, std::vector<std::string>* values,
   return Flag(option->allow_extra_args(option->get_positional()));
 }
 
+void Command::TakeSettings() {
+  Add("--config", &settings_file_,
+      "A TOML file of these settings, each as NAME = VALUE")
+      .Shown("FILE");
+  for (CLI::Option* option : app_->get_options()) {
+    if (option == app_->get_help_ptr()) continue;
+    option->envname("FLEETPROF_" +
+                    absl::AsciiStrToUpper(absl::StrReplaceAll(
+                        option->get_lnames().front(), {{"-", "_"}})));
+  }
+}
+
 const Command& Command::Chosen() const {
   for (const std::unique_ptr<Command>& command : commands_) {
     if (command->app_->parsed()) return command->Chosen();
@@ -96,6 +189,10 @@ int Command::Main(const std::string& name, const std::string& summary,
   app.get_formatter()->column_width(32);
   Command program(&app);
   describe(program);
+  if (argc > 1 && absl::string_view(argv[1]) == "__complete") {
+    PrintCompletions(&app, {argv + 2, argv + argc});
+    return static_cast<int>(Exit::kSuccess);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& done) {
@@ -115,7 +212,13 @@ int Command::Main(const std::string& name, const std::string& summary,
     std::cerr << app.help();
     return static_cast<int>(Exit::kError);
   }
-  const absl::StatusOr<Exit> exit = chosen.action_();
+  const auto run = [&chosen]() -> absl::StatusOr<Exit> {
+    if (!chosen.settings_file_.empty()) {
+      RETURN_IF_ERROR(ApplySettings(*chosen.app_, chosen.settings_file_));
+    }
+    return chosen.action_();
+  };
+  const absl::StatusOr<Exit> exit = run();
   if (!exit.ok()) PrintError(exit.status().message());
   return static_cast<int>(exit.value_or(Exit::kError));
 }

@@ -66,6 +66,11 @@ class Command {
   Flag Add(const std::string& names, std::vector<std::string>* values,
            const std::string& help);
 
+  // Lets each flag added so far also come from FLEETPROF_<NAME> or from the
+  // TOML file that --config names. A flag wins over the environment, and the
+  // environment over the file.
+  void TakeSettings();
+
   // Makes an object that lives as long as the program, to hold flag values.
   template <typename T, typename... Arguments>
   T& Own(Arguments... arguments) {
@@ -78,7 +83,8 @@ class Command {
   void OnRun(Action action) { action_ = std::move(action); }
 
   // Parses the command line that `describe` sets up, runs the chosen command
-  // and returns the exit status.
+  // and returns the exit status. For shell completion, `__complete WORD...`
+  // prints what the last word may become, one choice a line.
   static int Main(const std::string& name, const std::string& summary,
                   const std::function<void(Command&)>& describe, int argc,
                   char** argv);
@@ -88,6 +94,7 @@ class Command {
   const Command& Chosen() const;
 
   CLI::App* app_;
+  std::string settings_file_;
   Action action_;
   std::vector<std::unique_ptr<Command>> commands_;
   std::vector<std::shared_ptr<void>> owned_;

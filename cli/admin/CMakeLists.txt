@@ -1,0 +1,1 @@
+fleetprof_library(COLD USES cli/common server/app)

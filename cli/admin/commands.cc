@@ -1,0 +1,238 @@
+#include "cli/admin/commands.h"
+
+#include <filesystem>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "cli/admin/connection.h"
+#include "cli/common/run_table.h"
+#include "cli/common/selection_flags.h"
+#include "fleetprof/v1/admin.pb.h"
+#include "proto/values.h"
+#include "storage/sqlite/restore.h"
+
+namespace fleetprof {
+namespace {
+
+AdminConnection& AddConnection(Command& command, ClientFlags& client) {
+  auto& connection = command.Own<AdminConnection>();
+  connection.AddTo(command, client);
+  return connection;
+}
+
+template <typename Tokens>
+Table TokenTable(const Tokens& tokens) {
+  Table table({"name", "role", "device", "created", "revoked"});
+  for (const v1::Token& token : tokens) {
+    table.AddRow({token.name(),
+                  absl::AsciiStrToLower(absl::StripPrefix(
+                      v1::Token::Role_Name(token.role()), "ROLE_")),
+                  token.device(),
+                  FormatTime(FromTimestamp(token.create_time())),
+                  token.has_revoke_time()
+                      ? FormatTime(FromTimestamp(token.revoke_time()))
+                      : ""});
+  }
+  return table;
+}
+
+Table OneValue(const std::string& heading, const Cell& value) {
+  Table table({heading});
+  table.AddRow({value});
+  return table;
+}
+
+void AddCreateToken(Command& parent, ClientFlags& client) {
+  Command& command = parent.AddCommand(
+      "create", "Make a token and print its secret, this once",
+      "fleetprof admin token create phone-7 --role push --device phone-7 "
+      "--data /var/lib/fleetprof");
+  auto& request = command.Own<v1::CreateTokenRequest>();
+  auto& role = command.Own<std::string>();
+  v1::Token& token = *request.mutable_token();
+  command.Add("NAME", token.mutable_name(), "What to call it").Required();
+  command.Add("--role", &role, "What it may do")
+      .OneOf({"push", "read", "admin"})
+      .Required();
+  command
+      .Add("--device", token.mutable_device(),
+           "The one device that a push token may report for")
+      .Shown("NAME");
+  AdminConnection& connection = AddConnection(command, client);
+  connection.AllowNewStore();
+  command.OnRun([&]() -> absl::StatusOr<Exit> {
+    v1::Token::Role parsed = v1::Token::ROLE_UNSPECIFIED;
+    v1::Token::Role_Parse("ROLE_" + absl::AsciiStrToUpper(role), &parsed);
+    token.set_role(parsed);
+    ASSIGN_OR_RETURN(const auto made, connection.Call<v1::CreateTokenResponse>(
+                                          "CreateToken", request));
+    RETURN_IF_ERROR(client.Print(
+        made, [&] { return OneValue("secret", made.secret()); },
+        [&] { return made.secret() + "\n"; }));
+    PrintNote(
+        "Give this secret to clients as FLEETPROF_TOKEN; it is not shown "
+        "again. Every request to this server now needs a token.");
+    return Exit::kSuccess;
+  });
+}
+
+void AddListTokens(Command& parent, ClientFlags& client) {
+  Command& command = parent.AddCommand("list", "List the tokens",
+                                       "fleetprof admin token list");
+  AdminConnection& connection = AddConnection(command, client);
+  command.OnRun([&]() -> absl::StatusOr<Exit> {
+    ASSIGN_OR_RETURN(const auto list,
+                     connection.Call<v1::ListTokensResponse>(
+                         "ListTokens", v1::ListTokensRequest()));
+    RETURN_IF_ERROR(
+        client.Print(list, [&] { return TokenTable(list.tokens()); }));
+    return Exit::kSuccess;
+  });
+}
+
+void AddRevokeToken(Command& parent, ClientFlags& client) {
+  Command& command = parent.AddCommand("revoke", "End a token at once",
+                                       "fleetprof admin token revoke phone-7");
+  auto& request = command.Own<v1::RevokeTokenRequest>();
+  command.Add("NAME", request.mutable_name(), "The token's name").Required();
+  AdminConnection& connection = AddConnection(command, client);
+  command.OnRun([&]() -> absl::StatusOr<Exit> {
+    ASSIGN_OR_RETURN(const auto token,
+                     connection.Call<v1::Token>("RevokeToken", request));
+    RETURN_IF_ERROR(
+        client.Print(token, [&] { return TokenTable(std::vector{token}); }));
+    return Exit::kSuccess;
+  });
+}
+
+std::string DescribeDeletion(const v1::DeleteRunsResponse& deleted) {
+  const std::string runs = Counted(deleted.run_count(), "run");
+  if (!deleted.dry_run()) return absl::StrCat("Deleted ", runs, ".\n");
+  if (deleted.runs().empty()) return "No run matches.\n";
+  return absl::StrCat("Without --dry-run this deletes ", runs,
+                      ". The oldest:\n", RunTable(deleted.runs()).ToText());
+}
+
+void AddDelete(Command& parent, ClientFlags& client) {
+  Command& command = parent.AddCommand(
+      "delete", "Delete runs, and what only they use",
+      "fleetprof admin delete --where device=broken-3 --dry-run");
+  auto& selection = command.Own<SelectionFlags>();
+  auto& dry_run = command.Own<bool>();
+  selection.AddTo(command);
+  command.Add("--dry-run", &dry_run, "Only say what would be deleted");
+  AdminConnection& connection = AddConnection(command, client);
+  command.OnRun([&]() -> absl::StatusOr<Exit> {
+    v1::DeleteRunsRequest request;
+    ASSIGN_OR_RETURN(*request.mutable_selection(), selection.Parse());
+    request.set_dry_run(dry_run);
+    ASSIGN_OR_RETURN(
+        const auto deleted,
+        connection.Call<v1::DeleteRunsResponse>("DeleteRuns", request));
+    RETURN_IF_ERROR(client.Print(
+        deleted,
+        [&] { return OneValue("runs", Cell::Integer(deleted.run_count())); },
+        [&] { return DescribeDeletion(deleted); }));
+    return Exit::kSuccess;
+  });
+}
+
+void AddBackup(Command& parent, ClientFlags& client) {
+  Command& command = parent.AddCommand(
+      "backup", "Copy the store while the server goes on working",
+      "fleetprof admin backup /backups/monday --data /var/lib/fleetprof");
+  auto& folder = command.Own<std::string>();
+  command.Add("DIR", &folder, "A new or empty folder on the server's machine")
+      .Required();
+  AdminConnection& connection = AddConnection(command, client);
+  command.OnRun([&]() -> absl::StatusOr<Exit> {
+    std::error_code left_to_the_server;
+    v1::BackUpRequest request;
+    request.set_folder(std::filesystem::absolute(folder, left_to_the_server));
+    ASSIGN_OR_RETURN(const auto copied,
+                     connection.Call<v1::BackUpResponse>("BackUp", request));
+    RETURN_IF_ERROR(client.Print(
+        copied,
+        [&] { return OneValue("runs", Cell::Integer(copied.run_count())); },
+        [&] {
+          return absl::StrCat("Copied ", Counted(copied.run_count(), "run"),
+                              " to ", Printable(request.folder()), ".\n");
+        }));
+    return Exit::kSuccess;
+  });
+}
+
+void AddRestore(Command& parent) {
+  Command& command = parent.AddCommand(
+      "restore", "Make a data folder from a backup",
+      "fleetprof admin restore /backups/monday --data /var/lib/fleetprof");
+  auto& backup = command.Own<std::string>();
+  auto& data = command.Own<std::string>(ServerOptions().data);
+  command.Add("BACKUP", &backup, "A folder that `admin backup` wrote")
+      .Required();
+  command.Add("--data", &data, "The data folder to make; new or empty")
+      .Shown("DIR")
+      .FromEnvironment("FLEETPROF_DATA");
+  command.OnRun([&]() -> absl::StatusOr<Exit> {
+    RETURN_IF_ERROR(sqlite::Restore(backup, data));
+    PrintNote(
+        absl::StrCat("Restored. Start it with: fleetprof serve --data ", data));
+    return Exit::kSuccess;
+  });
+}
+
+std::string DescribeCheck(const v1::CheckStoreResponse& checked) {
+  std::string text;
+  for (const std::string& problem : checked.problems()) {
+    absl::StrAppend(&text, Printable(problem), "\n");
+  }
+  return absl::StrCat(text, "Checked ", Counted(checked.run_count(), "run"),
+                      " and ", Counted(checked.artifact_count(), "artifact"),
+                      ": ", Counted(checked.problem_count(), "problem"), ".\n");
+}
+
+void AddCheck(Command& parent, ClientFlags& client) {
+  Command& command = parent.AddCommand(
+      "check",
+      "Rebuild every original against its checksum; exit 1 on a problem",
+      "fleetprof admin check --data /var/lib/fleetprof");
+  AdminConnection& connection = AddConnection(command, client);
+  command.OnRun([&]() -> absl::StatusOr<Exit> {
+    ASSIGN_OR_RETURN(const auto checked,
+                     connection.Call<v1::CheckStoreResponse>(
+                         "CheckStore", v1::CheckStoreRequest()));
+    const auto table = [&] {
+      Table problems({"problem"});
+      for (const std::string& one : checked.problems()) problems.AddRow({one});
+      return problems;
+    };
+    RETURN_IF_ERROR(
+        client.Print(checked, table, [&] { return DescribeCheck(checked); }));
+    return checked.problem_count() == 0 ? Exit::kSuccess : Exit::kFinding;
+  });
+}
+
+}  // namespace
+
+void AddAdminCommands(Command& program, ClientFlags& client) {
+  Command& admin =
+      program.AddCommand("admin", "Tokens, deletion, backups and checks",
+                         "fleetprof admin check --data /var/lib/fleetprof");
+  Command& token =
+      admin.AddCommand("token", "Make, list and revoke tokens",
+                       "fleetprof admin token create ci --role read");
+  AddCreateToken(token, client);
+  AddListTokens(token, client);
+  AddRevokeToken(token, client);
+  AddDelete(admin, client);
+  AddBackup(admin, client);
+  AddRestore(admin);
+  AddCheck(admin, client);
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,60 @@
+#include "cli/admin/connection.h"
+
+#include <filesystem>
+#include <system_error>
+
+#include "base/file.h"
+#include "base/status.h"
+#include "fleetprof/v1/admin.pb.h"
+
+namespace fleetprof {
+namespace {
+
+std::unique_ptr<Channel> Through(const AdminSocket& socket) {
+  return Connect({.address = "unix:" + socket.path, .tls = {}});
+}
+
+bool Answers(const AdminSocket& socket) {
+  return !absl::IsUnavailable(
+      Through(socket)
+          ->Call<v1::ListTokensResponse>("Admin/ListTokens",
+                                         v1::ListTokensRequest())
+          .status());
+}
+
+}  // namespace
+
+void AdminConnection::AddTo(Command& command, ClientFlags& client) {
+  client_ = &client;
+  command
+      .Add("--data", &data_,
+           "The server's data folder; no token or running server is needed")
+      .Shown("DIR")
+      .FromEnvironment("FLEETPROF_DATA");
+  client.AddTo(command);
+}
+
+absl::StatusOr<AdminConnection::Open> AdminConnection::Connect() const {
+  std::error_code missing;
+  ServerOptions options = {.grpc = "", .http = ""};
+  if (!data_.empty()) {
+    options.data = data_;
+  } else if (client_->server_given() ||
+             !std::filesystem::exists(options.data, missing)) {
+    return Open{.channel = client_->Connect()};
+  }
+  if (may_create_) {
+    RETURN_IF_ERROR(MakeFolders(options.data));
+  } else if (!std::filesystem::exists(options.data + "/lock", missing)) {
+    return Invalid(options.data, ": this is not a server's data folder");
+  }
+  Open open;
+  ASSIGN_OR_RETURN(open.socket, AdminSocket::In(options.data));
+  if (!Answers(open.socket)) {
+    ASSIGN_OR_RETURN(open.own_server, Server::Start(options));
+  }
+  open.channel = Through(open.socket);
+  return open;
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,58 @@
+#include "cli/common/run_table.h"
+
+#include <string>
+
+#include "base/text.h"
+#include "proto/values.h"
+
+namespace fleetprof {
+namespace {
+
+// A prefix serves as an id. Only hashes are cut: other ids may differ late.
+std::string ShortId(const std::string& id) {
+  constexpr size_t kShown = 12;
+  const bool is_hash =
+      id.size() >= 32 && id.find_first_not_of("0123456789abcdef") == id.npos;
+  return is_hash ? id.substr(0, kShown) : id;
+}
+
+// The median of the warmest phase, and of its most frequent method.
+const v1::Latency* Headline(const v1::Run& run) {
+  const v1::Latency* best = nullptr;
+  for (const v1::Latency& latency : run.latencies()) {
+    if (latency.phase() < v1::PHASE_FIRST) continue;
+    if (best == nullptr || std::pair(latency.phase(), latency.count()) >
+                               std::pair(best->phase(), best->count())) {
+      best = &latency;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
+               bool whole_ids) {
+  Table table(
+      {"id", "received", "inferences", "failed", "median", "of", "labels"});
+  for (const v1::Run& run : runs) {
+    const v1::Latency* latency = Headline(run);
+    const char* phase = "";
+    if (latency != nullptr) {
+      phase = latency->phase() == v1::PHASE_STEADY  ? "steady"
+              : latency->phase() == v1::PHASE_FIRST ? "first"
+                                                    : "warm-up";
+    }
+    table.AddRow({whole_ids ? run.id() : ShortId(run.id()),
+                  FormatTime(FromTimestamp(run.receive_time())),
+                  Cell::Integer(run.inference_count()),
+                  Cell::Integer(run.failure_count()),
+                  latency == nullptr
+                      ? Cell()
+                      : ValueCell(latency->p50(), latency->unit()),
+                  phase, FormatLabels(run.labels())});
+  }
+  return table;
+}
+
+}  // namespace fleetprof

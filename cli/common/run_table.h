@@ -1,0 +1,15 @@
+#ifndef FLEETPROF_CLI_COMMON_RUN_TABLE_H_
+#define FLEETPROF_CLI_COMMON_RUN_TABLE_H_
+
+#include "base/table.h"
+#include "fleetprof/v1/run.pb.h"
+
+namespace fleetprof {
+
+// One row a run. `whole_ids` keeps ids from being shortened.
+Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
+               bool whole_ids = false);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_CLI_COMMON_RUN_TABLE_H_

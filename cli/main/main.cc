@@ -1,0 +1,40 @@
+#include "base/flags/command.h"
+#include "cli/admin/commands.h"
+#include "cli/attach/commands.h"
+#include "cli/calls/commands.h"
+#include "cli/compare/commands.h"
+#include "cli/export/commands.h"
+#include "cli/fleet/commands.h"
+#include "cli/runs/commands.h"
+#include "cli/serve/command.h"
+#include "cli/verify/commands.h"
+#include "proto/rpc/client_flags.h"
+
+namespace fleetprof {
+namespace {
+
+void Describe(Command& program, ClientFlags& client) {
+  client.AddTo(program, {"markdown"});
+  AddServeCommand(program);
+  for (const auto add :
+       {AddPushCommand, AddRunsCommand, AddShowCommand, AddInspectCommand,
+        AddCompareCommands, AddFleetCommands, AddVerifyCommands,
+        AddCallsCommands, AddAttachCommands, AddExportCommands,
+        AddAdminCommands}) {
+    add(program, client);
+  }
+}
+
+}  // namespace
+}  // namespace fleetprof
+
+int main(int argc, char** argv) {
+  fleetprof::ClientFlags client;
+  return fleetprof::Command::Main(
+      "fleetprof",
+      "Says whether a build got slower on your devices, and in which operator",
+      [&client](fleetprof::Command& program) {
+        fleetprof::Describe(program, client);
+      },
+      argc, argv);
+}

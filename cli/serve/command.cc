@@ -1,0 +1,153 @@
+#include "cli/serve/command.h"
+
+#include <csignal>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/stop_signal.h"
+#include "base/text.h"
+#include "server/app/server.h"
+
+namespace fleetprof {
+namespace {
+
+struct ServeFlags {
+  void AddTo(Command& command);
+  absl::StatusOr<ServerOptions> Parse() const;
+
+  ServerOptions options;
+  std::string max_age;
+  std::string max_size;
+  std::vector<std::string> pins;
+  std::string retention_interval = "1m";
+  std::string max_in_flight;
+  std::string log_format = "json";
+};
+
+void ServeFlags::AddTo(Command& command) {
+  command.Add("--data", &options.data, "The folder that holds the store")
+      .Shown("DIR");
+  command.Add("--grpc", &options.grpc, "Where agents and commands connect")
+      .Shown("HOST:PORT");
+  command.Add("--http", &options.http, "Where the page, API and metrics are")
+      .Shown("HOST:PORT");
+  command.Add("--tls-cert", &options.tls.cert, "The certificate of both ports")
+      .Shown("FILE");
+  command.Add("--tls-key", &options.tls.key, "Its key").Shown("FILE");
+  command
+      .Add("--tls-client-ca", &options.tls.client_ca,
+           "Require client certificates from this authority")
+      .Shown("FILE");
+  command.Add("--insecure", &options.insecure,
+              "Listen beyond loopback without TLS and tokens");
+  command
+      .Add("--allow-host", &options.allowed_hosts,
+           "A Host header to accept on loopback, such as a proxy's")
+      .Shown("NAME");
+  command.Add("--max-age", &max_age, "Delete runs older than this, such as 90d")
+      .Shown("DURATION");
+  command
+      .Add("--max-size", &max_size,
+           "Delete the oldest runs beyond this, such as 100GB")
+      .Shown("SIZE");
+  command.Add("--pin", &pins, "Keep the runs that match, such as build=41")
+      .Shown("SELECTOR");
+  command
+      .Add("--retention-interval", &retention_interval,
+           "How often to look for runs to delete")
+      .Shown("DURATION");
+  command
+      .Add("--max-connections", &options.max_connections,
+           "Open gRPC connections")
+      .InRange(2, 1e6);
+  command
+      .Add("--max-in-flight", &max_in_flight,
+           "Bytes of runs that are being received and stored (default 528MiB)")
+      .Shown("SIZE");
+  command
+      .Add("--max-rate", &options.max_rate,
+           "Requests and runs a second for each client")
+      .InRange(0.01, 1e9);
+  command.Add("--log-format", &log_format, "How to write the log")
+      .OneOf({"json", "text"});
+  command.TakeSettings();
+}
+
+absl::StatusOr<absl::Duration> PositiveDuration(const std::string& flag,
+                                                const std::string& text) {
+  ASSIGN_OR_RETURN(const absl::Duration duration,
+                   About(flag, ParseDuration(text)));
+  if (duration <= absl::ZeroDuration()) {
+    return Invalid(flag, ": it must be more than zero");
+  }
+  return duration;
+}
+
+absl::StatusOr<ServerOptions> ServeFlags::Parse() const {
+  ServerOptions parsed = options;
+  if (parsed.grpc.empty() || parsed.http.empty()) {
+    return Invalid("--grpc and --http each need a HOST:PORT");
+  }
+  RetentionPolicy& retention = parsed.retention;
+  if (!max_age.empty()) {
+    ASSIGN_OR_RETURN(retention.max_age, PositiveDuration("--max-age", max_age));
+  }
+  if (!max_size.empty()) {
+    ASSIGN_OR_RETURN(retention.max_bytes,
+                     About("--max-size", ParseSize(max_size)));
+  }
+  ASSIGN_OR_RETURN(retention.interval, PositiveDuration("--retention-interval",
+                                                        retention_interval));
+  for (const std::string& pin : pins) {
+    ASSIGN_OR_RETURN(Selector selector, About("--pin", Selector::Parse(pin)));
+    retention.pins.push_back(std::move(selector));
+  }
+  if (!max_in_flight.empty()) {
+    ASSIGN_OR_RETURN(parsed.max_bytes_in_flight,
+                     About("--max-in-flight", ParseSize(max_in_flight)));
+  }
+  return parsed;
+}
+
+absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
+  ASSIGN_OR_RETURN(const ServerOptions options, flags.Parse());
+  if (flags.log_format == "json") LogAsJson();
+  // A closed socket or a file size limit is a failed write, and no more.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  CatchStopSignals();
+  ASSIGN_OR_RETURN(auto server, Server::Start(options));
+  LogInfo("serving", {{"data", options.data},
+                      {"grpc", server->grpc_address()},
+                      {"http", server->web_address()}});
+  // Nobody need be reading this line.
+  WriteFile("-",
+            absl::StrCat("fleetprof is serving: gRPC ", server->grpc_address(),
+                         ", web page ", server->web_address(), "\n"))
+      .IgnoreError();
+  while (!WaitForStop(absl::Hours(1))) {
+  }
+  LogInfo("finishing the calls in progress");
+  server.reset();
+  LogInfo("stopped");
+  return Exit::kSuccess;
+}
+
+}  // namespace
+
+void AddServeCommand(Command& program) {
+  Command& command = program.AddCommand(
+      "serve", "Run the server",
+      "fleetprof serve --data /var/lib/fleetprof --max-age 90d\n"
+      "fleetprof serve --config /etc/fleetprof/server.toml");
+  auto& flags = command.Own<ServeFlags>();
+  flags.AddTo(command);
+  command.OnRun([&flags] { return Serve(flags); });
+}
+
+}  // namespace fleetprof
