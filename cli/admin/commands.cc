@@ -33,10 +33,10 @@ Table TokenTable(const Tokens& tokens) {
                   absl::AsciiStrToLower(absl::StripPrefix(
                       v1::Token::Role_Name(token.role()), "ROLE_")),
                   token.device(),
-                  FormatTime(FromTimestamp(token.create_time())),
-                  token.has_revoke_time()
-                      ? FormatTime(FromTimestamp(token.revoke_time()))
-                      : ""});
+                  fleetprof::FormatTime(FromTimestamp(token.create_time())),
+                  token.has_revoke_time() ? fleetprof::FormatTime(FromTimestamp(
+                                                token.revoke_time()))
+                                          : ""});
   }
   return table;
 }

@@ -35,20 +35,21 @@ void AdminConnection::AddTo(Command& command, ClientFlags& client) {
 }
 
 absl::StatusOr<AdminConnection::Open> AdminConnection::Connect() const {
+  Open open;
   std::error_code missing;
   ServerOptions options = {.grpc = "", .http = ""};
   if (!data_.empty()) {
     options.data = data_;
   } else if (client_->server_given() ||
              !std::filesystem::exists(options.data, missing)) {
-    return Open{.channel = client_->Connect()};
+    open.channel = client_->Connect();
+    return open;
   }
   if (may_create_) {
     RETURN_IF_ERROR(MakeFolders(options.data));
   } else if (!std::filesystem::exists(options.data + "/lock", missing)) {
     return Invalid(options.data, ": this is not a server's data folder");
   }
-  Open open;
   ASSIGN_OR_RETURN(open.socket, AdminSocket::In(options.data));
   if (!Answers(open.socket)) {
     ASSIGN_OR_RETURN(open.own_server, Server::Start(options));

@@ -44,7 +44,7 @@ Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
                                                     : "warm-up";
     }
     table.AddRow({whole_ids ? run.id() : ShortId(run.id()),
-                  FormatTime(FromTimestamp(run.receive_time())),
+                  fleetprof::FormatTime(FromTimestamp(run.receive_time())),
                   Cell::Integer(run.inference_count()),
                   Cell::Integer(run.failure_count()),
                   latency == nullptr

@@ -57,14 +57,15 @@ absl::Status SetField(const std::string& path, std::string text,
 absl::Status Describe(const std::string& given, const std::string& value,
                       v1::PushRequest* run) {
   const std::string name = absl::StrReplaceAll(given, {{"-", "_"}});
-  const auto* setting = std::ranges::find(Settings(), name, &Setting::name);
+  const absl::Span<const Setting> settings = Settings();
+  const auto* setting = std::ranges::find(settings, name, &Setting::name);
   if (name == "id") {
     run->set_id(value);
   } else if (name == "source_name") {
     run->set_source_name(ToValidUtf8(value));
   } else if (name == "label") {
     return ApplyLabel(value, run);
-  } else if (setting == Settings().end()) {
+  } else if (setting == settings.end()) {
     return ApplyLabel(name + "=" + value, run);
   } else if (!value.empty()) {
     return setting->apply(name, value, run);
