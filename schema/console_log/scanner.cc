@@ -87,7 +87,7 @@ void Scanner::Feed(absl::string_view bytes) {
 }
 
 void Scanner::FlushIfWhole() {
-  if (!file_ && line_.empty()) EndSection();
+  if (!file_ && !absl::StrContains(line_, kEchoOpener)) EndSection();
 }
 
 void Scanner::Finish() {

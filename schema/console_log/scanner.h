@@ -39,7 +39,7 @@ class Scanner {
 
   void Feed(absl::string_view bytes);
 
-  // Hands on the open section, unless a line or a file is half printed.
+  // Hands on the open section, unless a file is half printed.
   void FlushIfWhole();
 
   // The log has ended. What is fed later comes from another start.

@@ -1,0 +1,1 @@
+fleetprof_library(COLD USES agent/monitor schema/console_log)
