@@ -1,4 +1,6 @@
 #include "agent/farm/commands.h"
+#include "agent/monitor/commands.h"
+#include "agent/serial/command.h"
 #include "agent/watch/command.h"
 #include "base/flags/command.h"
 #include "proto/rpc/client_flags.h"
@@ -12,6 +14,8 @@ int main(int argc, char** argv) {
         fleetprof::AddWatchCommand(program, client);
         fleetprof::AddRunCommand(program, client);
         fleetprof::AddSpoolCommands(program, client);
+        fleetprof::AddMonitorCommands(program, client);
+        fleetprof::AddSerialCommand(program, client);
       },
       argc, argv);
 }

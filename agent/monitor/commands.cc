@@ -171,7 +171,8 @@ absl::StatusOr<RecorderLocation> LocationFrom(const LiveFlags& flags) {
 absl::StatusOr<FollowOptions> OptionsFrom(const LiveFlags& flags) {
   FollowOptions options = {.reset = flags.reset, .only_new = flags.only_new};
   ASSIGN_OR_RETURN(options.location, LocationFrom(flags));
-  ASSIGN_OR_RETURN(options.patience, About("--wait", ParseDuration(flags.wait)));
+  ASSIGN_OR_RETURN(options.patience,
+                   About("--wait", ParseDuration(flags.wait)));
   if (!flags.duration.empty()) {
     ASSIGN_OR_RETURN(options.duration,
                      About("--duration", ParseDuration(flags.duration)));
@@ -271,7 +272,9 @@ absl::StatusOr<Exit> MonitorFile(const FileFlags& flags,
             return StopRequested() ? absl::CancelledError("stopped") : written;
           }};
   if (sink.wants_records()) {
-    visitor.on_records = [&](absl::string_view bytes) { sink.AddRecords(bytes); };
+    visitor.on_records = [&](absl::string_view bytes) {
+      sink.AddRecords(bytes);
+    };
   }
   // It is read in constant memory, so any size will do.
   const npu::Replay replay = npu::ReplayCapture(
@@ -294,9 +297,11 @@ void AddProbeCommand(Command& monitor, ClientFlags& client) {
   Command& command = monitor.AddCommand(
       "daplink", "Read a running target through a debug probe",
       "fleetprof-agent monitor daplink --target mps3_an540 firmware.elf\n"
-      "fleetprof-agent monitor daplink --gdb 3333 firmware.elf -o samples.json");
+      "fleetprof-agent monitor daplink --gdb 3333 firmware.elf -o "
+      "samples.json");
   auto& flags = command.Own<ProbeFlags>();
-  command.Add("--target", &flags.target, "The board, if OpenOCD is to be started")
+  command
+      .Add("--target", &flags.target, "The board, if OpenOCD is to be started")
       .Shown("NAME");
   command
       .Add("--openocd", &flags.openocd,

@@ -31,7 +31,8 @@ absl::StatusOr<std::pair<std::string, std::string>> SplitAddress(
     absl::string_view address) {
   const size_t colon = address.rfind(':');
   const absl::string_view port = address.substr(colon + 1);
-  absl::string_view host = colon == address.npos ? "" : address.substr(0, colon);
+  absl::string_view host =
+      colon == address.npos ? "" : address.substr(0, colon);
   host = absl::StripSuffix(absl::StripPrefix(host, "["), "]");
   int number = 0;
   if (!absl::SimpleAtoi(port, &number) || number < 1 || number > 65535) {
@@ -61,7 +62,8 @@ absl::StatusOr<Connection> Connection::Open(absl::string_view server,
         ::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const timeval timeout = absl::ToTimeval(kAnswerTimeout);
     const int on = 1;
-    setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+    setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout,
+               sizeof(timeout));
     setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     if (connect(socket.get(), found->ai_addr, found->ai_addrlen) == 0) {
       return Connection(std::move(socket), name);
@@ -119,7 +121,8 @@ absl::Status Connection::ReceiveMore(absl::Time deadline) {
   std::array<char, 16 * kKiB> buffer;
   const ssize_t size = recv(socket_.get(), buffer.data(), buffer.size(), 0);
   if (size < 0) return Trouble(name_);
-  if (size == 0) return absl::UnavailableError(name_ + " closed the connection");
+  if (size == 0)
+    return absl::UnavailableError(name_ + " closed the connection");
   received_.append(buffer.data(), size);
   return absl::OkStatus();
 }

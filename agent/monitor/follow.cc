@@ -95,9 +95,10 @@ class Follower {
     if (poll.restarted) {
       LogInfo("the firmware has restarted");
       // The recorder's own event marks the very place, unless it was lost.
-      if (std::none_of(
-              poll.records.begin(), poll.records.end(),
-              [](const Record& record) { return record.starts_init_event(); })) {
+      if (std::none_of(poll.records.begin(), poll.records.end(),
+                       [](const Record& record) {
+                         return record.starts_init_event();
+                       })) {
         sink_.Restart();
       }
     }
@@ -135,8 +136,9 @@ class Follower {
       next_trouble_warning_ = absl::Now() + kWarningInterval;
     }
     trouble_ = trouble;
-    retry_delay_ = std::min(2 * retry_delay_, not_ready ? kLongestNotReadyDelay
-                                                        : kLongestReconnectDelay);
+    retry_delay_ =
+        std::min(2 * retry_delay_,
+                 not_ready ? kLongestNotReadyDelay : kLongestReconnectDelay);
     return retry_delay_;
   }
 

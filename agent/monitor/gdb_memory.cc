@@ -182,7 +182,8 @@ class GdbMemory : public TargetMemory {
       if (start != '$' && start != '%') continue;
       ASSIGN_OR_RETURN(std::optional<std::string> packet, ReceivePacket(start));
       if (!packet) continue;
-      if (packet->size() >= 3 && (packet->at(0) == 'W' || packet->at(0) == 'X')) {
+      if (packet->size() >= 3 &&
+          (packet->at(0) == 'W' || packet->at(0) == 'X')) {
         return absl::UnavailableError(connection_.name() +
                                       " says that the target has exited");
       }

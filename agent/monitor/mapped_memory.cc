@@ -148,8 +148,9 @@ absl::StatusOr<uint64_t> ParseHex(absl::string_view text) {
 absl::StatusOr<std::vector<MemoryRegion>> ParseMemoryMap(
     absl::string_view json) {
   rapidjson::Document document;
-  document.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseCommentsFlag |
-                 rapidjson::kParseTrailingCommasFlag>(json.data(), json.size());
+  document
+      .Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseCommentsFlag |
+             rapidjson::kParseTrailingCommasFlag>(json.data(), json.size());
   if (document.HasParseError()) {
     return Invalid("it is not JSON in UTF-8: at byte ",
                    document.GetErrorOffset(), ": ",

@@ -55,10 +55,10 @@ class OpenOcdMemory : public TargetMemory {
     while (bytes.size() < size) {
       const size_t count = std::min((size - bytes.size()) / 4, kWordsInARead);
       const size_t expected = bytes.size() + (4 * count);
-      ASSIGN_OR_RETURN(const std::string words,
-                       Run(absl::StrCat("read_memory ",
-                                        Hex(address + bytes.size()), " 32 ",
-                                        count)));
+      ASSIGN_OR_RETURN(
+          const std::string words,
+          Run(absl::StrCat("read_memory ", Hex(address + bytes.size()), " 32 ",
+                           count)));
       for (const absl::string_view text : absl::StrSplit(words, ' ')) {
         uint32_t word = 0;
         if (!absl::SimpleHexAtoi(text, &word)) return Garbled(words);
@@ -119,10 +119,9 @@ absl::StatusOr<std::unique_ptr<TargetMemory>> AttachThrough(
 
 std::vector<std::string> CommandLine(const OpenOcdOptions& options, int port,
                                      bool reset) {
-  std::vector<std::string> commands = {"bindto 127.0.0.1",
-                                       absl::StrCat("tcl_port ", port),
-                                       "gdb_port disabled",
-                                       "telnet_port disabled"};
+  std::vector<std::string> commands = {
+      "bindto 127.0.0.1", absl::StrCat("tcl_port ", port), "gdb_port disabled",
+      "telnet_port disabled"};
   if (options.configs.empty()) {
     const std::vector<std::string> attach = AttachOnlyCommands(reset);
     commands.insert(commands.end(), attach.begin(), attach.end());

@@ -158,8 +158,8 @@ absl::StatusOr<bool> RingReader::Advance(TargetMemory& memory,
     }
   }
   const auto retried = static_cast<ptrdiff_t>(slots.size());
-  RETURN_IF_ERROR(ReadSlots(memory, place->cursor - (place->anchor ? 1 : 0),
-                            head, &slots));
+  RETURN_IF_ERROR(
+      ReadSlots(memory, place->cursor - (place->anchor ? 1 : 0), head, &slots));
 
   // The firmware went on writing meanwhile, and may have lapped some of them.
   ASSIGN_OR_RETURN(const RecorderStatus after, ReadStatus(memory));

@@ -109,7 +109,8 @@ void RunFeed::SpoolUntilDrained() {
   for (;;) {
     Submission next;
     {
-      const absl::MutexLock lock(&mu_, absl::Condition(this, &RunFeed::HasWork));
+      const absl::MutexLock lock(&mu_,
+                                 absl::Condition(this, &RunFeed::HasWork));
       if (queue_.empty()) return;
       next = std::move(queue_.front());
       queue_.pop_front();

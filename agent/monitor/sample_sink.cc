@@ -66,7 +66,8 @@ void SampleSink::EndRun() {
 void SampleSink::AddJob(const npu::Job& job) {
   std::string storage;
   for (const npu::Sample& sample : job.samples) {
-    event_recorder::AppendRecords(npu::ToEvent(sample, &storage), &run_.payload);
+    event_recorder::AppendRecords(npu::ToEvent(sample, &storage),
+                                  &run_.payload);
   }
   run_.inferences += job.ended() ? 1 : 0;
   run_due_ = std::min(run_due_, absl::Now() + options_.run_interval);

@@ -73,8 +73,8 @@ class SectionTaker {
   void TakeProfile(Section section) {
     monitor::BoardRun run = {.payload = std::move(section.text)};
     const absl::StatusOr<Trace> trace = DecodeSection(
-        section,
-        {feed_ == nullptr ? v1::Context::default_instance() : feed_->context()});
+        section, {feed_ == nullptr ? v1::Context::default_instance()
+                                   : feed_->context()});
     if (!trace.ok()) {
       Complain(trace.status().message());
       return;
@@ -82,10 +82,9 @@ class SectionTaker {
     ++taken_;
     if (!flags_.extract.empty()) status_ = Extract(section);
     const std::vector<Block>& blocks = trace->layout->blocks;
-    run.inferences =
-        std::count_if(blocks.begin(), blocks.end(), [](const Block& block) {
-          return block.kind == BlockKind::kInference;
-        });
+    run.inferences = std::count_if(
+        blocks.begin(), blocks.end(),
+        [](const Block& block) { return block.kind == BlockKind::kInference; });
     for (const std::string& warning : trace->warnings) LogWarning(warning);
     LogInfo("run read", {{"inferences", absl::StrCat(run.inferences)}});
     if (feed_ == nullptr) return;
@@ -111,7 +110,8 @@ class SectionTaker {
   }
 
   void Complain(absl::string_view fault) const {
-    LogWarning("output skipped", {{"device", flags_.device}, {"reason", fault}});
+    LogWarning("output skipped",
+               {{"device", flags_.device}, {"reason", fault}});
   }
 
   const SerialFlags& flags_;
@@ -149,7 +149,8 @@ absl::Status FollowPort(const SerialFlags& flags, std::optional<Port> port,
         port->Read(last ? absl::ZeroDuration() : kStopCheckInterval);
     if (absl::IsOutOfRange(bytes.status())) break;
     if (absl::IsUnavailable(bytes.status())) {
-      LogWarning("waiting for the port", {{"reason", bytes.status().message()}});
+      LogWarning("waiting for the port",
+                 {{"reason", bytes.status().message()}});
       scanner.Finish();
       port.reset();
       if (!taker.done()) port = AwaitPort(flags);
@@ -157,7 +158,8 @@ absl::Status FollowPort(const SerialFlags& flags, std::optional<Port> port,
     }
     RETURN_IF_ERROR(bytes.status());
     scanner.Feed(*bytes);
-    if (copy.get() >= 0) RETURN_IF_ERROR(WriteAll(copy.get(), *bytes, flags.copy));
+    if (copy.get() >= 0)
+      RETURN_IF_ERROR(WriteAll(copy.get(), *bytes, flags.copy));
     if (!bytes->empty()) heard = absl::Now();
     if (bytes->empty() && absl::Now() - heard >= quiet) scanner.FlushIfWhole();
   }

@@ -39,8 +39,8 @@ absl::Status Configure(int fd, const std::string& path, int64_t baud) {
 
 absl::StatusOr<Port> Port::Open(const std::string& path, int64_t baud) {
   if (path == "-") {
-    return Port(path,
-                Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)), false);
+    return Port(path, Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)),
+                false);
   }
   ASSIGN_OR_RETURN(Descriptor file,
                    OpenFile(path, O_RDONLY | O_NOCTTY | O_NONBLOCK));
@@ -51,7 +51,8 @@ absl::StatusOr<Port> Port::Open(const std::string& path, int64_t baud) {
 
 bool Port::is_file() const {
   struct stat file = {};
-  return path_ != "-" && fstat(file_.get(), &file) == 0 && S_ISREG(file.st_mode);
+  return path_ != "-" && fstat(file_.get(), &file) == 0 &&
+         S_ISREG(file.st_mode);
 }
 
 absl::StatusOr<std::string> Port::Read(absl::Duration timeout) {
