@@ -209,6 +209,20 @@ absl::StatusOr<Exit> MonitorLive(const LiveFlags& flags,
   return Conclude(sink, feed.get(), followed.fault);
 }
 
+absl::StatusOr<std::unique_ptr<TargetMemory>> AttachToProbe(
+    const ProbeFlags& flags, bool reset) {
+  if (!flags.openocd.empty()) {
+    ASSIGN_OR_RETURN(Connection tcl, Connection::Open("OpenOCD", flags.openocd));
+    return AttachThroughOpenOcd(std::move(tcl), reset);
+  }
+  if (flags.gdb.empty()) return StartOpenOcd(flags.start, reset);
+  GdbMode mode = GdbMode::kNonStop;
+  if (flags.gdb_mode == "running") mode = GdbMode::kRunning;
+  if (flags.gdb_mode == "halt") mode = GdbMode::kHalt;
+  ASSIGN_OR_RETURN(Connection gdb, Connection::Open("the GDB server", flags.gdb));
+  return AttachThroughGdb(std::move(gdb), mode, reset);
+}
+
 absl::StatusOr<Exit> MonitorProbe(const ProbeFlags& flags,
                                   const ClientFlags& client) {
   const std::vector<bool> ways = {!flags.gdb.empty(), !flags.openocd.empty(),
@@ -219,9 +233,6 @@ absl::StatusOr<Exit> MonitorProbe(const ProbeFlags& flags,
   if (flags.gdb.empty() && !flags.gdb_mode.empty()) {
     return Invalid("--gdb-mode needs --gdb");
   }
-  GdbMode mode = GdbMode::kNonStop;
-  if (flags.gdb_mode == "running") mode = GdbMode::kRunning;
-  if (flags.gdb_mode == "halt") mode = GdbMode::kHalt;
   if (ways == std::vector<bool>(ways.size()) && flags.target != "mps3_an540") {
     PrintNote(absl::StrCat(
         "attaching to ", flags.target,
@@ -229,9 +240,7 @@ absl::StatusOr<Exit> MonitorProbe(const ProbeFlags& flags,
         "suit it, give --openocd-config"));
   }
   return MonitorLive(flags.live, client, [&](bool reset) {
-    if (!flags.gdb.empty()) return ConnectToGdb(flags.gdb, mode, reset);
-    if (!flags.openocd.empty()) return ConnectToOpenOcd(flags.openocd, reset);
-    return StartOpenOcd(flags.start, reset);
+    return AttachToProbe(flags, reset);
   });
 }
 

@@ -18,6 +18,8 @@ class Connection {
   // end `server`.
   static absl::StatusOr<Connection> Open(absl::string_view server,
                                          absl::string_view address);
+  Connection(Descriptor socket, std::string name)
+      : socket_(std::move(socket)), name_(std::move(name)) {}
 
   absl::Status Send(absl::string_view bytes);
 
@@ -29,9 +31,6 @@ class Connection {
   const std::string& name() const { return name_; }
 
  private:
-  Connection(Descriptor socket, std::string name)
-      : socket_(std::move(socket)), name_(std::move(name)) {}
-
   absl::Status ReceiveMore(absl::Time deadline);
 
   Descriptor socket_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -11,7 +12,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "agent/monitor/connection.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -221,10 +221,8 @@ class GdbMemory : public TargetMemory {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<TargetMemory>> ConnectToGdb(
-    const std::string& address, GdbMode mode, bool reset) {
-  ASSIGN_OR_RETURN(Connection connection,
-                   Connection::Open("the GDB server", address));
+absl::StatusOr<std::unique_ptr<TargetMemory>> AttachThroughGdb(
+    Connection connection, GdbMode mode, bool reset) {
   // As GDB does, acknowledge whatever the server sent before we came.
   RETURN_IF_ERROR(connection.Send("+"));
   auto memory = std::make_unique<GdbMemory>(std::move(connection), mode);

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 
 #include "absl/status/statusor.h"
+#include "agent/monitor/connection.h"
 #include "agent/monitor/target_memory.h"
 
 namespace fleetprof::monitor {
@@ -17,8 +17,8 @@ enum class GdbMode : uint8_t {
   kHalt,     // Halt, read and resume, which is all that QEMU allows.
 };
 
-absl::StatusOr<std::unique_ptr<TargetMemory>> ConnectToGdb(
-    const std::string& address, GdbMode mode, bool reset);
+absl::StatusOr<std::unique_ptr<TargetMemory>> AttachThroughGdb(
+    Connection connection, GdbMode mode, bool reset);
 
 }  // namespace fleetprof::monitor
 

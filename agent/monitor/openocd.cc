@@ -11,7 +11,6 @@
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "agent/monitor/child_process.h"
-#include "agent/monitor/connection.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
@@ -37,6 +36,20 @@ std::vector<std::string> AttachOnlyCommands(bool reset) {
           absl::StrCat("target create mps3_an540.cpu ",
                        reset ? "cortex_m" : "mem_ap",
                        " -dap mps3_an540.dap -ap-num 0")};
+}
+
+// OpenOCD's last words on one line, without its banner.
+std::string Complaint(absl::string_view output) {
+  std::vector<std::string> lines;
+  for (const absl::string_view line :
+       absl::StrSplit(output, '\n', absl::SkipWhitespace())) {
+    if (absl::StrContains(line, "openocd.org/doc")) {
+      lines.clear();
+    } else {
+      lines.push_back(Printable(absl::StripAsciiWhitespace(line)));
+    }
+  }
+  return absl::StrJoin(lines, "; ");
 }
 
 class OpenOcdMemory : public TargetMemory {
@@ -133,28 +146,16 @@ std::vector<std::string> CommandLine(const OpenOcdOptions& options, int port,
   for (const std::string& config : options.configs) {
     line.insert(line.end(), {"-f", config});
   }
+  // Otherwise the port opens first, and a missing probe shows only as a closed
+  // connection.
+  line.insert(line.end(), {"-c", "init"});
   return line;
-}
-
-// OpenOCD's last words on one line, without its banner.
-std::string Complaint(absl::string_view output) {
-  std::vector<std::string> lines;
-  for (const absl::string_view line :
-       absl::StrSplit(output, '\n', absl::SkipWhitespace())) {
-    if (absl::StrContains(line, "openocd.org/doc")) {
-      lines.clear();
-    } else {
-      lines.push_back(Printable(absl::StripAsciiWhitespace(line)));
-    }
-  }
-  return absl::StrJoin(lines, "; ");
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<TargetMemory>> ConnectToOpenOcd(
-    const std::string& address, bool reset) {
-  ASSIGN_OR_RETURN(Connection connection, Connection::Open("OpenOCD", address));
+absl::StatusOr<std::unique_ptr<TargetMemory>> AttachThroughOpenOcd(
+    Connection connection, bool reset) {
   return AttachThrough(std::move(connection), nullptr, reset);
 }
 

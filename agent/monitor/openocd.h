@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "agent/monitor/connection.h"
 #include "agent/monitor/target_memory.h"
 
 // A target's memory through OpenOCD's Tcl port, which halts nothing.
 namespace fleetprof::monitor {
 
 // Uses an OpenOCD that is already running.
-absl::StatusOr<std::unique_ptr<TargetMemory>> ConnectToOpenOcd(
-    const std::string& address, bool reset);
+absl::StatusOr<std::unique_ptr<TargetMemory>> AttachThroughOpenOcd(
+    Connection connection, bool reset);
 
 struct OpenOcdOptions {
   std::string program = "openocd";
