@@ -212,14 +212,16 @@ absl::StatusOr<Exit> MonitorLive(const LiveFlags& flags,
 absl::StatusOr<std::unique_ptr<TargetMemory>> AttachToProbe(
     const ProbeFlags& flags, bool reset) {
   if (!flags.openocd.empty()) {
-    ASSIGN_OR_RETURN(Connection tcl, Connection::Open("OpenOCD", flags.openocd));
+    ASSIGN_OR_RETURN(Connection tcl,
+                     Connection::Open("OpenOCD", flags.openocd));
     return AttachThroughOpenOcd(std::move(tcl), reset);
   }
   if (flags.gdb.empty()) return StartOpenOcd(flags.start, reset);
   GdbMode mode = GdbMode::kNonStop;
   if (flags.gdb_mode == "running") mode = GdbMode::kRunning;
   if (flags.gdb_mode == "halt") mode = GdbMode::kHalt;
-  ASSIGN_OR_RETURN(Connection gdb, Connection::Open("the GDB server", flags.gdb));
+  ASSIGN_OR_RETURN(Connection gdb,
+                   Connection::Open("the GDB server", flags.gdb));
   return AttachThroughGdb(std::move(gdb), mode, reset);
 }
 
@@ -239,9 +241,8 @@ absl::StatusOr<Exit> MonitorProbe(const ProbeFlags& flags,
         " as to mps3_an540: CMSIS-DAP, SWD, access port 0; if that does not "
         "suit it, give --openocd-config"));
   }
-  return MonitorLive(flags.live, client, [&](bool reset) {
-    return AttachToProbe(flags, reset);
-  });
+  return MonitorLive(flags.live, client,
+                     [&](bool reset) { return AttachToProbe(flags, reset); });
 }
 
 absl::StatusOr<Exit> MonitorMemory(const MemoryFlags& flags,

@@ -5,7 +5,6 @@ import gzip
 import hashlib
 import json
 import os
-
 import textwrap
 
 import pytest
@@ -140,7 +139,7 @@ def test_the_debug_buffer_in_a_log_serves_verify(saved):
     for source, name in (("debug.bin", "debug_buffer"), ("etdp", "etdump")):
         encoded = base64.b64encode((SAMPLES / f"mlp_outputs.{source}").read_bytes()).decode()
         text += f'echo "{encoded}" | base64 -d >{name}.bin\n'
-    flags = ["--attach", SAMPLES / "mlp.bpte"]
+    flags = ["--attach", SAMPLES / "mlp.bpte", "--test-case", "0"]
     buffer = ["--attach", SAMPLES / "mlp_outputs.debug.bin"]
     expected = fleetprof("verify", SAMPLES / "mlp_outputs.etdp", *flags, *buffer).stdout
     assert fleetprof("verify", saved(text), *flags).stdout == expected

@@ -88,7 +88,9 @@ def test_gzip_standard_input_and_json_lines_give_the_same_samples(capture):
 
 def test_a_bad_file_or_command_line_is_named(capture, tmp_path):
     assert "daplink" in agent("monitor", status=2).stderr
-    assert "both read and written" in agent("monitor", "file", capture, "-o", capture, status=2).stderr
+    assert (
+        "both read and written" in agent("monitor", "file", capture, "-o", capture, status=2).stderr
+    )
     assert f"{__file__}: it is not" in agent("monitor", "file", __file__, status=2).stderr
     assert "No such file" in agent("monitor", "file", tmp_path / "none", status=2).stderr
     assert "u55" in agent("monitor", "file", capture, "--npu", "u99", status=2).stderr

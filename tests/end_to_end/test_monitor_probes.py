@@ -4,7 +4,6 @@ import contextlib
 import re
 import socket
 import struct
-
 import threading
 from pathlib import Path
 
@@ -98,7 +97,8 @@ def talk_gdb(server):
 
 def test_a_real_openocd_frames_long_answers_and_ends_with_the_monitor(tmp_path):
     samples = job(200)
-    script = f"""set image {{{" ".join(words(ram(samples, 2048)))}}}
+    script = f"""init
+        set image {{{" ".join(words(ram(samples, 2048)))}}}
         proc read_memory {{address width count}} {{
             set first [expr {{($address - {BASE}) / 4}}]
             lrange $::image $first [expr {{$first + $count - 1}}]

@@ -16,7 +16,9 @@ SAMPLES_IN_A_JOB = 8
 def build(elf, *flags):
     options = "-std=c++17 -mcpu=cortex-m55 -mthumb -Os -ffreestanding -fno-exceptions -nostdlib"
     command = ["arm-none-eabi-g++", *options.split(), "-Wall", "-Wextra", "-Werror", *flags]
-    subprocess.run([*command, "-T", SOURCES / "an547.ld", SOURCES / "main.cc", "-o", elf], check=True)
+    subprocess.run(
+        [*command, "-T", SOURCES / "an547.ld", SOURCES / "main.cc", "-o", elf], check=True
+    )
     return elf
 
 
@@ -40,7 +42,8 @@ class Board:
         options = f"""-M mps3-an547,memory-backend=ram -nic none -display none
             -chardev socket,id=uart,fd={uart.fileno()} -serial chardev:uart
             -chardev socket,id=qmp,fd={control.fileno()} -mon qmp,mode=control
-            -chardev socket,id=gdb,fd={gdb.fileno()},server=on,wait=off,nodelay=on -gdb chardev:gdb"""
+            -chardev socket,id=gdb,fd={gdb.fileno()},server=on,wait=off,nodelay=on
+            -gdb chardev:gdb"""
         memory = f"memory-backend-file,id=ram,size=2G,share=on,mem-path={folder / 'ram'}"
         process = subprocess.Popen(
             ["qemu-system-arm", *options.split(), "-object", memory, "-kernel", elf],

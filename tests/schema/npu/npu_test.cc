@@ -19,9 +19,9 @@ namespace {
 
 using event_recorder::AppendRecords;
 using event_recorder::Event;
+using testing::Decoded;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using testing::Decoded;
 using testing::RecorderFile;
 
 constexpr uint32_t kRunning = 1;
@@ -58,7 +58,8 @@ std::vector<std::vector<uint64_t>> Split(const std::vector<Sample>& samples) {
 absl::StatusOr<Trace> ReadAsU55(const std::vector<Sample>& samples) {
   std::string file;
   std::string storage;
-  for (const Sample& one : samples) AppendRecords(ToEvent(one, &storage), &file);
+  for (const Sample& one : samples)
+    AppendRecords(ToEvent(one, &storage), &file);
   v1::Context context;
   context.set_npu("u55");
   return kNpuSamplesFormat.read_stream(*OpenStream(Bytes(file), file.size()),
@@ -87,7 +88,8 @@ TEST(CaptureTest, BinaryCapturesMeetTheirTruth) {
 TEST(CaptureTest, SemihostingLogMeetsItsTruth) {
   SKIP_WITHOUT_CORPUS();
   Decoded decoded;
-  EXPECT_OK(Decode(RecorderFile("u85-mixed.EventRecorder.log"), &decoded).fault);
+  EXPECT_OK(
+      Decode(RecorderFile("u85-mixed.EventRecorder.log"), &decoded).fault);
   decoded.ExpectToMeet(
       testing::Json(RecorderFile("u85-mixed.EventRecorder.truth.json")));
 }
@@ -166,10 +168,10 @@ TEST(CountersTest, UnknownEventsKeepTheirNumbers) {
 }
 
 TEST(JobsTest, AJobEndsWithItsStreamOrWhenCyclesFall) {
-  EXPECT_THAT(Split({At(10, kRunning), At(20, kEnded), At(30, kRunning),
-                     At(8, kRunning), At(40, kEnded)}),
-              ElementsAre(ElementsAre(10, 20), ElementsAre(30),
-                          ElementsAre(8, 40)));
+  EXPECT_THAT(
+      Split({At(10, kRunning), At(20, kEnded), At(30, kRunning),
+             At(8, kRunning), At(40, kEnded)}),
+      ElementsAre(ElementsAre(10, 20), ElementsAre(30), ElementsAre(8, 40)));
 }
 
 TEST(JobsTest, AClearedInterruptIsNoNewJob) {

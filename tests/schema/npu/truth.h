@@ -49,11 +49,11 @@ struct Decoded {
   void ExpectToMeet(const rapidjson::Value& truth) const {
     std::vector<std::string> expected;
     for (const rapidjson::Value& event : truth["events"].GetArray()) {
-      expected.push_back(
-          Describe({.timestamp = event["timestamp"].GetUint64(),
-                    .id = static_cast<uint16_t>(event["id"].GetUint()),
-                    .from_interrupt = event["irq"].GetBool(),
-                    .data = absl::HexStringToBytes(event["data"].GetString())}));
+      expected.push_back(Describe(
+          {.timestamp = event["timestamp"].GetUint64(),
+           .id = static_cast<uint16_t>(event["id"].GetUint()),
+           .from_interrupt = event["irq"].GetBool(),
+           .data = absl::HexStringToBytes(event["data"].GetString())}));
     }
     EXPECT_EQ(events, expected);
     ASSERT_EQ(samples.size(), truth["samples"].Size());

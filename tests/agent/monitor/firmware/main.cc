@@ -90,7 +90,8 @@ void WriteRecord(uint32_t info, uint32_t time, const uint32_t* values) {
   slot.info = info | kLocked | (toggle ^ kToggle);
   if (interrupt_next_record && (info & kFirst) == 0) {
     interrupt_next_record = false;
-    Register(kInterruptControl) = 1U << 28;  // PendSV, while the slot is locked.
+    Register(kInterruptControl) = 1U
+                                  << 28;  // PendSV, while the slot is locked.
     asm volatile("dsb; isb" ::: "memory");
   }
   for (int i = 0; i < 3; ++i) slot.words[i] = (words[i] & ~kToggle) | toggle;
@@ -132,9 +133,8 @@ void TakeSample() {
   const uint32_t n = samples_taken = samples_taken + 1;
   const uint32_t cycles = n * (1000 + (20 * jobs_done));
   const uint32_t state = n < kSamplesInAJob ? 1 : 0xFFFF'0020;
-  const uint32_t words[] = {cycles, 0,          64 * n, state,
-                            5,      cycles / 2, 6,      cycles / 4,
-                            40,     100 * n,    45,     10 * n};
+  const uint32_t words[] = {cycles, 0,          64 * n, state,   5,  cycles / 2,
+                            6,      cycles / 4, 40,     100 * n, 45, 10 * n};
   WriteEvent(kFromInterrupt, words, 6);
 }
 

@@ -1,0 +1,36 @@
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "analysis/npu/summary.h"
+#include "schema/console_log/reader.h"
+
+namespace {
+
+std::vector<std::string> SectionsOf(absl::string_view log, size_t piece) {
+  std::vector<std::string> sections;
+  fleetprof::console_log::Scanner scanner(
+      [&sections](const fleetprof::console_log::Section& section) {
+        sections.push_back(section.text + section.etdump);
+      });
+  for (size_t at = 0; at < log.size(); at += piece) {
+    scanner.Feed(log.substr(at, piece));
+  }
+  scanner.Finish();
+  return sections;
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const std::string log(data, data + size);
+  // A serial port cuts the text anywhere.
+  if (SectionsOf(log, 1 + (size % 13)) != SectionsOf(log, size)) std::abort();
+  const auto trace = fleetprof::kConsoleLogFormat.read(log, {});
+  if (!trace.ok()) return 0;
+  if (const auto summary = fleetprof::SummarizeNpu(*trace, "u55")) {
+    fleetprof::DescribeNpu(*summary);
+  }
+  return 0;
+}
