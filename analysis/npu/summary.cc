@@ -1,6 +1,7 @@
 #include "analysis/npu/summary.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -90,8 +91,8 @@ bool NamesShowU85(const v1::NpuSummary& summary) {
 }
 
 Table FiguresOf(const v1::NpuSummary& summary) {
-  Table table({absl::StrCat("ETHOS-U", absl::StripPrefix(summary.npu(), "u")),
-               "TOTAL"});
+  Table table({absl::StrCat("Ethos-U", absl::StripPrefix(summary.npu(), "u")),
+               "total"});
   const auto add = [&table](bool known, std::string name, Cell value) {
     if (known) table.AddRow({std::move(name), std::move(value)});
   };
@@ -167,9 +168,18 @@ std::optional<CycleShare> MacActiveCycles(const v1::NpuSummary& summary) {
   return ShareOf(summary, "MAC_ACTIVE");
 }
 
+bool NpuSummaryCovers(absl::string_view counter) {
+  constexpr std::array kCovered = {npu::kNpuCycles,    npu::kNpuJobs,
+                                   npu::kQread,        npu::kInferences,
+                                   npu::kCpuCycles,    npu::kBackendCpuCycles,
+                                   npu::kWaitCpuCycles};
+  return absl::StartsWith(counter, npu::kPmuPrefix) ||
+         std::count(kCovered.begin(), kCovered.end(), counter) > 0;
+}
+
 std::string DescribeNpu(const v1::NpuSummary& summary) {
   std::string text = FiguresOf(summary).ToText();
-  Table events({"PMU EVENT", "COUNT", "OF CYCLES"});
+  Table events({"PMU event", "count", "of cycles"});
   for (const v1::NpuEvent& event : summary.events()) {
     events.AddRow({event.name(), Cell::Integer(event.count()),
                    event.cycles() > 0
@@ -177,8 +187,12 @@ std::string DescribeNpu(const v1::NpuSummary& summary) {
                        : Cell()});
   }
   if (!events.empty()) absl::StrAppend(&text, "\n", events.ToText());
-  if (summary.npu().empty()) {
-    text += "Give --npu u55, u65 or u85 for the events' names and for bytes.\n";
+  if (summary.npu().empty() && !events.empty()) {
+    const bool unnamed = absl::StartsWith(summary.events(0).name(), "EVENT_");
+    if (unnamed || !summary.traffic().empty()) {
+      absl::StrAppend(&text, "Give --npu u55, u65 or u85 for ",
+                      unnamed ? "the events' names" : "the bytes moved", ".\n");
+    }
   }
   return text;
 }

@@ -25,6 +25,9 @@ struct CycleShare {
 std::optional<CycleShare> ActiveCycles(const v1::NpuSummary& summary);
 std::optional<CycleShare> MacActiveCycles(const v1::NpuSummary& summary);
 
+// Whether a summary says all that the totals of this counter would.
+bool NpuSummaryCovers(absl::string_view counter);
+
 // The summary for a person to read.
 std::string DescribeNpu(const v1::NpuSummary& summary);
 

@@ -196,6 +196,7 @@ std::string DescribeAllocators(const v1::RunReport& report) {
 std::string DescribeCounters(const v1::RunReport& report) {
   Table table({"counter", "samples", "total", "min", "max"});
   for (const v1::CounterTotal& counter : report.counters()) {
+    if (report.has_npu() && NpuSummaryCovers(counter.name())) continue;
     table.AddRow({counter.name(), Cell::Integer(counter.count()),
                   ValueCell(counter.total(), counter.unit()),
                   ValueCell(counter.min(), counter.unit()),

@@ -12,6 +12,9 @@ constexpr uint32_t kMaxEventsInACycle = 8;
 constexpr size_t kMaxSamplesInAJob = 1 << 18;
 // How many samples from interrupts may overtake one that a thread is writing.
 constexpr ptrdiff_t kMaxOvertakers = 16;
+// The same for other samples, since JSON lines do not say who wrote one. A job
+// that is wrongly joined to the rest of another still has the right totals.
+constexpr ptrdiff_t kMaxUnmarkedOvertakers = 2;
 
 // Whether `later` can come after `earlier` within one job.
 bool Follows(const Sample& earlier, const Sample& later) {
@@ -73,7 +76,8 @@ bool JobSplitter::InsertOvertaken(const Sample& sample) {
   auto at = samples.end();
   while (at != samples.begin() && !Follows(*std::prev(at), sample)) {
     --at;
-    if (!at->from_interrupt || samples.end() - at > kMaxOvertakers) {
+    if (samples.end() - at >
+        (at->from_interrupt ? kMaxOvertakers : kMaxUnmarkedOvertakers)) {
       return false;
     }
   }

@@ -107,6 +107,7 @@ def test_show_gives_a_block_for_each_job_and_the_npu_figures(capture):
     assert answer("show", capture, "--npu", "U65")["npu"]["bytes_moved"] == 3 * 440 * 16
     text = fleetprof("show", capture, "--npu", "u55").stdout
     assert all(words in text for words in ("NPU utilisation", "MAC activity", "bytes moved"))
+    assert text.count("NPU_ACTIVE") == 1
 
 
 def test_without_an_npu_no_figure_is_guessed(capture):
@@ -121,6 +122,16 @@ def test_show_finds_the_three_recorded_jobs(recorder):
     assert [block["duration"] for block in group["blocks"]] == [
         last["cycleCount"] for last in samples[11::12]
     ]
+
+
+@pytest.mark.parametrize("name", CAPTURES)
+def test_json_lines_give_the_same_jobs_as_their_records(recorder, name, tmp_path):
+    agent("monitor", "file", recorder / f"{name}.bin", "-o", tmp_path / "lines.json")
+    lines, binary = (
+        answer("show", tmp_path / "lines.json"),
+        answer("show", recorder / f"{name}.bin"),
+    )
+    assert (lines["groups"], lines["npu"]) == (binary["groups"], binary["npu"])
 
 
 def test_a_replay_reaches_the_server_and_its_metrics_once(server, capture):

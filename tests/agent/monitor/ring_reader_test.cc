@@ -127,6 +127,7 @@ TEST(RecordedPollsTest, MeetTheirTruth) {
     RingReader reader({.info_address = kBase});
     event_recorder::Assembler assembler;
     testing::Decoded decoded;
+    std::string binary;
     size_t at = 0;
     for (const rapidjson::Value& expected : truth["polls"].GetArray()) {
       SCOPED_TRACE(absl::StrCat(name, ", poll ", at / size));
@@ -141,6 +142,7 @@ TEST(RecordedPollsTest, MeetTheirTruth) {
       EXPECT_EQ(reader.pending(), pending);
       const size_t before = decoded.events.size();
       for (const Record& record : poll.records) {
+        event_recorder::Store(record, &binary);
         if (const auto event = assembler.Add(record)) decoded.Add(*event);
       }
       EXPECT_EQ(decoded.events.size() - before,
@@ -148,6 +150,11 @@ TEST(RecordedPollsTest, MeetTheirTruth) {
     }
     SCOPED_TRACE(name);
     decoded.ExpectToMeet(truth);
+    // Arm's monitor is wrong on the others, and skips the first two records.
+    if (name != "frozen-clock" && name != "locked" && name != "overflow") {
+      EXPECT_EQ(binary.substr(2 * sizeof(Record)),
+                testing::RecorderFile(name + ".bin"));
+    }
   }
 }
 

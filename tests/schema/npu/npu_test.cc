@@ -168,10 +168,11 @@ TEST(CountersTest, UnknownEventsKeepTheirNumbers) {
 }
 
 TEST(JobsTest, AJobEndsWithItsStreamOrWhenCyclesFall) {
-  EXPECT_THAT(
-      Split({At(10, kRunning), At(20, kEnded), At(30, kRunning),
-             At(8, kRunning), At(40, kEnded)}),
-      ElementsAre(ElementsAre(10, 20), ElementsAre(30), ElementsAre(8, 40)));
+  EXPECT_THAT(Split({At(10, kRunning), At(20, kEnded), At(30, kRunning),
+                     At(31, kRunning), At(32, kRunning), At(8, kRunning),
+                     At(40, kEnded)}),
+              ElementsAre(ElementsAre(10, 20), ElementsAre(30, 31, 32),
+                          ElementsAre(8, 40)));
 }
 
 TEST(JobsTest, AClearedInterruptIsNoNewJob) {
