@@ -15,6 +15,7 @@
 #include "analysis/quantile.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "schema/calls/format.h"
 #include "schema/clock.h"
 
 namespace fleetprof {
@@ -164,7 +165,10 @@ class GroupWriter {
       result.mutable_outcome()->set_result(
           facts.failed ? v1::Outcome::RESULT_FAILED : v1::Outcome::RESULT_OK);
       if (block.failed && facts.outcome->reason().empty()) {
-        result.mutable_outcome()->set_reason("its events stop part way");
+        result.mutable_outcome()->set_reason(
+            loaded_.run.format() == kCallsFormatName
+                ? "'fleetprof calls' gives the error"
+                : "its events stop part way");
       }
       const int32_t slot = index_.shapes[block.shape].total_slot;
       if (slot < 0) continue;

@@ -58,19 +58,6 @@ std::string Title(const v1::Group& group, bool needs_signature) {
   return title;
 }
 
-std::string DescribeLatency(const v1::Group& group) {
-  if (!group.has_latency()) return "none finished\n";
-  const v1::EventStatistics& latency = group.latency();
-  const auto shown = [&](double value) {
-    return FormatValue(value, group.unit());
-  };
-  if (latency.count() == 1) return shown(latency.p50()) + "\n";
-  return absl::StrCat("median ", shown(latency.p50()), " over ",
-                      FormatCount(latency.count()), " (min ",
-                      shown(latency.min()), ", p90 ", shown(latency.p90()),
-                      ", max ", shown(latency.max()), ")\n");
-}
-
 std::string DescribeBlocks(const v1::Group& group) {
   std::string text;
   std::map<std::string, size_t> failures;
@@ -90,6 +77,23 @@ std::string DescribeBlocks(const v1::Group& group) {
     absl::StrAppend(&text, "  ", count, " ", Printable(what), "\n");
   }
   return text;
+}
+
+std::string DescribeLatency(const v1::Group& group) {
+  if (!group.has_latency()) {
+    return IsInference(group) || IsLoad(group) || !DescribeBlocks(group).empty()
+               ? "none finished\n"
+               : Counted(group.events_size(), "distinct event") + "\n";
+  }
+  const v1::EventStatistics& latency = group.latency();
+  const auto shown = [&](double value) {
+    return FormatValue(value, group.unit());
+  };
+  if (latency.count() == 1) return shown(latency.p50()) + "\n";
+  return absl::StrCat("median ", shown(latency.p50()), " over ",
+                      FormatCount(latency.count()), " (min ",
+                      shown(latency.min()), ", p90 ", shown(latency.p90()),
+                      ", max ", shown(latency.max()), ")\n");
 }
 
 // Operators either with a share of the group's time, or without one.
@@ -126,7 +130,8 @@ std::string OperatorTable(const v1::Group& group, bool with_share, size_t top) {
   }
   if (table.empty()) return "";
   std::string text = absl::StrCat(
-      with_share ? "\n" : "\nAs the delegate measured them itself:\n",
+      with_share ? "\n"
+                 : "\nTimed apart, by a delegate, a GPU or another thread:\n",
       table.ToText());
   if (top > 0 && count > top) {
     absl::StrAppend(&text, "and ", FormatCount(count - top), " more",

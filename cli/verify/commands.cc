@@ -16,6 +16,7 @@
 #include "cli/common/target.h"
 #include "cli/verify/print.h"
 #include "schema/artifacts/load.h"
+#include "schema/calls/folder.h"
 #include "schema/source/label_flags.h"
 
 namespace fleetprof {
@@ -138,7 +139,8 @@ absl::StatusOr<Exit> Verify(const VerifyFlags& flags,
   }
   if (!flags.against.empty()) return CompareRuns(flags, description, client);
   if (std::error_code missing;
-      std::filesystem::is_directory(flags.target, missing)) {
+      std::filesystem::is_directory(flags.target, missing) &&
+      !calls::IsRecording(flags.target)) {
     return CheckFolder(flags, description, client);
   }
   ASSIGN_OR_RETURN(const LoadedRun loaded,

@@ -9,25 +9,6 @@
 namespace fleetprof::chrome {
 namespace {
 
-// What nearly every writer prints: no sign or exponent, up to three decimals.
-std::optional<uint64_t> ParsePlain(absl::string_view text) {
-  constexpr size_t kMaxWholeDigits = 16;
-  uint64_t value = 0;
-  size_t at = 0;
-  for (; at < text.size() && absl::ascii_isdigit(text[at]); ++at) {
-    value = value * 10 + (text[at] - '0');
-  }
-  if (at == 0 || at > kMaxWholeDigits) return std::nullopt;
-  value *= 1000;
-  if (at == text.size()) return value;
-  if (text[at++] != '.') return std::nullopt;
-  for (uint64_t weight = 100; at < text.size(); ++at, weight /= 10) {
-    if (weight == 0 || !absl::ascii_isdigit(text[at])) return std::nullopt;
-    value += weight * (text[at] - '0');
-  }
-  return value;
-}
-
 std::optional<uint64_t> ParseScientific(absl::string_view text) {
   int exponent = 0;
   if (const size_t mark = text.find_first_of("eE");
@@ -61,14 +42,10 @@ std::optional<uint64_t> ParseScientific(absl::string_view text) {
 
 }  // namespace
 
-std::optional<int64_t> ParseThousandths(absl::string_view text) {
-  bool negative = false;
-  std::optional<uint64_t> size = ParsePlain(text);
-  if (!size.has_value()) {
-    text = absl::StripAsciiWhitespace(text);
-    negative = absl::ConsumePrefix(&text, "-");
-    size = ParseScientific(text);
-  }
+std::optional<int64_t> ParseAnyThousandths(absl::string_view text) {
+  text = absl::StripAsciiWhitespace(text);
+  const bool negative = absl::ConsumePrefix(&text, "-");
+  const std::optional<uint64_t> size = ParseScientific(text);
   if (!size.has_value() || *size > kMaxThousandths) return std::nullopt;
   const auto value = static_cast<int64_t>(*size);
   return negative ? -value : value;

@@ -195,7 +195,7 @@ class ListParser {
     return absl::OkStatus();
   }
 
-  absl::Status ParseEvent() {
+  [[gnu::flatten]] absl::Status ParseEvent() {
     // RapidJSON puts an error in an escape sequence at the sequence's start.
     constexpr size_t kLongestEscape = 12;
     while (true) {

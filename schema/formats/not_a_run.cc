@@ -40,6 +40,11 @@ absl::Status RefuseUnrecognised(absl::string_view head) {
         "it is an ETDump in base64; decode it with 'base64 -d', or give the "
         "runner's whole console log");
   }
+  if (absl::StrContains(head, "<debug") && absl::StrContains(head, "<table")) {
+    return Invalid(
+        "it is Vela's debug database, not a profile; give it with --attach, "
+        "beside an FVP's PMU trace or the monitor's samples");
+  }
   return Invalid(
       "it is not a profile that fleetprof knows, or its start is cut or "
       "damaged; give an ETDump, a raw profiler buffer, a Chrome trace, an Arm "
