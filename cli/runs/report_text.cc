@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "analysis/npu/summary.h"
 #include "base/text.h"
 #include "proto/values.h"
@@ -117,6 +118,11 @@ std::string OperatorTable(const v1::Group& group, bool with_share, size_t top) {
     const v1::EventStatistics& event =
         group.events(static_cast<int>(one.event()));
     std::string name = event.delegated() ? one.name() : one.type();
+    // ONNX Runtime numbers each subgraph from 0, so the node's name is needed.
+    if (absl::string_view node = one.name();
+        absl::ConsumeSuffix(&node, "_kernel_time") && name != one.name()) {
+      absl::StrAppend(&name, " ", node);
+    }
     if (!event.backend().empty() && !event.delegated()) {
       absl::StrAppend(&name, " (", event.backend(), ")");
     }

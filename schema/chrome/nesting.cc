@@ -86,7 +86,14 @@ class Nester {
     std::vector<Open>& stack = stacks_[track];
     while (!stack.empty() && !Holds(slices_[stack.back().slice], slice)) {
       const Slice& left = slices_[stack.back().slice];
-      if (left.end() > slice.start + slack_) ++nesting_.partial_overlaps;
+      // Python's frames straddle the annotations that they open and close,
+      // which changes no operator's time.
+      const bool harmless =
+          !stack.back().in_operator &&
+          (part == Part::kDetail || dialect_.parts[left.kind] == Part::kDetail);
+      if (!harmless && left.end() > slice.start + slack_) {
+        ++nesting_.partial_overlaps;
+      }
       stack.pop_back();
     }
     Place place;

@@ -151,6 +151,13 @@ def test_other_runtimes_get_ops_and_compare(server, tmp_path, events_of, slowed)
     assert regressed(stored) == regressed(local) == [slowed]
 
 
+def test_show_names_onnx_runtimes_nodes(tmp_path):
+    events = [event | {"ph": "X"} for event in onnx_runtime_events(0, {"Conv": 50})]
+    events[0]["name"] = "/stem/conv_kernel_time"
+    (tmp_path / "trace.json").write_text(json.dumps(events))
+    assert "Conv /stem/conv " in fleetprof("show", tmp_path / "trace.json").stdout
+
+
 def test_a_trace_with_no_marker_asks_for_one(corpus):
     trace = corpus / "chrome/pytorch-alexnet-cuda.json"
     span = "[param|pytorch.model.alex_net|0|0|0|measure|forward]"
@@ -158,3 +165,19 @@ def test_a_trace_with_no_marker_asks_for_one(corpus):
     named = fleetprof("show", trace, "--inference-span", span)
     assert "--inference-span" not in named.stderr
     assert "aten::cudnn_convolution" in named.stdout
+
+
+def test_python_frames_that_straddle_an_inference_cost_nothing(tmp_path):
+    slices = [
+        ("python_function", "__enter__", 0, 20),
+        ("user_annotation", "forward", 10, 100),
+        ("cpu_op", "aten::mm", 30, 50),
+        ("python_function", "__exit__", 100, 20),
+    ]
+    events = [{"ph": "X", "cat": c, "name": n, "ts": ts, "dur": dur} for c, n, ts, dur in slices]
+    (tmp_path / "trace.json").write_text(json.dumps(events))
+    report = answer("show", tmp_path / "trace.json", "--inference-span", "forward")
+    assert [(op["name"], op["share"]) for op in report["groups"][0]["operators"]] == [
+        ("aten::mm", 0.5)
+    ]
+    assert not report["warnings"]
