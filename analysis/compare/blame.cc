@@ -19,8 +19,16 @@ constexpr double kFewTicks = 5;
 constexpr double kLeastError = 1e-4;
 // The more operators stand out together, the likelier it is that they stood
 // still. This many need even odds of having moved, and the odds needed grow
-// with the square: 1 to 100 for one alone, 100 to 1 for a hundred.
+// with the cube: 1 to 1,000 for one alone, 1,000 to 1 for a hundred.
 constexpr double kCrowd = 10;
+// An operator is part of a crowd if it differs from the others at this level,
+// though it may be too near the margin to be blamed.
+constexpr double kCrowdAlpha = 0.001;
+
+bool StandsOut(const Difference& own, const Margin& margin) {
+  if (own.estimate() > margin.high) return own.PValueAbove(0) < kCrowdAlpha;
+  return own.estimate() < margin.low && own.PValueBelow(0) < kCrowdAlpha;
+}
 
 // An operator that stands out once `shift` is taken out may have moved, or may
 // have stood still while the others went the opposite way. These are the odds
@@ -122,6 +130,8 @@ void Blame::AddCell(int cell, const Lineup& lineup) {
     if (!suspect.tested) continue;
     result.set_operators_tested(result.operators_tested() + 1);
     suspect.p_value = suspect.own.PValue(margin_);
+    suspect.stands_out =
+        suspect.p_value <= kAlpha || StandsOut(suspect.own.difference, margin_);
     if (suspect.p_value > kAlpha) continue;
     suspect.odds = OddsThatItMoved(measured, shift, suspect.slower(), margin_);
   }
@@ -132,11 +142,11 @@ void Blame::DismissThoseThatStoodStill(absl::Span<Suspect> suspects) {
   double slower = 0;
   double faster = 0;
   for (const Suspect& suspect : suspects) {
-    if (suspect.p_value <= kAlpha) ++(suspect.slower() ? slower : faster);
+    if (suspect.stands_out) ++(suspect.slower() ? slower : faster);
   }
   for (Suspect& suspect : suspects) {
     const double crowds = (suspect.slower() ? slower : faster) / kCrowd;
-    if (suspect.odds < crowds * crowds) suspect.p_value = 1;
+    if (suspect.odds < crowds * crowds * crowds) suspect.p_value = 1;
   }
 }
 

@@ -37,6 +37,7 @@ class Blame {
     Evidence own;  // Without the shared shift.
     bool below_resolution = false;
     bool tested = false;
+    bool stands_out = false;
     double p_value = 1;
     double odds = 0;  // That it moved, and not the others.
   };

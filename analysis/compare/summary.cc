@@ -10,6 +10,8 @@
 namespace fleetprof {
 namespace {
 
+constexpr double kTenfold = 9;  // As a change.
+
 // The cell with the answer's verdict that moved most, or needs most launches.
 int LeadingCell(const v1::CompareResponse& answer) {
   const auto rank = [&](const v1::CellComparison& cell) {
@@ -30,7 +32,10 @@ std::string DescribeLatency(const v1::CellComparison& cell) {
   const v1::Change& change = cell.latency();
   std::string text =
       NameOfCell(cell.model(), cell.method(), cell.device_type());
-  if (cell.verdict() == v1::VERDICT_REGRESSED) {
+  if (cell.verdict() == v1::VERDICT_REGRESSED && change.change() >= kTenfold) {
+    absl::StrAppendFormat(&text, " takes %.0f times as long",
+                          change.change() + 1);
+  } else if (cell.verdict() == v1::VERDICT_REGRESSED) {
     absl::StrAppend(&text, " is ", FormatChange(change.change()).substr(1),
                     " slower");
   } else if (cell.verdict() == v1::VERDICT_IMPROVED) {
@@ -108,8 +113,9 @@ std::string ExplainNoData(const v1::CompareResponse& answer) {
     return "No data: the sides have no model, method and device type in "
            "common.";
   }
-  if (!in_base && !in_head)
+  if (!in_base && !in_head) {
     return "No data: neither side has a usable inference.";
+  }
   return absl::StrCat("No data: the ", in_base ? "head" : "base",
                       " has no usable inference.");
 }
@@ -183,7 +189,8 @@ std::string FormatMargin(double margin) {
 
 std::string NameOfCell(const std::string& model, const std::string& method,
                        const std::string& device_type) {
-  std::string name = model.empty() ? "the model" : model;
+  std::string name = model;
+  if (model.empty()) name = method.empty() ? "the model" : "the method";
   if (!method.empty()) absl::StrAppend(&name, " ", method);
   if (!device_type.empty()) absl::StrAppend(&name, " on ", device_type);
   return name;

@@ -128,17 +128,18 @@ absl::Status SimulateFleet(
   ASSIGN_OR_RETURN(const auto slowed, SlowedOperators(spec));
   std::bernoulli_distribution fails(spec.failure_rate);
   const int64_t rounds = spec.builds * spec.launches;
+  const size_t stride = spec.one_model_a_device ? spec.models.size() : 1;
   int64_t serial = 0;
   for (int64_t round = 0; round < rounds; ++round) {
     const int64_t build = round / spec.launches + 1;
     const double age = static_cast<double>(round) / static_cast<double>(rounds);
     const bool slow = spec.slow_from_build > 0 && build >= spec.slow_from_build;
-    for (const NamedModel& named : spec.models) {
+    for (size_t model = 0; model < spec.models.size(); ++model) {
+      const NamedModel& named = spec.models[model];
       LaunchTruth truth;
-      if (slow && &named == &spec.models.front()) {
-        truth.operator_factors = slowed;
-      }
-      for (const Device& device : devices) {
+      if (slow && model == 0) truth.operator_factors = slowed;
+      for (size_t at = model % stride; at < devices.size(); at += stride) {
+        const Device& device = devices[at];
         v1::PushRequest run =
             Describe(spec, named.name, device, build, ++serial, random);
         truth.factor = device.factor * std::exp(device.drift * age);

@@ -27,6 +27,9 @@ struct FleetSpec {
   int64_t device_types = 2;
   int64_t devices = 3;  // Of each type.
   int64_t launches = 5;
+  // Deals the models out to the devices, as on a farm too large to run them
+  // all.
+  bool one_model_a_device = false;
   // A calm farm, on which five launches a device give clear verdicts.
   Noise noise = {.launch = 0.01, .throttle_chance = 0, .drift = 0.005};
 

@@ -13,8 +13,10 @@
 namespace fleetprof {
 namespace {
 
+// Of the times and not the bytes, so that a gzipped copy is a copy too.
 size_t HashOfContent(const LoadedRun& loaded) {
-  return absl::HashOf(loaded.payload.view(), FormatLabels(loaded.run.labels()),
+  return absl::HashOf(loaded.trace.starts, loaded.trace.durations,
+                      FormatLabels(loaded.run.labels()),
                       loaded.run.context().SerializeAsString());
 }
 
@@ -38,10 +40,12 @@ absl::StatusOr<LocalSide> ReadLocalSide(const std::string& path,
   LaunchCollector collector(options);
   LocalSide side;
   std::set<size_t> seen;
+  bool any_run = false;
   uint32_t copies = 0;
   uint32_t failed_checks = 0;
   const auto add = [&](LoadedRun loaded) {
     current = std::move(loaded);
+    any_run = true;
     if (!options.selector.Matches(current.run)) return absl::OkStatus();
     if (!seen.insert(HashOfContent(current)).second) {
       ++copies;
@@ -66,7 +70,9 @@ absl::StatusOr<LocalSide> ReadLocalSide(const std::string& path,
     side.warnings.push_back(absl::StrCat(
         path, ": left out ", Counted(copies, "copy", "copies"), " of a run"));
   }
-  if (seen.empty() && !options.selector.matchers.empty()) {
+  if (!any_run) {
+    side.warnings.push_back(path + ": the folder holds no run");
+  } else if (seen.empty()) {
     side.warnings.push_back(
         absl::StrCat(path, ": no run matches ", options.selector.ToString(),
                      "; a file's labels come from NAME", kSidecarSuffix));

@@ -128,6 +128,8 @@ void Describe(Command& program) {
   count("--devices", &spec.devices,
         "Of each type, named type-a-1, type-a-2...");
   count("--launches", &spec.launches, "For each model, build and device");
+  program.Add("--one-model-a-device", &spec.one_model_a_device,
+              "Deal the models out, so that each device runs only one");
   program.Add("--slow-from-build", &spec.slow_from_build,
               "From this build on, one operator of the first model is slower");
   program.Add("--slow-instruction", &spec.slow_instruction,

@@ -63,6 +63,8 @@ TEST(RealLaunchesTest, RandomHalvesDifferOnlyWhereTheyWereSlowed) {
   ASSERT_EQ(runs.size(), 20);
   ASSERT_OK_AND_ASSIGN(const TrialRates same,
                        simulator::CompareRandomHalves(runs, 300));
+  RecordProperty("operator_blamed", std::to_string(same.any_operator));
+  RecordProperty("any_false_alarm", std::to_string(same.any_finding));
   EXPECT_LE(same.any_operator, 0.01);
   ASSERT_OK_AND_ASSIGN(const TrialRates slowed,
                        simulator::CompareRandomHalves(runs, 300, 5, 1.15));
@@ -71,32 +73,41 @@ TEST(RealLaunchesTest, RandomHalvesDifferOnlyWhereTheyWereSlowed) {
 
 // Five devices, five launches a side, 300 operators, 10% noise in a launch and
 // 3% in each operator.
-TrialRates Simulated(Truth truth, int trials) {
+TrialRates Simulated(const simulator::TrialSpec& spec) {
   const simulator::Model model =
       simulator::Model::FromFile("examples/samples/mobilenet_v2_x10.etdp")
           ->Resized(300, 6)
           .value();
-  return simulator::RunTrials(model, {.truth = truth, .trials = trials})
-      .value();
+  return simulator::RunTrials(model, spec).value();
 }
 
 TEST(SimulatedFleetTest, IdenticalBuildsRarelyRaiseAnAlarm) {
-  const TrialRates rates = Simulated(Truth::kIdentical, 1000);
+  const TrialRates rates =
+      Simulated({.truth = Truth::kIdentical, .trials = 1000});
   EXPECT_LE(rates.any_finding, 0.02);
   EXPECT_NEAR(rates.covered, 0.95, 0.025);
 }
 
 TEST(SimulatedFleetTest, ASlowedOperatorIsNamedFirst) {
-  EXPECT_GE(Simulated(Truth::kOneSlower, 1000).named_first, 0.95);
+  EXPECT_GE(Simulated({.truth = Truth::kOneSlower, .trials = 1000}).named_first,
+            0.95);
 }
 
 TEST(SimulatedFleetTest, HeatBlamesNoOperator) {
-  EXPECT_EQ(Simulated(Truth::kHotDevice, 50).any_operator, 0);
-  EXPECT_EQ(Simulated(Truth::kAllHot, 50).any_operator, 0);
+  EXPECT_EQ(Simulated({.truth = Truth::kHotDevice, .trials = 50}).any_operator,
+            0);
+  EXPECT_EQ(Simulated({.truth = Truth::kAllHot, .trials = 50}).any_operator, 0);
 }
 
 TEST(SimulatedFleetTest, OperatorsThatStoodStillAreNotBlamedForOthersSpeed) {
-  EXPECT_EQ(Simulated(Truth::kMostFaster, 100).operator_regressed, 0);
+  EXPECT_EQ(Simulated({.truth = Truth::kMostFaster, .trials = 100})
+                .operator_regressed,
+            0);
+  // So small a gain is within what the launches share by chance.
+  EXPECT_LE(
+      Simulated({.truth = Truth::kMostFaster, .trials = 300, .faster_by = 0.05})
+          .operator_regressed,
+      0.02);
 }
 
 }  // namespace

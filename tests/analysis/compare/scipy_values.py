@@ -25,9 +25,7 @@ def welch(name: str, groups: list[np.ndarray], devices: int) -> None:
 
 
 welch("welch", [BASE, HEAD[:4]], 1)
-unpaired = stats.ttest_ind(
-    HEAD[:4] - BOUND, BASE, equal_var=False, alternative="greater"
-)
+unpaired = stats.ttest_ind(HEAD[:4] - BOUND, BASE, equal_var=False, alternative="greater")
 print("ttest_ind", unpaired.pvalue)
 welch("two devices", [BASE[:3], HEAD[:2], BASE[3:] + 5, HEAD[2:] + 5], 2)
 paired = stats.ttest_rel(HEAD - BOUND, BASE, alternative="greater")
