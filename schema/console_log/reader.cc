@@ -201,7 +201,10 @@ class LogTrace {
       builder_.AddSpan({builder_.Intern(std::move(key)), parent++}, 0,
                        (total + (inferences / 2)) / inferences);
     };
-    if (report.runtime_cpu_cycles) {
+    // A capture can begin inside a report, past the count of its inferences.
+    const bool bare = !report.inferences && !report.runtime_cpu_cycles &&
+                      !report.cpu_wait_cycles && report.event_names.empty();
+    if (report.inferences && report.runtime_cpu_cycles) {
       add({.name = "Inference runtime", .role = Role::kTotal},
           *report.runtime_cpu_cycles);
       if (report.backend_cpu_cycles) {
@@ -219,10 +222,10 @@ class LogTrace {
              .backend = "ethos-u"},
             *npu_cycles);
       }
-    } else if (npu_cycles && !report.inferences) {
+    } else if (npu_cycles && bare) {
       add({.name = "NPU job", .role = Role::kTotal}, *npu_cycles);
     } else {
-      Warn("a PMU report lacks its total, so it has no duration");
+      Warn("a PMU report lacks its first lines or its total, so it has no duration");
       return builder_.EndBlock({.name = "Part of a report"});
     }
     if (inferences > 1) {

@@ -42,7 +42,10 @@ std::string WithoutControls(absl::string_view line) {
     if (line[i] == '\0') continue;
     if (line[i] != '\x1b') {
       plain += line[i];
-    } else if (++i < line.size() && line[i] == '[') {
+      continue;
+    }
+    ++i;
+    if (i < line.size() && line[i] == '[') {
       do ++i;
       while (i < line.size() && (line[i] < '@' || line[i] > '~'));
     } else {

@@ -125,6 +125,17 @@ def test_zephyrs_bare_counters_are_one_job_each(saved):
     assert npu["events"] == [{"name": "COUNTER_0", "count": 10, "cycles": 400}]
 
 
+def test_a_report_cut_at_any_line_gives_the_right_duration_or_none(saved):
+    lines = REPORT.splitlines(keepends=True)
+
+    def durations(part):
+        groups = answer("show", saved("".join(part)))["groups"]
+        return [block["duration"] for group in groups for block in group["blocks"]]
+
+    assert [durations(lines[cut:]) for cut in range(9)] == [[1200]] + [[]] * 8
+    assert all(durations(lines[:cut]) == [1200] for cut in range(5, len(lines)))
+
+
 def test_delegates_figures_are_kept_apart_and_added_up(saved):
     text = REPORT.split("Ethos-U PMU report")[0] + "\n"
     for n in (1, 2):

@@ -75,6 +75,7 @@ volatile uint32_t samples_taken;  // In this job.
 volatile bool interrupt_next_record;
 
 volatile uint32_t& Register(uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return *reinterpret_cast<volatile uint32_t*>(address);
 }
 
