@@ -225,7 +225,9 @@ class LogTrace {
     } else if (npu_cycles && bare) {
       add({.name = "NPU job", .role = Role::kTotal}, *npu_cycles);
     } else {
-      Warn("a PMU report lacks its first lines or its total, so it has no duration");
+      Warn(
+          "a PMU report lacks its first lines or its total, so it has no "
+          "duration");
       return builder_.EndBlock({.name = "Part of a report"});
     }
     if (inferences > 1) {
