@@ -21,19 +21,42 @@ export function calmExtent(values) {
  * @param {number} high
  */
 export function scaleBetween(low, high) {
-  return (/** @type {number} */ value) => `${(100 * Math.min(1, Math.max(0, (value - low) / (high - low)))).toFixed(2)}%`;
+  return (/** @type {number} */ value) =>
+    `${(100 * Math.min(1, Math.max(0, (value - low) / (high - low)))).toFixed(2)}%`;
 }
 
 /** @param {v1.TrendPoint[]} points */
 export function sparkline(points) {
-  const timed = points.flatMap(({ latency, step }, at) => (latency === undefined ? [] : { at, latency, step }));
+  const timed = points.flatMap(({ latency, step }, at) =>
+    latency === undefined ? [] : { at, latency, step },
+  );
   const [low, high] = calmExtent(timed.map((point) => point.latency));
   const x = points.length > 1 ? scaleBetween(0, points.length - 1) : () => "100%";
   const y = scaleBetween(high, low);
-  return svg("svg", { class: "sparkline", "aria-hidden": "true" },
-    timed.slice(1).map((point, i) => svg("line", { x1: x(timed[i].at), y1: y(timed[i].latency), x2: x(point.at), y2: y(point.latency) })),
-    timed.filter((point) => point.step || point === timed.at(-1)).map(({ at, latency, step }) =>
-      svg("circle", { class: step && lookOf(step.verdict).tone, cx: x(at), cy: y(latency), r: step ? 3.5 : 2.5 })));
+  return svg(
+    "svg",
+    { class: "sparkline", "aria-hidden": "true" },
+    timed
+      .slice(1)
+      .map((point, i) =>
+        svg("line", {
+          x1: x(timed[i].at),
+          y1: y(timed[i].latency),
+          x2: x(point.at),
+          y2: y(point.latency),
+        }),
+      ),
+    timed
+      .filter((point) => point.step || point === timed.at(-1))
+      .map(({ at, latency, step }) =>
+        svg("circle", {
+          class: step && lookOf(step.verdict).tone,
+          cx: x(at),
+          cy: y(latency),
+          r: step ? 3.5 : 2.5,
+        }),
+      ),
+  );
 }
 
 /** @typedef {{change: number, low?: number, high?: number}} Interval */
@@ -47,7 +70,10 @@ export function sparkline(points) {
 export function intervalDrawer(intervals, margin) {
   // One wild interval is cut off, so that it cannot flatten the others.
   const bound = intervals.reduce((most, { change }) => Math.max(most, 3 * Math.abs(change)), 0.5);
-  const ends = intervals.flatMap(({ change, low = change, high = change }) => [Math.max(low, -bound), Math.min(high, bound)]);
+  const ends = intervals.flatMap(({ change, low = change, high = change }) => [
+    Math.max(low, -bound),
+    Math.min(high, bound),
+  ]);
   const least = ends.reduce((a, b) => Math.min(a, b), -1.5 * margin);
   const most = ends.reduce((a, b) => Math.max(a, b), 1.5 * margin);
   const pad = (most - least) * 0.04 || 0.01;
@@ -57,11 +83,14 @@ export function intervalDrawer(intervals, margin) {
    * @param {string} tone
    */
   return ({ change, low = change, high = change }, tone) =>
-    svg("svg", { class: `interval ${tone}`, "aria-hidden": "true" },
+    svg(
+      "svg",
+      { class: `interval ${tone}`, "aria-hidden": "true" },
       svg("line", { class: "margin", x1: x(-margin), x2: x(margin), y1: "50%", y2: "50%" }),
       svg("line", { class: "zero", x1: x(0), x2: x(0), y1: 0, y2: "100%" }),
       svg("line", { class: "span", x1: x(low), x2: x(high), y1: "50%", y2: "50%" }),
-      svg("circle", { cx: x(change), cy: "50%", r: 4.5 }));
+      svg("circle", { cx: x(change), cy: "50%", r: 4.5 }),
+    );
 }
 
 /**

@@ -87,7 +87,11 @@ function drawSteps(chart, steps) {
  * @returns {uPlot.Axis[]}
  */
 function axes({ tick, format }, length) {
-  const common = { stroke: () => themeColor("muted"), font: canvasFont(FONT_PIXELS), ticks: { show: false } };
+  const common = {
+    stroke: () => themeColor("muted"),
+    font: canvasFont(FONT_PIXELS),
+    ticks: { show: false },
+  };
   return [
     {
       ...common,
@@ -101,7 +105,8 @@ function axes({ tick, format }, length) {
       ...common,
       space: 40,
       grid: { stroke: () => themeColor("line"), width: 1 },
-      size: (_, texts) => Math.max(7, ...(texts ?? []).map((text) => text.length)) * CHARACTER_PIXELS + 10,
+      size: (_, texts) =>
+        Math.max(7, ...(texts ?? []).map((text) => text.length)) * CHARACTER_PIXELS + 10,
       values: (_, splits) => splits.map(format),
     },
   ];
@@ -110,7 +115,11 @@ function axes({ tick, format }, length) {
 /** @param {Plot} spec */
 function legend({ series, band }) {
   const keys = [...series, ...(band ? [{ name: band.name, look: "band" }] : [])];
-  return h("div", { class: "legend" }, keys.map(({ name, look }) => h("span", {}, h("i", { class: look }), name)));
+  return h(
+    "div",
+    { class: "legend" },
+    keys.map(({ name, look }) => h("span", {}, h("i", { class: look }), name)),
+  );
 }
 
 /**
@@ -125,7 +134,12 @@ export function plot(spec, signal) {
   const [low, high] = calmExtent(columns.flat().filter((value) => value !== undefined));
   const pad = (high - low) * 0.1;
   const readout = h("div", { class: "readout", "aria-live": "polite" });
-  const area = h("div", { class: "plot", tabindex: 0, role: "application", "aria-label": `${spec.label}. Arrow keys move between points, and Enter opens one.` });
+  const area = h("div", {
+    class: "plot",
+    tabindex: 0,
+    role: "application",
+    "aria-label": `${spec.label}. Arrow keys move between points, and Enter opens one.`,
+  });
   let current = -1;
 
   const chart = new uPlot(
@@ -140,7 +154,11 @@ export function plot(spec, signal) {
         y: { range: [low >= 0 ? Math.max(0, low - pad) : low - pad, high + pad] },
       },
       axes: axes(spec, length),
-      series: [{}, ...edges.map(() => ({ width: 0, spanGaps: true, points: { show: false } })), ...series.map(seriesOptions)],
+      series: [
+        {},
+        ...edges.map(() => ({ width: 0, spanGaps: true, points: { show: false } })),
+        ...series.map(seriesOptions),
+      ],
       bands: band ? [{ series: [1, 2], fill: () => themeColor("accent-wash") }] : [],
       hooks: {
         draw: [(self) => drawSteps(self, steps)],
@@ -152,17 +170,25 @@ export function plot(spec, signal) {
         ],
       },
     },
-    [Array.from({ length }, (_, at) => at), ...columns.map((values) => values.map((value) => value ?? null))],
+    [
+      Array.from({ length }, (_, at) => at),
+      ...columns.map((values) => values.map((value) => value ?? null)),
+    ],
     area,
   );
 
   chart.over.addEventListener("click", () => current >= 0 && spec.pick(current));
   area.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && current >= 0) return spec.pick(current);
-    const target = { ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: length - 1 }[event.key];
+    const target = { ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: length - 1 }[
+      event.key
+    ];
     if (target === undefined) return;
     event.preventDefault();
-    chart.setCursor({ left: chart.valToPos(Math.min(length - 1, Math.max(0, target)), "x"), top: 1 });
+    chart.setCursor({
+      left: chart.valToPos(Math.min(length - 1, Math.max(0, target)), "x"),
+      top: 1,
+    });
   });
   keepDrawn(area, signal, () => chart.setSize({ width: area.clientWidth, height: HEIGHT }));
   signal.addEventListener("abort", () => chart.destroy());

@@ -11,7 +11,8 @@ const RECONNECT_MS = 2000;
  */
 export function apiUrl(method, fields) {
   // Relative, for a proxy that adds a prefix; fetch refuses a URL with a password.
-  return new URL(`api/v1/${method}${queryString(fields)}`, location.origin + location.pathname).href;
+  return new URL(`api/v1/${method}${queryString(fields)}`, location.origin + location.pathname)
+    .href;
 }
 
 /**
@@ -75,11 +76,11 @@ async function* linesOf(response) {
 }
 
 /**
- * Reports new runs until `signal` fires, and misses none over a lost connection.
+ * Says when runs arrive until `signal` fires, and misses none over a lost connection.
  * A hidden tab gives up its connection, since a browser has only six a server.
  * @param {string | undefined} selector
  * @param {AbortSignal} signal
- * @param {(runs: v1.Run[]) => void} onRuns Gets them oldest first.
+ * @param {() => void} onRuns
  * @param {(connected: boolean) => void} onState
  */
 export function followRuns(selector, signal, onRuns, onState) {
@@ -98,8 +99,7 @@ export function followRuns(selector, signal, onRuns, onState) {
         const messages = lines.map((line) => JSON.parse(line));
         token = messages.findLast((message) => message.resume_token)?.resume_token ?? token;
         onState(true);
-        const runs = messages.flatMap((message) => message.run ?? []);
-        if (runs.length > 0) onRuns(runs);
+        if (messages.some((message) => message.run)) onRuns();
         if (document.hidden) return connection.abort();
       }
     } catch {

@@ -4,13 +4,33 @@ export const NONE = "–";
 
 /** @typedef {[name: string, size: number][]} Magnitudes */
 /** @type {Magnitudes} */
-const TIMES = [["ns", 1], ["µs", 1e3], ["ms", 1e6], ["s", 1e9]];
+const TIMES = [
+  ["ns", 1],
+  ["µs", 1e3],
+  ["ms", 1e6],
+  ["s", 1e9],
+];
 /** @type {Magnitudes} */
-const SIZES = [["B", 1], ["KiB", 2 ** 10], ["MiB", 2 ** 20], ["GiB", 2 ** 30]];
+const SIZES = [
+  ["B", 1],
+  ["KiB", 2 ** 10],
+  ["MiB", 2 ** 20],
+  ["GiB", 2 ** 30],
+];
 /** @type {Magnitudes} */
-const RATES = [["Hz", 1], ["kHz", 1e3], ["MHz", 1e6], ["GHz", 1e9]];
+const RATES = [
+  ["Hz", 1],
+  ["kHz", 1e3],
+  ["MHz", 1e6],
+  ["GHz", 1e9],
+];
 /** @type {Magnitudes} */
-const AGES = [["s", 1], ["min", 60], ["h", 3600], ["d", 86400]];
+const AGES = [
+  ["s", 1],
+  ["min", 60],
+  ["h", 3600],
+  ["d", 86400],
+];
 
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
@@ -59,7 +79,8 @@ export const hertz = (value) => (value === undefined ? NONE : scaled(value, RATE
 export const celsius = (value) => (value === undefined ? NONE : `${value.toFixed(1)} °C`);
 
 /** @param {number | undefined} fraction */
-export const percent = (fraction) => (fraction === undefined ? NONE : `${(fraction * 100).toFixed(1)}%`);
+export const percent = (fraction) =>
+  fraction === undefined ? NONE : `${(fraction * 100).toFixed(1)}%`;
 
 /**
  * @param {number | undefined} value
@@ -128,7 +149,10 @@ export function age(time) {
  * @param {string} prefix
  */
 export function enumWords(name, prefix) {
-  const words = (name ?? "").slice(prefix.length + 1).toLowerCase().replaceAll("_", " ");
+  const words = (name ?? "")
+    .slice(prefix.length + 1)
+    .toLowerCase()
+    .replaceAll("_", " ");
   return words === "unspecified" ? "" : words;
 }
 
@@ -162,3 +186,8 @@ export function qualifiers({ method, signature, branch, traced, phase, unit }) {
 
 /** Orders "9" before "10". */
 export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+/** @param {v1.Subject} subject */
+export function subjectName(subject) {
+  return modelName(subject) + (subject.device_type && ` on ${subject.device_type}`);
+}

@@ -19,7 +19,10 @@ export function selectorOf(labels) {
 
 /** @param {string} selector */
 function unbraced(selector) {
-  return selector.trim().replace(/^\{(.*?)\}?$/s, "$1").replace(/,\s*$/, "");
+  return selector
+    .trim()
+    .replace(/^\{(.*?)\}?$/s, "$1")
+    .replace(/,\s*$/, "");
 }
 
 /**
@@ -27,7 +30,10 @@ function unbraced(selector) {
  * @param {(string | undefined)[]} selectors
  */
 export function allOf(...selectors) {
-  return selectors.map((selector) => unbraced(selector ?? "")).filter(Boolean).join(",");
+  return selectors
+    .map((selector) => unbraced(selector ?? ""))
+    .filter(Boolean)
+    .join(",");
 }
 
 /**
@@ -46,7 +52,8 @@ export function subjectSelector({ model, device_type, branch }) {
  * @returns {{earlier: string, label: string, prefix: string, start: number} | undefined}
  */
 export function beingTyped(text) {
-  const finished = /^\s*\{?(?:\s*\w+\s*[=!][=~]?\s*(?:"(?:[^"\\]|\\.)*"\s*|'[^']*'\s*|[^,"'\s][^,"]*)?,)*\s*/;
+  const finished =
+    /^\s*\{?(?:\s*\w+\s*[=!][=~]?\s*(?:"(?:[^"\\]|\\.)*"\s*|'[^']*'\s*|[^,"'\s][^,"]*)?,)*\s*/;
   const earlier = finished.exec(text)?.[0] ?? "";
   const rest = text.slice(earlier.length);
   if (/^\w*$/.test(rest)) {

@@ -47,7 +47,12 @@ export async function offerMatchers(typed, signal) {
  * @param {Offerer} offerer
  */
 export function withCompletion(input, offerer) {
-  const list = h("ul", { id: `${input.id}-offers`, role: "listbox", "aria-label": "Suggestions", tabindex: -1 });
+  const list = h("ul", {
+    id: `${input.id}-offers`,
+    role: "listbox",
+    "aria-label": "Suggestions",
+    tabindex: -1,
+  });
   /** @type {Offer[]} */
   let offers = [];
   let chosen = -1;
@@ -65,7 +70,11 @@ export function withCompletion(input, offerer) {
   /** @param {Offer[]} found */
   function show(found) {
     offers = found;
-    list.replaceChildren(...offers.map((offer, i) => h("li", { id: `${list.id}-${i}`, role: "option", onclick: () => take(offer) }, offer.label)));
+    list.replaceChildren(
+      ...offers.map((offer, i) =>
+        h("li", { id: `${list.id}-${i}`, role: "option", onclick: () => take(offer) }, offer.label),
+      ),
+    );
     list.hidden = offers.length === 0;
     input.ariaExpanded = String(!list.hidden);
     choose(-1);

@@ -10,7 +10,13 @@ import { offerMatchers, withCompletion } from "./completion.js";
  */
 
 /** @type {[string, string][]} */
-const AGES = [["", "All time"], ["1h", "Last hour"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]];
+const AGES = [
+  ["", "All time"],
+  ["1h", "Last hour"],
+  ["24h", "Last 24 hours"],
+  ["7d", "Last 7 days"],
+  ["30d", "Last 30 days"],
+];
 
 /**
  * @param {string} label
@@ -29,7 +35,15 @@ function field(label, id, control, size = "") {
  * @param {{placeholder?: string, offer?: Offerer, size?: "wide" | "narrow"}} options
  */
 export function textField(label, name, value, { placeholder, offer, size } = {}) {
-  const input = h("input", { id: `field-${name}`, name, value, placeholder, autocomplete: "off", autocapitalize: "off", spellcheck: "false" });
+  const input = h("input", {
+    id: `field-${name}`,
+    name,
+    value,
+    placeholder,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+  });
   input.setSelectionRange(input.value.length, input.value.length);
   return field(label, input.id, offer ? withCompletion(input, offer) : input, size);
 }
@@ -42,14 +56,26 @@ export function textField(label, name, value, { placeholder, offer, size } = {})
  * @param {(value: string) => void} [onChoice] By default the form is sent.
  */
 export function menuField(label, name, value, choices, onChoice) {
-  const menu = h("select", { id: `field-${name}`, name }, choices.map(([choice, text]) => h("option", { value: choice, selected: choice === value }, text)));
-  menu.addEventListener("change", () => (onChoice ? onChoice(menu.value) : menu.form?.requestSubmit()));
+  const menu = h(
+    "select",
+    { id: `field-${name}`, name },
+    choices.map(([choice, text]) =>
+      h("option", { value: choice, selected: choice === value }, text),
+    ),
+  );
+  menu.addEventListener("change", () =>
+    onChoice ? onChoice(menu.value) : menu.form?.requestSubmit(),
+  );
   return field(label, menu.id, menu, "menu");
 }
 
 /** @param {Page["params"]} params */
 export function whereField({ where }) {
-  return textField("Selector", "where", where, { placeholder: 'model=mv2, device_type=~"pixel.*"', offer: offerMatchers, size: "wide" });
+  return textField("Selector", "where", where, {
+    placeholder: 'model=mv2, device_type=~"pixel.*"',
+    offer: offerMatchers,
+    size: "wide",
+  });
 }
 
 /**
@@ -62,11 +88,17 @@ export function timeFields({ since = "", until }) {
     textField("Until (UTC)", "until", until, { placeholder: "now" }),
   ];
   if (until || !AGES.some(([value]) => value === since)) return between;
-  const menu = menuField("Received", "since", since, [...AGES, ["other", "Other range…"]], (choice) => {
-    if (choice !== "other") return menu.closest("form")?.requestSubmit();
-    menu.replaceWith(...between);
-    between[0].querySelector("input")?.focus();
-  });
+  const menu = menuField(
+    "Received",
+    "since",
+    since,
+    [...AGES, ["other", "Other range…"]],
+    (choice) => {
+      if (choice !== "other") return menu.closest("form")?.requestSubmit();
+      menu.replaceWith(...between);
+      between[0].querySelector("input")?.focus();
+    },
+  );
   return [menu];
 }
 
@@ -76,7 +108,9 @@ export function timeFields({ since = "", until }) {
  * @returns {Record<string, string>}
  */
 export function valuesOf(form) {
-  return Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value).trim()]));
+  return Object.fromEntries(
+    [...new FormData(form)].map(([name, value]) => [name, String(value).trim()]),
+  );
 }
 
 /**
@@ -85,7 +119,12 @@ export function valuesOf(form) {
  * @param {{action?: string, kept?: Page["params"]}} options `kept` stays in the address.
  */
 export function filterForm(view, fields, { action = "Apply", kept = {} } = {}) {
-  const form = h("form", { class: "filters" }, fields, h("button", { id: "apply", class: "primary" }, action));
+  const form = h(
+    "form",
+    { class: "filters" },
+    fields,
+    h("button", { id: "apply", class: "primary" }, action),
+  );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     go(address(view, { ...kept, ...valuesOf(form) }));

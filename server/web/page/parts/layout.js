@@ -12,9 +12,12 @@ import { count, counted } from "../lib/format.js";
  */
 export function heading(title, subtitle, actions) {
   document.title = `${title} · fleetprof`;
-  return h("div", { class: "heading" },
+  return h(
+    "div",
+    { class: "heading" },
     h("div", {}, h("h1", {}, title), subtitle && h("p", { class: "muted" }, subtitle)),
-    actions && h("div", { class: "actions" }, actions));
+    actions && h("div", { class: "actions" }, actions),
+  );
 }
 
 /**
@@ -22,11 +25,17 @@ export function heading(title, subtitle, actions) {
  * @param {Child[]} content
  */
 export function card({ title, note, actions }, ...content) {
-  return h("section", { class: "card", "aria-label": title },
-    h("div", { class: "heading" },
+  return h(
+    "section",
+    { class: "card", "aria-label": title },
+    h(
+      "div",
+      { class: "heading" },
       h("div", {}, h("h2", {}, title), note && h("p", { class: "muted" }, note)),
-      actions && h("div", { class: "actions" }, actions)),
-    ...content);
+      actions && h("div", { class: "actions" }, actions),
+    ),
+    ...content,
+  );
 }
 
 /** @param {Child[]} content */
@@ -46,8 +55,14 @@ export const button = (label, onclick) => h("button", { type: "button", onclick 
 
 /** @param {string[]} texts What an answer assumed or left out. */
 export function warnings(texts) {
-  return texts.length > 0 && h("ul", { class: "notice warn", "aria-label": "Warnings" },
-    texts.map((text) => h("li", {}, h("strong", {}, "Note: "), text)));
+  return (
+    texts.length > 0 &&
+    h(
+      "ul",
+      { class: "notice warn", "aria-label": "Warnings" },
+      texts.map((text) => h("li", {}, h("strong", {}, "Note: "), text)),
+    )
+  );
 }
 
 /**
@@ -58,8 +73,13 @@ export function warnings(texts) {
 export function failure(title, error, remedy) {
   const message = error instanceof Error ? error.message : String(error);
   // A message of several lines points at a column with a caret.
-  return h("div", { class: "notice bad", role: "alert" },
-    h("strong", {}, title), h(message.includes("\n") ? "pre" : "p", {}, message), remedy);
+  return h(
+    "div",
+    { class: "notice bad", role: "alert" },
+    h("strong", {}, title),
+    h(message.includes("\n") ? "pre" : "p", {}, message),
+    remedy,
+  );
 }
 
 /**
@@ -67,8 +87,15 @@ export function failure(title, error, remedy) {
  * @param {([name: string, value: Child, note?: Child] | false)[]} entries
  */
 export function figures(entries) {
-  return h("dl", { class: "figures" },
-    entries.map((entry) => entry && h("div", {}, h("dt", {}, entry[0]), h("dd", {}, h("b", {}, entry[1]), aside(entry[2])))));
+  return h(
+    "dl",
+    { class: "figures" },
+    entries.map(
+      (entry) =>
+        entry &&
+        h("div", {}, h("dt", {}, entry[0]), h("dd", {}, h("b", {}, entry[1]), aside(entry[2]))),
+    ),
+  );
 }
 
 /**
@@ -76,8 +103,13 @@ export function figures(entries) {
  * @param {[name: string, value: Child][]} entries
  */
 export function facts(entries) {
-  return h("dl", { class: "facts" },
-    entries.filter(([, value]) => value).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+  return h(
+    "dl",
+    { class: "facts" },
+    entries
+      .filter(([, value]) => value)
+      .map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
 }
 
 /**
@@ -107,7 +139,14 @@ export function inBatches(parent, items, batch, draw) {
  * @param {{run_count: number, failed_run_count: number}} counts
  */
 export function failedRuns({ run_count, failed_run_count }) {
-  return failed_run_count > 0 && h("span", { class: "bad" }, `✕ ${count(failed_run_count)} of ${counted(run_count, "run")} failed`);
+  return (
+    failed_run_count > 0 &&
+    h(
+      "span",
+      { class: "bad" },
+      `✕ ${count(failed_run_count)} of ${counted(run_count, "run")} failed`,
+    )
+  );
 }
 
 /**

@@ -26,7 +26,8 @@ const BATCH = 100;
 function sorted(rows, key, descending) {
   return rows.toSorted((first, second) => {
     const [a, b] = [key(first), key(second)];
-    if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
+    if (a === undefined || b === undefined)
+      return Number(a === undefined) - Number(b === undefined);
     const order = typeof a === "number" ? a - Number(b) : naturalOrder(a, String(b));
     return descending ? -order : order;
   });
@@ -56,11 +57,24 @@ export class Table {
     this.#batch = batch;
     this.#isCurrent = isCurrent;
     this.#headers = this.#columns.map((column) =>
-      h("th", { scope: "col", class: column.kind },
-        column.key ? h("button", { type: "button", onclick: () => this.#sortBy(column) }, column.title) : column.title));
-    this.element = h("div", { class: "table" },
-      h("div", { class: "scrolls" }, h("table", { "aria-label": label }, h("thead", {}, h("tr", {}, this.#headers)), this.#body)),
-      this.#foot);
+      h(
+        "th",
+        { scope: "col", class: column.kind },
+        column.key
+          ? h("button", { type: "button", onclick: () => this.#sortBy(column) }, column.title)
+          : column.title,
+      ),
+    );
+    this.element = h(
+      "div",
+      { class: "table" },
+      h(
+        "div",
+        { class: "scrolls" },
+        h("table", { "aria-label": label }, h("thead", {}, h("tr", {}, this.#headers)), this.#body),
+      ),
+      this.#foot,
+    );
   }
 
   /** @param {T[]} rows */
@@ -76,13 +90,19 @@ export class Table {
 
   /** @param {T} row */
   #draw(row) {
-    return h("tr", { "aria-current": this.#isCurrent(row) && "true" },
-      this.#columns.map(({ cell, kind }) => h("td", { class: kind }, cell(row))));
+    return h(
+      "tr",
+      { "aria-current": this.#isCurrent(row) && "true" },
+      this.#columns.map(({ cell, kind }) => h("td", { class: kind }, cell(row))),
+    );
   }
 
   /** @param {Column<T>} column */
   #sortBy(column) {
-    this.#descending = column === this.#sortedBy ? !this.#descending : column.kind === "number" || column.kind === "graphic";
+    this.#descending =
+      column === this.#sortedBy
+        ? !this.#descending
+        : column.kind === "number" || column.kind === "graphic";
     this.#sortedBy = column;
     const direction = this.#descending ? "descending" : "ascending";
     this.#headers.forEach((header, i) => {

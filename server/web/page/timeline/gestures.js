@@ -45,11 +45,17 @@ export function listenForGestures(surface, moves) {
   surface.addEventListener("pointercancel", ({ pointerId }) => pressed.delete(pointerId));
 
   // The plain wheel is left to scroll the page. A trackpad's pinch sets ctrlKey.
-  surface.addEventListener("wheel", (event) => {
-    const { deltaX, deltaY } = event;
-    if (event.ctrlKey || event.metaKey) moves.zoom(2 ** (-deltaY / WHEEL_PIXELS_TO_DOUBLE), fraction(event.offsetX));
-    else if (event.shiftKey || Math.abs(deltaX) > Math.abs(deltaY)) moves.pan(fraction(deltaX || deltaY));
-    else return;
-    event.preventDefault();
-  }, { passive: false });
+  surface.addEventListener(
+    "wheel",
+    (event) => {
+      const { deltaX, deltaY } = event;
+      if (event.ctrlKey || event.metaKey)
+        moves.zoom(2 ** (-deltaY / WHEEL_PIXELS_TO_DOUBLE), fraction(event.offsetX));
+      else if (event.shiftKey || Math.abs(deltaX) > Math.abs(deltaY))
+        moves.pan(fraction(deltaX || deltaY));
+      else return;
+      event.preventDefault();
+    },
+    { passive: false },
+  );
 }

@@ -31,9 +31,15 @@ const LABEL_PADDING = 5;
  */
 export function lanesOf({ tracks, counters }) {
   const lanes = [
-    ...tracks.flatMap(({ name, rows }) => [{ height: TITLE_HEIGHT, title: name }, ...rows.map((row) => ({ height: ROW_HEIGHT, row }))]),
+    ...tracks.flatMap(({ name, rows }) => [
+      { height: TITLE_HEIGHT, title: name },
+      ...rows.map((row) => ({ height: ROW_HEIGHT, row })),
+    ]),
     ...counters.flatMap((counter) => [
-      { height: TITLE_HEIGHT, title: `${counter.name} (${counter.unit}, up to ${count(counter.most)})` },
+      {
+        height: TITLE_HEIGHT,
+        title: `${counter.name} (${counter.unit}, up to ${count(counter.most)})`,
+      },
       { height: COUNTER_HEIGHT, counter },
     ]),
   ];
@@ -71,7 +77,9 @@ export class Painter {
    * @param {string} unit
    */
   constructor(canvas, lanes, unit) {
-    this.#context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { alpha: false }));
+    this.#context = /** @type {CanvasRenderingContext2D} */ (
+      canvas.getContext("2d", { alpha: false })
+    );
     this.#lanes = lanes;
     this.#unit = unit;
   }
@@ -105,7 +113,13 @@ export class Painter {
       if (row) this.#paintRow(row, y);
       if (counter) this.#paintCounter(counter, y);
       if (title !== undefined) {
-        this.#fill(this.#theme.surface, 0, y + 4, context.measureText(title).width + 12, height - 6);
+        this.#fill(
+          this.#theme.surface,
+          0,
+          y + 4,
+          context.measureText(title).width + 12,
+          height - 6,
+        );
         context.fillStyle = this.#theme.muted;
         context.fillText(title, LABEL_PADDING, y + height / 2 + 2);
       }
@@ -174,8 +188,15 @@ export class Painter {
       const [left, right] = this.#edges(row, at);
       const width = right - left;
       const dim = marked !== undefined && kind !== marked;
-      this.#fill(dim ? faded : hues[kind.hue % HUES], left, y, width > 2 ? width - 1 : width, ROW_HEIGHT - 1);
-      if (width >= LEAST_LABEL_PIXELS) this.#label(kind.name, dim ? muted : text, Math.max(0, left), right, y);
+      this.#fill(
+        dim ? faded : hues[kind.hue % HUES],
+        left,
+        y,
+        width > 2 ? width - 1 : width,
+        ROW_HEIGHT - 1,
+      );
+      if (width >= LEAST_LABEL_PIXELS)
+        this.#label(kind.name, dim ? muted : text, Math.max(0, left), right, y);
       at = width > 1 ? at + 1 : firstAbove(row.ends, this.#time(right), at + 1);
     }
     if (selected?.row !== row || row.ends[selected.at] < from) return;
@@ -218,7 +239,8 @@ export class Painter {
       const next = firstAbove(times, this.#time(left + 1), at + 1);
       let peak = least;
       for (; at < next; ++at) peak = Math.max(peak, values[at]);
-      const right = at < times.length ? Math.min(this.#width, Math.floor(this.#x(times[at]))) : left + 2;
+      const right =
+        at < times.length ? Math.min(this.#width, Math.floor(this.#x(times[at]))) : left + 2;
       const height = 1 + (peak - least) * scale;
       context.fillRect(left, y + COUNTER_HEIGHT - 1 - height, Math.max(1, right - left), height);
     }

@@ -15,7 +15,8 @@ const MOST_HEIGHT = 480;
 const LEAST_WINDOW = 20;
 const REACH_PIXELS = 3;
 const SETTLE_MS = 200;
-const KEYS = "Drag or ← → to pan. Ctrl-scroll, pinch or + − to zoom. Click, N, P or ↑ ↓ to select; Enter to zoom to it.";
+const KEYS =
+  "Drag or ← → to pan. Ctrl-scroll, pinch or + − to zoom. Click, N, P or ↑ ↓ to select; Enter to zoom to it.";
 
 export class Timeline {
   #tracks;
@@ -51,13 +52,21 @@ export class Timeline {
     this.#canvas.style.height = `${Math.min(height, MOST_HEIGHT)}px`;
     this.#scroller.style.height = this.#canvas.style.height;
     this.#scroller.append(h("div", { style: { height: `${height}px` } }, this.#canvas));
-    this.element = h("div", { class: "stack tight" },
-      h("div", { class: "actions" },
+    this.element = h(
+      "div",
+      { class: "stack tight" },
+      h(
+        "div",
+        { class: "actions" },
         button("Zoom in", () => this.#zoom(2)),
         button("Zoom out", () => this.#zoom(0.5)),
         button("Whole run", () => this.#reset()),
-        this.#shown),
-      this.#scroller, this.#detail, h("small", { class: "keys" }, KEYS));
+        this.#shown,
+      ),
+      this.#scroller,
+      this.#detail,
+      h("small", { class: "keys" }, KEYS),
+    );
 
     this.#listen();
     this.#select(undefined);
@@ -199,11 +208,15 @@ export class Timeline {
     const row = selected ? rows[rows.indexOf(selected.row) + down] : rows[0];
     if (!row) return;
     const time = selected ? selected.row.starts[selected.at] : from;
-    const at = selected?.row === row ? selected.at + along : Math.min(firstAbove(row.ends, time), row.ends.length - 1);
+    const at =
+      selected?.row === row
+        ? selected.at + along
+        : Math.min(firstAbove(row.ends, time), row.ends.length - 1);
     if (at < 0 || at >= row.starts.length) return;
     this.#select({ row, at });
     this.#scrollTo({ row, at });
-    if (row.ends[at] <= from || row.starts[at] >= to) this.#pan((row.starts[at] - from) / (to - from) - 0.5);
+    if (row.ends[at] <= from || row.starts[at] >= to)
+      this.#pan((row.starts[at] - from) / (to - from) - 0.5);
   }
 
   /** @param {Span} span */
@@ -214,7 +227,9 @@ export class Timeline {
 
   /** @param {number} y */
   #laneAt(y) {
-    return y < RULER_HEIGHT ? undefined : this.#lanes.findLast(({ top }) => top <= y + this.#frame.scroll);
+    return y < RULER_HEIGHT
+      ? undefined
+      : this.#lanes.findLast(({ top }) => top <= y + this.#frame.scroll);
   }
 
   /**
@@ -237,7 +252,9 @@ export class Timeline {
     if (span) return dotted(span.row.kinds[span.at].name, this.#sizeOf(span));
     const counter = this.#laneAt(y)?.counter;
     const value = counter?.values[firstAbove(counter.times, this.#timeAt(x)) - 1];
-    return counter && value !== undefined ? `${counter.name}: ${count(value)} (${counter.unit})` : "";
+    return counter && value !== undefined
+      ? `${counter.name}: ${count(value)} (${counter.unit})`
+      : "";
   }
 
   /** @param {Span} span */
@@ -250,11 +267,27 @@ export class Timeline {
     this.#frame.selected = span;
     this.#frame.marked = undefined;
     this.#queuePaint();
-    if (!span) return this.#detail.replaceChildren(h("span", { class: "muted" }, "No event is selected."));
+    if (!span)
+      return this.#detail.replaceChildren(h("span", { class: "muted" }, "No event is selected."));
     const { name, instruction, args } = span.row.kinds[span.at];
     const start = position(span.row.starts[span.at], Math.max(1, lengthOf(span) / 10), this.#unit);
-    const rest = dotted(`starts at ${start}`, instruction >= 0 && `instruction ${instruction}`, args.backend, args.module, args.source, args.shapes);
-    this.#detail.replaceChildren(...nodes(h("strong", {}, name), " ", h("b", {}, this.#sizeOf(span)), " ", h("span", { class: "muted" }, rest)));
+    const rest = dotted(
+      `starts at ${start}`,
+      instruction >= 0 && `instruction ${instruction}`,
+      args.backend,
+      args.module,
+      args.source,
+      args.shapes,
+    );
+    this.#detail.replaceChildren(
+      ...nodes(
+        h("strong", {}, name),
+        " ",
+        h("b", {}, this.#sizeOf(span)),
+        " ",
+        h("span", { class: "muted" }, rest),
+      ),
+    );
   }
 
   #queuePaint() {

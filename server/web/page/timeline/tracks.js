@@ -83,9 +83,18 @@ function freeRow({ rows }, start) {
 function countersOf(events) {
   /** @type {Map<string, Counter>} */
   const counters = new Map();
-  for (const { name, ts, args } of events.filter(({ ph }) => ph === "C").sort((a, b) => a.ts - b.ts)) {
+  for (const { name, ts, args } of events
+    .filter(({ ph }) => ph === "C")
+    .sort((a, b) => a.ts - b.ts)) {
     const [[unit, value]] = Object.entries(args);
-    const counter = entry(counters, name, () => ({ name, unit, times: [], values: [], least: 0, most: 0 }));
+    const counter = entry(counters, name, () => ({
+      name,
+      unit,
+      times: [],
+      values: [],
+      least: 0,
+      most: 0,
+    }));
     counter.times.push(nanoseconds(ts));
     counter.values.push(value);
     counter.least = Math.min(counter.least, value);
@@ -100,8 +109,12 @@ function countersOf(events) {
  * @returns {Tracks}
  */
 export function arrange(events, groups) {
-  const delegated = new Set(groups.flatMap((group) => group.events).filter((event) => event.delegated)
-    .map(({ name, chain, instruction_id }) => `${chain < 0 ? -1 : instruction_id} ${name}`));
+  const delegated = new Set(
+    groups
+      .flatMap((group) => group.events)
+      .filter((event) => event.delegated)
+      .map(({ name, chain, instruction_id }) => `${chain < 0 ? -1 : instruction_id} ${name}`),
+  );
   /** @type {Map<number, string>} */
   const threads = new Map();
   /** @type {Map<string, Kind>} */
@@ -118,7 +131,13 @@ export function arrange(events, groups) {
     if (ph !== "X" && ph !== "i") continue;
     const instruction = args.instruction_id ?? -1;
     const identity = `${instruction} ${name}`;
-    const kind = entry(kinds, `${identity}\n${args.module}\n${args.shapes}`, () => ({ name, instruction, args, hue: hueOf(name), delegated: delegated.has(identity) }));
+    const kind = entry(kinds, `${identity}\n${args.module}\n${args.shapes}`, () => ({
+      name,
+      instruction,
+      args,
+      hue: hueOf(name),
+      delegated: delegated.has(identity),
+    }));
     const thread = threads.get(tid) ?? "";
     const title = kind.delegated && thread === "host" ? (args.backend ?? "delegate") : thread;
     const track = entry(tracks, `${tid} ${title}`, () => ({ name: title, rows: [] }));
@@ -150,7 +169,11 @@ export const lengthOf = ({ row, at }) => row.ends[at] - row.starts[at];
  * @returns {Span | undefined}
  */
 export function typicalSpan({ tracks }, wanted) {
-  const spans = tracks.flatMap(({ rows }) => rows).flatMap((row) => row.kinds.flatMap((kind, at) => (wanted(kind, row.blocks[at]) ? { row, at } : [])));
+  const spans = tracks
+    .flatMap(({ rows }) => rows)
+    .flatMap((row) =>
+      row.kinds.flatMap((kind, at) => (wanted(kind, row.blocks[at]) ? { row, at } : [])),
+    );
   return spans.sort((a, b) => lengthOf(a) - lengthOf(b))[spans.length >> 1];
 }
 
@@ -161,7 +184,8 @@ export function typicalSpan({ tracks }, wanted) {
  */
 export function nearestSpan(row, time) {
   const next = Math.min(firstAbove(row.ends, time), row.ends.length - 1);
-  const distance = (/** @type {number} */ at) => Math.max(0, row.starts[at] - time, time - row.ends[at]);
+  const distance = (/** @type {number} */ at) =>
+    Math.max(0, row.starts[at] - time, time - row.ends[at]);
   const at = next > 0 && distance(next - 1) < distance(next) ? next - 1 : next;
   return { row, at, distance: distance(at) };
 }

@@ -1,0 +1,138 @@
+// One run in detail.
+import { address, remember } from "../lib/address.js";
+import { query } from "../lib/api.js";
+import { h, nodes } from "../lib/dom.js";
+import * as format from "../lib/format.js";
+import { menuField } from "../parts/filters.js";
+import { heading, loadInto, warnings } from "../parts/layout.js";
+import { showCalls } from "./run/calls.js";
+import { showChecks } from "./run/checks.js";
+import { contextCard, failureNotice, labelLinks } from "./run/context.js";
+import { allocationsCard, countersCard } from "./run/counters.js";
+import { downloadMenu, perfettoButton } from "./run/downloads.js";
+import { latencyCard } from "./run/latency.js";
+import { isAskedFor, operatorsCard } from "./run/operators.js";
+import { TimelineCard } from "./run/timeline_card.js";
+
+/** @import { Page } from "../lib/address.js" */
+
+/** @param {v1.Group} group */
+const isLoad = ({ blocks }) => blocks[0]?.phase === "PHASE_LOAD";
+
+/** @param {v1.Group} group */
+function groupName(group) {
+  return format.dotted(
+    group.method || `${group.name} ${group.signature}`,
+    group.input_index >= 0 && `test case ${group.input_index}`,
+    format.counted(group.blocks.length, isLoad(group) ? "load" : "inference"),
+  );
+}
+
+/**
+ * The group that the address names, or else the one with its operator, or else
+ * the one with most inferences.
+ * @param {v1.Group[]} groups
+ * @param {Page["params"]} params
+ */
+function firstGroup(groups, params) {
+  const ranked = groups.toSorted(
+    (a, b) => Number(isLoad(a)) - Number(isLoad(b)) || b.blocks.length - a.blocks.length,
+  );
+  const holding = ranked.filter(({ operators }) => operators.some((op) => isAskedFor(op, params)));
+  return (
+    groups[Number(params.group)] ??
+    holding.find(({ method }) => method === params.method) ??
+    holding[0] ??
+    ranked[0]
+  );
+}
+
+/**
+ * The latency and operators of one group, and a menu of the others.
+ * @param {v1.Group[]} groups
+ * @param {TimelineCard} timeline
+ * @param {Page} page
+ */
+function groupCards(groups, timeline, page) {
+  const cards = h("div", { class: "stack" });
+  let replaced = new AbortController();
+  /** @param {v1.Group} group */
+  function show(group) {
+    replaced.abort();
+    replaced = new AbortController();
+    const signal = AbortSignal.any([page.signal, replaced.signal]);
+    cards.replaceChildren(
+      ...nodes(
+        latencyCard(
+          group,
+          isLoad(group) ? "load" : "inference",
+          (block) => timeline.showBlock(block),
+          signal,
+        ),
+        operatorsCard(group, page.params, (op) => timeline.showOperator(group, op)),
+      ),
+    );
+  }
+
+  const first = firstGroup(groups, page.params);
+  show(first);
+  const asked = first.operators.find((op) => isAskedFor(op, page.params));
+  if (asked) timeline.showOperator(first, asked);
+  const menu = menuField(
+    "Group",
+    "group",
+    String(groups.indexOf(first)),
+    groups.map((group, i) => [String(i), groupName(group)]),
+    (group) => {
+      remember({ group });
+      show(groups[Number(group)]);
+    },
+  );
+  return [groups.length > 1 && h("div", { class: "filters" }, menu), cards];
+}
+
+/** @param {Page} page */
+export async function showRun(page) {
+  const { root, params, signal } = page;
+  const title = root.appendChild(heading("Run", params.id));
+  /** @type {Promise<void>[]} */
+  const parts = [];
+  await loadInto(root, "the run", signal, async () => {
+    const report = await query("GetRun", { id: params.id }, signal);
+    const { run, groups } = report;
+    const timed = groups.length > 0 || report.counters.length > 0;
+    const { model, device } = run.labels;
+    title.replaceWith(
+      heading(
+        model ? `${model}${device ? ` on ${device}` : ""}` : run.source_name || "Run",
+        format.dotted(
+          `Run ${format.shortId(run.id)}`,
+          `received ${format.dateTime(run.receive_time)}`,
+        ),
+        [
+          device &&
+            h("a", { class: "button", href: address("device", { name: device }) }, "Device"),
+          downloadMenu(report, timed),
+          timed && perfettoButton(run, signal),
+        ],
+      ),
+    );
+
+    const timeline = new TimelineCard(report, page);
+    const extras = h("div", { class: "stack" });
+    if (timed) parts.push(timeline.load());
+    parts.push(showChecks(extras, report, page), showCalls(extras, run, page));
+    return [
+      labelLinks(run),
+      failureNotice(report),
+      warnings(report.warnings),
+      groups.length > 0 && groupCards(groups, timeline, page),
+      timed && timeline.element,
+      countersCard(report),
+      allocationsCard(report),
+      extras,
+      contextCard(run),
+    ];
+  });
+  await Promise.all(parts);
+}
