@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "absl/container/flat_hash_map.h"
+
 namespace fleetprof {
 namespace {
 
@@ -22,7 +24,7 @@ struct Residual {
   Status::Speed cause = Status::SPEED_SLOW_CONDITIONS_UNKNOWN;
 };
 
-Status::Speed CauseOf(const Launch& launch, const Peers& peers) {
+Status::Speed CauseOf(const Sample& launch, const Peers& peers) {
   const bool has_heat = launch.temperature_celsius && peers.temperature_celsius;
   const bool has_clock = launch.cpu_hz && peers.cpu_hz;
   if (has_heat && *launch.temperature_celsius >=
@@ -38,17 +40,17 @@ Status::Speed CauseOf(const Launch& launch, const Peers& peers) {
 
 std::vector<Residual> LatestResiduals(const PeeredDevice& device) {
   std::vector<Residual> residuals;
-  absl::flat_hash_map<const Launch*, size_t> positions;
+  absl::flat_hash_map<absl::string_view, size_t> positions;  // By run id.
   for (auto entry = device.launches.rbegin(); entry != device.launches.rend();
        ++entry) {
     const Peers& peers = entry->peers;
     if (!peers.log_latency) continue;
-    const Launch* launch = entry->sample->launch.get();
+    const Sample& launch = *entry->sample;
     const auto [position, added] =
-        positions.try_emplace(launch, residuals.size());
+        positions.try_emplace(launch.run_id, residuals.size());
     if (added) {
       if (residuals.size() == kJudgedLaunches) break;
-      residuals.push_back({.peers = &peers, .cause = CauseOf(*launch, peers)});
+      residuals.push_back({.peers = &peers, .cause = CauseOf(launch, peers)});
     }
     residuals[position->second].log_ratio.Add(std::log(entry->sample->median) -
                                               *peers.log_latency);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "analysis/compare/compare.h"
 #include "analysis/fleet/device_speed.h"
 #include "analysis/fleet/peers.h"
@@ -17,6 +18,7 @@ namespace {
 constexpr double kFalseSlowChance = 0.05;
 constexpr size_t kListedLaunches = 500;
 constexpr absl::Duration kDefaultSilence = absl::Hours(1);
+constexpr size_t kRecentRuns = 50;
 constexpr double kTroublingFailureRate = 0.1;
 constexpr uint32_t kTroublingBacklog = 100;
 constexpr uint32_t kLeastNoiseDegrees = 2;
@@ -27,12 +29,35 @@ absl::Span<const PeeredLaunch> Latest(const PeeredDevice& device,
       .last(std::min(count, device.launches.size()));
 }
 
-void DescribeRuns(const DeviceRuns& runs, v1::DeviceStatus* status) {
-  status->set_run_count(runs.count);
-  status->set_failed_run_count(runs.failed);
-  status->set_failure_rate(static_cast<double>(runs.failed) / runs.count);
-  const uint32_t recent = std::min(runs.count, DeviceRuns::kRecent);
-  const size_t failed = runs.recent_failures.count();
+using Runs = std::vector<const RunNote*>;
+
+absl::flat_hash_map<absl::string_view, Runs> RunsByDevice(
+    const History& history) {
+  absl::flat_hash_map<absl::string_view, Runs> devices;
+  for (const auto& [key, place] : history.places) {
+    for (const DatedCohort& dated : place) {
+      for (const RunNote& run : dated.cohort->runs) {
+        devices[run.device].push_back(&run);
+      }
+    }
+  }
+  return devices;
+}
+
+void DescribeRuns(Runs runs, v1::DeviceStatus* status) {
+  const auto has_failed = [](const RunNote* run) { return run->failed; };
+  status->set_run_count(runs.size());
+  status->set_failed_run_count(
+      std::count_if(runs.begin(), runs.end(), has_failed));
+  status->set_failure_rate(1.0 * status->failed_run_count() /
+                           status->run_count());
+  if (status->failed_run_count() == 0) return;
+  const auto recent = static_cast<int>(std::min(runs.size(), kRecentRuns));
+  std::partial_sort(
+      runs.begin(), runs.begin() + recent, runs.end(),
+      [](const RunNote* a, const RunNote* b) { return a->time > b->time; });
+  const auto failed =
+      std::count_if(runs.begin(), runs.begin() + recent, has_failed);
   if (static_cast<double>(failed) / recent >= kTroublingFailureRate) {
     status->add_problems(absl::StrCat(failed, " of its last ",
                                       Counted(recent, "run"), " failed"));
@@ -69,13 +94,13 @@ void JudgeKin(const Kin& kin, bool same_hardware, SpeedOptions options) {
   double squares = 0;
   double degrees = 0;
   for (const auto& [device, status] : kin) {
-    std::vector<const LaunchSample*> latest;
+    std::vector<const Sample*> latest;
     for (const PeeredLaunch& launch : Latest(*device, kJudgedLaunches)) {
       latest.push_back(launch.sample);
     }
     temperatures.push_back(
-        MedianCondition(latest, &Launch::temperature_celsius));
-    clocks.push_back(MedianCondition(latest, &Launch::cpu_hz));
+        MedianCondition(latest, &Sample::temperature_celsius));
+    clocks.push_back(MedianCondition(latest, &Sample::cpu_hz));
     if (const auto& own = temperatures.back())
       status->set_temperature_celsius(*own);
     if (const auto& own = clocks.back()) status->set_cpu_hz(*own);
@@ -100,13 +125,13 @@ void JudgeKin(const Kin& kin, bool same_hardware, SpeedOptions options) {
 }
 
 v1::DeviceLaunch DescribeLaunch(const PeeredLaunch& peered) {
-  const Launch& launch = *peered.sample->launch;
+  const Sample& launch = *peered.sample;
   v1::DeviceLaunch row;
   row.set_run_id(launch.run_id);
-  *row.mutable_time() = ToTimestamp(TimeOf(*peered.sample));
+  *row.mutable_time() = ToTimestamp(launch.time);
   row.set_model(peered.series->model);
   row.set_method(peered.series->method);
-  row.set_build(launch.build);
+  row.set_build(*peered.build);
   row.set_unit(peered.series->unit);
   row.set_latency(peered.sample->median);
   if (peered.peers.log_latency) {
@@ -186,15 +211,16 @@ absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
   const std::map<std::string, PeeredDevice> peered = MatchPeers(lines);
 
   std::map<absl::string_view, Kin> types;
-  for (const auto& [name, runs] : history.devices) {
+  for (auto& [label, runs] : RunsByDevice(history)) {
+    const std::string name(label);
     if (name.empty()) {
-      answer.add_warnings("left out " + Counted(runs.count, "run") +
+      answer.add_warnings("left out " + Counted(runs.size(), "run") +
                           " with no device label");
       continue;
     }
     v1::DeviceStatus* status = answer.add_devices();
     status->set_device(name);
-    DescribeRuns(runs, status);
+    DescribeRuns(std::move(runs), status);
     const auto found = peered.find(name);
     if (found == peered.end()) continue;
     const PeeredDevice& device = found->second;
@@ -205,8 +231,12 @@ absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
       *answer.add_launches() = DescribeLaunch(launch);
     }
   }
-  for (const auto& [type, kin] : types) {
+  for (auto& [type, kin] : types) {
     RETURN_IF_ERROR(alive());
+    // So that sums round alike in every process.
+    std::sort(kin.begin(), kin.end(), [](const auto& a, const auto& b) {
+      return a.second->device() < b.second->device();
+    });
     JudgeKin(kin, !type.empty(),
              {.margin = answer.margin(),
               .alpha = kFalseSlowChance / static_cast<double>(kin.size())});

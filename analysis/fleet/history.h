@@ -1,21 +1,17 @@
 #ifndef FLEETPROF_ANALYSIS_FLEET_HISTORY_H_
 #define FLEETPROF_ANALYSIS_FLEET_HISTORY_H_
 
-#include <bitset>
 #include <compare>
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/status/statusor.h"
-#include "absl/time/time.h"
-#include "analysis/launches/collector.h"
+#include "absl/status/status.h"
+#include "analysis/fleet/cohort.h"
 
 // What trends, devices and the overview are made from: each launch's medians,
 // and which runs there were, failed ones too.
@@ -24,15 +20,9 @@ namespace fleetprof {
 // Asked between the steps of long work. A failure ends the work.
 using AliveCheck = std::function<absl::Status()>;
 
-// One build of one model on one branch.
-struct Build {
-  std::string model;
-  std::string branch;
-  std::string name;  // Empty for runs with no `build` label.
-  std::optional<absl::Time> build_time;
-  absl::Time first_receipt;
-  int64_t rank = 0;  // Higher for a later build; unique in a History.
-};
+// A build's place in the order must not depend on the selection: an old build
+// that ran again today is still old. So dates can come from outside it.
+using BuildCalendar = std::map<BuildKey, BuildDates>;
 
 // A model on a device type and branch.
 struct PlaceKey {
@@ -43,88 +33,58 @@ struct PlaceKey {
   std::string branch;
 };
 
-struct RunNote {
-  absl::Time receive_time;
-  const Build* build = nullptr;
-  bool failed = false;
+struct DatedCohort {
+  std::shared_ptr<const Cohort> cohort;
+  BuildDates dates;  // Its build's, on any device type.
 };
 
-// A launch that ran several models is a launch in the place of each.
-struct Place {
-  LaunchSet launches;
-  absl::flat_hash_map<std::string, Build*> builds;  // By name.
-  std::vector<RunNote> runs;                        // Oldest first.
-};
-
-struct DeviceRuns {
-  static constexpr uint32_t kRecent = 50;
-
-  uint32_t count = 0;
-  uint32_t failed = 0;
-  std::bitset<kRecent> recent_failures;
-};
+// A place's cohorts, in the order of their builds.
+using Place = std::vector<DatedCohort>;
 
 struct History {
-  // Places point into `builds`, so it can be moved but not copied.
-  History() = default;
-  History(History&&) = default;
-  History& operator=(History&&) = default;
+  // Cohorts must have different keys. Those without a run are left out.
+  History(const std::vector<std::shared_ptr<const Cohort>>& cohorts,
+          BuildCalendar calendar);
 
-  std::map<std::tuple<std::string, std::string, std::string>, Build> builds;
   std::map<PlaceKey, Place> places;
-  absl::flat_hash_map<std::string, DeviceRuns> devices;
   uint32_t run_count = 0;
   uint32_t failed_run_count = 0;
   std::vector<std::string> warnings;  // What was assumed or left out.
-
-  // Only if the medians are an operator's: the step of its clock, and the name
-  // that an instruction has under each signature.
-  double resolution = 0;
+  // If the medians are an instruction's: its name under each signature.
   std::map<std::string, std::string> instruction_names;
 };
 
 class HistoryBuilder {
  public:
-  // Corrects a build's times from runs that were not added.
-  using BuildDater = std::function<absl::Status(Build&)>;
-
   // Methods that `selector` does not match are passed over.
   explicit HistoryBuilder(Selector selector) : selector_(std::move(selector)) {}
 
-  // Takes a run's stored medians. Runs come oldest first.
-  void Add(const v1::Run& run);
+  // As CohortBuilder::Add.
+  void Add(const v1::Run& run, double resolution = 0);
 
-  absl::StatusOr<History> Finish(const BuildDater& date = {}) &&;
+  History Finish(BuildCalendar calendar = {}) &&;
 
  private:
-  struct OpenPlace {
-    explicit OpenPlace(const Selector& selector)
-        : launches({.selector = selector}) {}
-
-    Place place;
-    LaunchCollector launches;
-  };
-
-  Build& BuildOf(const v1::Run& run, const PlaceKey& key, Place& place);
-
   const Selector selector_;
-  std::map<PlaceKey, OpenPlace> open_;
-  LaunchTally tally_;
-  History history_;
+  std::map<CohortKey, CohortBuilder> open_;
+};
+
+// One build's share of a line.
+struct LinePart {
+  const Cohort* cohort = nullptr;
+  const CohortSeries* series = nullptr;
+  size_t position = 0;  // Of the cohort in its place.
 };
 
 // Launches whose medians may be set against each other.
 struct Line {
   SeriesKey key;
   std::string branch;
-  std::vector<const LaunchSample*> samples;  // Oldest first; at least one.
+  std::vector<LinePart> parts;
 };
 
-// Steady state, and first inferences for the builds that have nothing else.
+// Each line has at least one part. They point into `history`.
 std::vector<Line> LatencyLines(const History& history);
-
-// A launch's receipt.
-absl::Time TimeOf(const LaunchSample& sample);
 
 }  // namespace fleetprof
 

@@ -46,6 +46,7 @@ class OperatorFollower {
 
   absl::StatusOr<v1::Run> Summarize(const RunView& view) {
     ASSIGN_OR_RETURN(const auto names, name_cache_.For(view));
+    resolution_ = 0;
     const LayoutIndex& index = *view.index;
     const std::vector<BlockFacts> described =
         DescribeBlocks(view.run, index, names->methods());
@@ -86,8 +87,10 @@ class OperatorFollower {
     return run;
   }
 
+  // The step of the last run's medians.
+  double resolution() const { return resolution_; }
+
   void Complete(History& history) {
-    history.resolution = resolution_;
     history.instruction_names = std::move(instruction_names_);
     if (found_ || history.run_count == 0) return;
     std::string warning = "no selected run has ";
@@ -187,19 +190,20 @@ bool FollowsOperator(const v1::GetTrendRequest& request) {
   return request.has_instruction_id() || !request.operator_name().empty();
 }
 
-absl::StatusOr<History> ReadOperatorHistory(
-    const v1::GetTrendRequest& request, const RunSource& runs,
-    const ArtifactReader& artifacts, const HistoryBuilder::BuildDater& date) {
+absl::StatusOr<History> ReadOperatorHistory(const v1::GetTrendRequest& request,
+                                            const RunSource& runs,
+                                            const ArtifactReader& artifacts,
+                                            BuildCalendar calendar) {
   ASSIGN_OR_RETURN(const Selector selector,
                    Selector::Parse(request.selection().selector()));
   HistoryBuilder builder(selector);
   OperatorFollower follower(request, artifacts);
   RETURN_IF_ERROR(runs([&](const RunView& view) -> absl::Status {
     ASSIGN_OR_RETURN(const v1::Run summary, follower.Summarize(view));
-    builder.Add(summary);
+    builder.Add(summary, follower.resolution());
     return absl::OkStatus();
   }));
-  ASSIGN_OR_RETURN(History history, std::move(builder).Finish(date));
+  History history = std::move(builder).Finish(std::move(calendar));
   follower.Complete(history);
   return history;
 }

@@ -13,10 +13,10 @@ bool FollowsOperator(const v1::GetTrendRequest& request);
 
 // A history whose medians are those of the self time, in one inference, of the
 // operators that the request names. `runs` are those that it selects.
-absl::StatusOr<History> ReadOperatorHistory(
-    const v1::GetTrendRequest& request, const RunSource& runs,
-    const ArtifactReader& artifacts,
-    const HistoryBuilder::BuildDater& date = {});
+absl::StatusOr<History> ReadOperatorHistory(const v1::GetTrendRequest& request,
+                                            const RunSource& runs,
+                                            const ArtifactReader& artifacts,
+                                            BuildCalendar calendar = {});
 
 }  // namespace fleetprof
 

@@ -1,5 +1,7 @@
 #include "analysis/fleet/overview.h"
 
+#include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "analysis/compare/compare.h"
@@ -11,14 +13,21 @@ namespace {
 
 constexpr uint32_t kOverviewPoints = 30;
 
-LaunchSet SetOf(const v1::TrendSeries& series,
-                const std::vector<const LaunchSample*>& samples) {
+// The launches under a key that both builds share, whatever their programs.
+LaunchSet SetOf(const LinePart& part) {
+  const SeriesKey& key = part.series->key;
   LaunchSet launches;
-  std::vector<LaunchSample>& copies =
-      launches.series[{.unit = series.unit(),
-                       .traced = series.traced(),
-                       .phase = series.phase()}];
-  for (const LaunchSample* sample : samples) copies.push_back(*sample);
+  std::vector<LaunchSample>& samples =
+      launches
+          .series[{.unit = key.unit, .traced = key.traced, .phase = key.phase}];
+  for (const Sample& sample : part.series->samples) {
+    const Launch launch = {.device = sample.device,
+                           .tick = std::max(part.cohort->resolution, 1.0)};
+    samples.push_back({.launch = std::make_shared<Launch>(launch),
+                       .count = 1,
+                       .median = sample.median,
+                       .p90 = sample.p90});
+  }
   return launches;
 }
 
@@ -28,13 +37,12 @@ absl::Status JudgeLatestBuild(const Trend& trend, v1::OverviewCell* cell) {
   cell->set_build(last.build());
   if (trend.series.axis() != v1::TREND_AXIS_BUILD) return absl::OkStatus();
   const auto& before = last.has_latency() ? trend.previous : trend.latest;
-  if (before.empty()) return absl::OkStatus();
-  cell->set_previous_build(before.front()->launch->build);
-  if (!last.has_latency()) return absl::OkStatus();
+  if (!before) return absl::OkStatus();
+  cell->set_previous_build(before->cohort->key.build.name);
+  if (!last.has_latency() || !trend.latest) return absl::OkStatus();
 
-  ASSIGN_OR_RETURN(
-      const v1::CompareResponse answer,
-      Compare(SetOf(trend.series, before), SetOf(trend.series, trend.latest)));
+  ASSIGN_OR_RETURN(const v1::CompareResponse answer,
+                   Compare(SetOf(*before), SetOf(*trend.latest)));
   if (answer.verdict() == v1::VERDICT_NO_DATA) return absl::OkStatus();
   const v1::CellComparison& compared = answer.cells(0);
   cell->set_verdict(compared.verdict());

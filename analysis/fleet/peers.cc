@@ -11,10 +11,11 @@ namespace fleetprof {
 namespace {
 
 // The launches of one series and build, by device.
-using PeerGroup = std::map<absl::string_view, std::vector<const LaunchSample*>>;
+using PeerGroup = std::map<absl::string_view, std::vector<const Sample*>>;
 
-void AddGroup(const SeriesKey& series, const PeerGroup& group, size_t number,
+void AddGroup(const LinePart& part, const PeerGroup& group, size_t number,
               std::map<std::string, PeeredDevice>* devices) {
+  const SeriesKey& series = part.series->key;
   std::vector<std::optional<double>> latencies;
   std::vector<std::optional<double>> temperatures;
   std::vector<std::optional<double>> clocks;
@@ -23,15 +24,15 @@ void AddGroup(const SeriesKey& series, const PeerGroup& group, size_t number,
   for (const auto& [name, samples] : group) {
     std::vector<double> logs;
     Moments moments;
-    for (const LaunchSample* sample : samples) {
+    for (const Sample* sample : samples) {
       moments.Add(logs.emplace_back(std::log(sample->median)));
     }
     members.push_back(&(*devices)[std::string(name)]);
     members.back()->noise.Add(moments);
     latencies.emplace_back(Median(std::move(logs)));
     temperatures.push_back(
-        MedianCondition(samples, &Launch::temperature_celsius));
-    clocks.push_back(MedianCondition(samples, &Launch::cpu_hz));
+        MedianCondition(samples, &Sample::temperature_celsius));
+    clocks.push_back(MedianCondition(samples, &Sample::cpu_hz));
     launch_count += samples.size();
   }
   latencies = MediansOfOthers(latencies);
@@ -45,8 +46,9 @@ void AddGroup(const SeriesKey& series, const PeerGroup& group, size_t number,
                             ? Peers()
                             : Peers{latencies[i], temperatures[i], clocks[i],
                                     launch_count - samples.size(), number};
-    for (const LaunchSample* sample : samples) {
-      members[i]->launches.push_back({&series, sample, peers});
+    for (const Sample* sample : samples) {
+      members[i]->launches.push_back(
+          {&series, &part.cohort->key.build.name, sample, peers});
     }
     ++i;
   }
@@ -58,20 +60,19 @@ std::map<std::string, PeeredDevice> MatchPeers(const std::vector<Line>& lines) {
   std::map<std::string, PeeredDevice> devices;
   size_t group_count = 0;
   for (const Line& line : lines) {
-    std::map<absl::string_view, PeerGroup> builds;
-    for (const LaunchSample* sample : line.samples) {
-      const Launch& launch = *sample->launch;
-      if (launch.device.empty() || sample->median <= 0) continue;
-      builds[launch.build][launch.device].push_back(sample);
-    }
-    for (const auto& [build, group] : builds) {
-      AddGroup(line.key, group, group_count++, &devices);
+    for (const LinePart& part : line.parts) {
+      PeerGroup group;
+      for (const Sample& sample : part.series->samples) {
+        if (sample.device.empty() || sample.median <= 0) continue;
+        group[sample.device].push_back(&sample);
+      }
+      AddGroup(part, group, group_count++, &devices);
     }
   }
   for (auto& [name, device] : devices) {
     std::stable_sort(device.launches.begin(), device.launches.end(),
                      [](const PeeredLaunch& a, const PeeredLaunch& b) {
-                       return TimeOf(*a.sample) < TimeOf(*b.sample);
+                       return a.sample->time < b.sample->time;
                      });
   }
   return devices;
@@ -93,12 +94,11 @@ std::vector<std::optional<double>> MediansOfOthers(
   return result;
 }
 
-std::optional<double> MedianCondition(
-    const std::vector<const LaunchSample*>& samples,
-    std::optional<double> Launch::* field) {
+std::optional<double> MedianCondition(const std::vector<const Sample*>& samples,
+                                      std::optional<double> Sample::* field) {
   std::vector<double> known;
-  for (const LaunchSample* sample : samples) {
-    if (const auto& value = (*sample->launch).*field) known.push_back(*value);
+  for (const Sample* sample : samples) {
+    if (const auto& value = sample->*field) known.push_back(*value);
   }
   if (known.empty()) return std::nullopt;
   return Median(std::move(known));

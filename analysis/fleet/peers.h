@@ -25,7 +25,8 @@ struct Peers {
 
 struct PeeredLaunch {
   const SeriesKey* series = nullptr;
-  const LaunchSample* sample = nullptr;
+  const std::string* build = nullptr;
+  const Sample* sample = nullptr;
   Peers peers;
 };
 
@@ -35,7 +36,7 @@ struct PeeredDevice {
   PooledVariance noise;  // Of logarithms, within a series and build.
 };
 
-// By name, without launches that name no device. It points into `lines`.
+// By name, without launches that name no device. It points into the History.
 std::map<std::string, PeeredDevice> MatchPeers(const std::vector<Line>& lines);
 
 // For each value that is known, the median of the other known ones, if any.
@@ -43,9 +44,8 @@ std::vector<std::optional<double>> MediansOfOthers(
     const std::vector<std::optional<double>>& values);
 
 // The median of `field` over the launches that have it.
-std::optional<double> MedianCondition(
-    const std::vector<const LaunchSample*>& samples,
-    std::optional<double> Launch::* field);
+std::optional<double> MedianCondition(const std::vector<const Sample*>& samples,
+                                      std::optional<double> Sample::* field);
 
 }  // namespace fleetprof
 

@@ -8,8 +8,6 @@
 #include <set>
 #include <utility>
 
-#include "analysis/stats/difference.h"
-
 namespace fleetprof {
 namespace {
 
@@ -77,7 +75,8 @@ class StepFinder {
     const size_t after = *borders_.upper_bound(at) - at;
     std::optional<Difference> best;
     size_t taken = 0;
-    for (size_t width = 1; width <= kStepWindow; width *= 2) {
+    for (size_t width = 1;
+         width <= kStepWindow && taken < std::max(before, after); width *= 2) {
       for (; taken < width; ++taken) {
         if (taken < before) Take(at - 1 - taken, &DeviceSamples::base);
         if (taken < after) Take(at + taken, &DeviceSamples::head);
@@ -103,7 +102,7 @@ class StepFinder {
         window_.emplace_back();
         slot = window_.size();
       }
-      (window_[slot - 1].*side).Add(sample.log_value);
+      (window_[slot - 1].*side).Merge(sample.logs);
     }
   }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "analysis/stats/difference.h"
 #include "fleetprof/v1/compare.pb.h"
 
 namespace fleetprof {
@@ -13,10 +14,10 @@ namespace fleetprof {
 // Points on each side of a step that can count as evidence for it.
 inline constexpr size_t kStepWindow = 8;
 
-// One launch.
+// The launches of one device in one point.
 struct StepSample {
   uint32_t device = 0;  // Devices are numbered from 0.
-  double log_value = 0;
+  Moments logs;         // Of their medians.
 };
 
 struct StepOptions {

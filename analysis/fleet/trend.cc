@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <deque>
 #include <set>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "analysis/compare/compare.h"
 #include "analysis/fleet/operator_history.h"
 #include "analysis/fleet/steps.h"
-#include "analysis/quantile.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/values.h"
@@ -27,20 +27,16 @@ constexpr std::array<int64_t, 12> kRoundIntervals = {
     1,         10,        60,   300,      900,       kHour,
     3 * kHour, 6 * kHour, kDay, 7 * kDay, 30 * kDay, 365 * kDay};
 
-using Samples = std::vector<const LaunchSample*>;
-
 // The runs of one place in one build or interval.
 struct Bucket {
-  const Build* build = nullptr;  // The newest.
+  const DatedCohort* newest = nullptr;
   uint32_t runs = 0;
   uint32_t failed = 0;
 };
 
-// Keys are builds' ranks, or intervals counted from 1970.
-struct Buckets {
-  absl::flat_hash_map<int64_t, Bucket> all;
-  std::set<int64_t> with_failures;
-};
+// Keys are builds' positions in their place, or intervals counted from 1970.
+using Buckets = std::map<int64_t, Bucket>;
+using Points = std::map<int64_t, const Level*>;  // Null if runs only failed.
 
 double MarginOf(const v1::GetTrendRequest& request) {
   return request.has_margin() ? request.margin() : kDefaultMargin;
@@ -51,9 +47,10 @@ int64_t IntervalOf(const v1::GetTrendRequest& request, const History& history) {
   int64_t first = INT64_MAX;
   int64_t last = 0;
   for (const auto& [key, place] : history.places) {
-    first =
-        std::min(first, absl::ToUnixSeconds(place.runs.front().receive_time));
-    last = std::max(last, absl::ToUnixSeconds(place.runs.back().receive_time));
+    for (const auto& [cohort, dates] : place) {
+      first = std::min(first, absl::ToUnixSeconds(cohort->dates.first_receipt));
+      last = std::max(last, absl::ToUnixSeconds(cohort->last_receipt));
+    }
   }
   for (const int64_t interval : kRoundIntervals) {
     if (last / interval - first / interval < kRoundIntervalPoints)
@@ -63,13 +60,10 @@ int64_t IntervalOf(const v1::GetTrendRequest& request, const History& history) {
 }
 
 bool ShareABuild(const std::vector<Line>& lines) {
-  absl::flat_hash_map<absl::string_view, const Line*> owners;
+  absl::flat_hash_set<const Cohort*> seen;
   for (const Line& line : lines) {
-    for (const LaunchSample* sample : line.samples) {
-      if (owners.try_emplace(sample->launch->build, &line).first->second !=
-          &line) {
-        return true;
-      }
+    for (const LinePart& part : line.parts) {
+      if (!seen.insert(part.cohort).second) return true;
     }
   }
   return false;
@@ -93,18 +87,15 @@ std::vector<Line> JoinAcrossPrograms(std::vector<Line> lines) {
       continue;
     }
     Line& whole = joined.emplace_back(Line{key.first, key.second, {}});
-    absl::Time newest = absl::InfinitePast();
-    for (const Line& part : family) {
-      whole.samples.insert(whole.samples.end(), part.samples.begin(),
-                           part.samples.end());
-      if (TimeOf(*part.samples.back()) < newest) continue;
-      newest = TimeOf(*part.samples.back());
-      whole.key.signature = part.key.signature;
+    for (const Line& line : family) {
+      whole.parts.insert(whole.parts.end(), line.parts.begin(),
+                         line.parts.end());
     }
-    std::stable_sort(whole.samples.begin(), whole.samples.end(),
-                     [](const LaunchSample* a, const LaunchSample* b) {
-                       return TimeOf(*a) < TimeOf(*b);
-                     });
+    std::sort(whole.parts.begin(), whole.parts.end(),
+              [](const LinePart& a, const LinePart& b) {
+                return a.position < b.position;
+              });
+    whole.key.signature = whole.parts.back().series->key.signature;
   }
   return joined;
 }
@@ -113,14 +104,15 @@ PlaceKey PlaceOf(const Line& line) {
   return {line.key.model, line.key.device_type, line.branch};
 }
 
-// Adds a line without samples for each place in which runs only failed.
+// Adds a line without parts for each place in which runs only failed.
 void AddFailedPlaces(const History& history, std::vector<Line>* lines) {
   std::set<PlaceKey> timed;
   for (const Line& line : *lines) timed.insert(PlaceOf(line));
   for (const auto& [key, place] : history.places) {
     if (timed.contains(key) ||
-        std::none_of(place.runs.begin(), place.runs.end(),
-                     [](const RunNote& run) { return run.failed; })) {
+        std::none_of(place.begin(), place.end(), [](const DatedCohort& one) {
+          return one.cohort->failed_runs > 0;
+        })) {
       continue;
     }
     lines->push_back({.key = {.model = key.model,
@@ -131,33 +123,44 @@ void AddFailedPlaces(const History& history, std::vector<Line>* lines) {
   }
 }
 
-void KeepNewestLines(const History& history, std::vector<Line>* lines) {
-  const auto last_run = [&](const Line& line) {
-    return line.samples.empty()
-               ? history.places.at(PlaceOf(line)).runs.back().receive_time
-               : TimeOf(*line.samples.back());
-  };
-  std::nth_element(
-      lines->begin(), lines->begin() + kMaxSeries, lines->end(),
-      [&](const Line& a, const Line& b) { return last_run(a) > last_run(b); });
-  lines->resize(kMaxSeries);
+absl::Time LastRunOf(const History& history, const Line& line) {
+  absl::Time last = absl::InfinitePast();
+  for (const LinePart& part : line.parts) {
+    last = std::max(last, part.series->level.newest);
+  }
+  if (!line.parts.empty()) return last;
+  for (const DatedCohort& one : history.places.at(PlaceOf(line))) {
+    last = std::max(last, one.cohort->last_receipt);
+  }
+  return last;
 }
 
-void DescribeLaunches(const Samples& samples, v1::TrendPoint* point) {
-  if (samples.empty()) return;
-  std::vector<double> medians;
-  absl::flat_hash_set<absl::string_view> devices;
-  for (const LaunchSample* sample : samples) {
-    medians.push_back(sample->median);
-    devices.insert(sample->launch->device);
+void KeepNewestLines(const History& history, std::vector<Line>* lines) {
+  std::multimap<absl::Time, Line, std::greater<>> by_time;
+  for (Line& line : *lines) {
+    const absl::Time last = LastRunOf(history, line);
+    by_time.emplace(last, std::move(line));
   }
-  std::sort(medians.begin(), medians.end());
-  point->set_latency(Quantile(medians, 0.5));
-  point->set_p10(Quantile(medians, 0.1));
-  point->set_p90(Quantile(medians, 0.9));
-  point->set_launch_count(samples.size());
-  point->set_device_count(devices.size());
-  point->set_run_id(samples.back()->launch->run_id);
+  lines->resize(kMaxSeries);
+  auto newest = by_time.begin();
+  for (Line& line : *lines) line = std::move(newest++->second);
+}
+
+double ResolutionOf(const Line& line) {
+  double resolution = 0;
+  for (const LinePart& part : line.parts) {
+    resolution = std::max(resolution, part.cohort->resolution);
+  }
+  return resolution;
+}
+
+void DescribeLevel(const Level& level, v1::TrendPoint* point) {
+  point->set_latency(level.p50);
+  point->set_p10(level.p10);
+  point->set_p90(level.p90);
+  point->set_launch_count(level.launch_count);
+  point->set_device_count(level.devices.size());
+  point->set_run_id(level.newest_run_id);
 }
 
 class TrendDrawer {
@@ -172,38 +175,30 @@ class TrendDrawer {
     const Place& place = history_.places.at(PlaceOf(line));
     const bool by_time = ByTime(line, place);
     const Buckets& buckets = BucketsOf(place, by_time);
-    std::map<int64_t, Samples> points;
-    for (const LaunchSample* sample : line.samples) {
-      const Build* build = place.builds.at(sample->launch->build);
-      if (const auto key = KeyOf(*build, TimeOf(*sample), by_time)) {
-        points[*key].push_back(sample);
-      } else {
-        ++launches_without_build_;
-      }
-    }
     Trend trend = {.series = Heading(line, by_time)};
-    auto newest = points.rbegin();
-    if (newest != points.rend()) trend.latest = newest++->second;
-    if (newest != points.rend()) trend.previous = newest->second;
-
-    const std::map<int64_t, v1::Change> steps = StepsOf(points);
-    auto failure = buckets.with_failures.rbegin();
-    for (size_t i = 0; i < limit_ && failure != buckets.with_failures.rend();
-         ++i) {
-      points.try_emplace(*failure++);
+    std::deque<Level> levels;
+    Points points =
+        by_time ? PointsByTime(line, &levels) : PointsByBuild(line, &trend);
+    const std::map<int64_t, v1::Change> steps =
+        StepsOf(points, ResolutionOf(line));
+    size_t failures = 0;
+    for (auto bucket = buckets.rbegin();
+         bucket != buckets.rend() && failures < limit_; ++bucket) {
+      if (bucket->second.failed == 0) continue;
+      points.try_emplace(bucket->first);
+      ++failures;
     }
     while (points.size() > limit_) points.erase(points.begin());
-    for (const auto& [key, samples] : points) {
-      const Bucket& bucket = buckets.all.at(key);
-      const Build& build = *bucket.build;
+    for (const auto& [key, level] : points) {
+      const Bucket& bucket = buckets.at(key);
       v1::TrendPoint& point = *trend.series.add_points();
-      point.set_build(build.name);
+      point.set_build(bucket.newest->cohort->key.build.name);
       *point.mutable_time() =
           ToTimestamp(by_time ? absl::FromUnixSeconds(key * interval_)
-                              : build.build_time.value_or(build.first_receipt));
+                              : bucket.newest->dates.time());
       point.set_run_count(bucket.runs);
       point.set_failed_run_count(bucket.failed);
-      DescribeLaunches(samples, &point);
+      if (level != nullptr) DescribeLevel(*level, &point);
       if (steps.contains(key)) *point.mutable_step() = steps.at(key);
     }
     return trend;
@@ -216,36 +211,64 @@ class TrendDrawer {
     if (request_.axis() != v1::TREND_AXIS_UNSPECIFIED) {
       return request_.axis() == v1::TREND_AXIS_TIME;
     }
-    if (line.samples.empty()) {
-      return place.builds.size() == 1 && place.builds.contains("");
+    if (line.parts.empty()) {
+      return place.size() == 1 && place[0].cohort->key.build.name.empty();
     }
-    return std::all_of(line.samples.begin(), line.samples.end(),
-                       [](const LaunchSample* sample) {
-                         return sample->launch->build.empty();
-                       });
+    return line.parts.size() == 1 &&
+           line.parts[0].cohort->key.build.name.empty();
   }
 
-  std::optional<int64_t> KeyOf(const Build& build, absl::Time time,
-                               bool by_time) const {
-    if (by_time) return absl::ToUnixSeconds(time) / interval_;
-    if (build.name.empty()) return std::nullopt;
-    return build.rank;
+  int64_t IntervalAt(absl::Time time) const {
+    return absl::ToUnixSeconds(time) / interval_;
+  }
+
+  Points PointsByBuild(const Line& line, Trend* trend) {
+    Points points;
+    for (const LinePart& part : line.parts) {
+      if (part.cohort->key.build.name.empty()) {
+        launches_without_build_ += part.series->samples.size();
+        continue;
+      }
+      points[static_cast<int64_t>(part.position)] = &part.series->level;
+      trend->previous = std::exchange(trend->latest, part);
+    }
+    return points;
+  }
+
+  // The points' levels are put in `levels`.
+  Points PointsByTime(const Line& line, std::deque<Level>* levels) const {
+    std::map<int64_t, std::vector<const Sample*>> intervals;
+    for (const LinePart& part : line.parts) {
+      for (const Sample& sample : part.series->samples) {
+        intervals[IntervalAt(sample.time)].push_back(&sample);
+      }
+    }
+    const double resolution = ResolutionOf(line);
+    Points points;
+    for (const auto& [key, samples] : intervals) {
+      points[key] = &levels->emplace_back(samples, resolution);
+    }
+    return points;
   }
 
   const Buckets& BucketsOf(const Place& place, bool by_time) {
     const auto [entry, added] = buckets_.try_emplace({&place, by_time});
     Buckets& buckets = entry->second;
     if (!added) return buckets;
-    for (const RunNote& run : place.runs) {
-      const auto key = KeyOf(*run.build, run.receive_time, by_time);
-      if (!key) continue;
-      Bucket& bucket = buckets.all[*key];
-      if (bucket.build == nullptr || bucket.build->rank < run.build->rank) {
-        bucket.build = run.build;
+    for (const DatedCohort& dated : place) {
+      const Cohort& cohort = *dated.cohort;
+      if (by_time) {
+        for (const RunNote& run : cohort.runs) {
+          Bucket& bucket = buckets[IntervalAt(run.time)];
+          bucket.newest = &dated;
+          ++bucket.runs;
+          bucket.failed += run.failed ? 1 : 0;
+        }
+      } else if (!cohort.key.build.name.empty()) {
+        buckets[&dated - place.data()] = {
+            &dated, static_cast<uint32_t>(cohort.runs.size()),
+            cohort.failed_runs};
       }
-      ++bucket.runs;
-      if (run.failed && bucket.failed++ == 0)
-        buckets.with_failures.insert(*key);
     }
     return buckets;
   }
@@ -271,27 +294,22 @@ class TrendDrawer {
 
   // Looks a little before the points that are shown, so that the first of them
   // can be a step too.
-  std::map<int64_t, v1::Change> StepsOf(
-      const std::map<int64_t, Samples>& points) const {
-    StepOptions options = {.margin = MarginOf(request_),
-                           .resolution = history_.resolution,
-                           .series_length = points.size()};
+  std::map<int64_t, v1::Change> StepsOf(const Points& points,
+                                        double resolution) const {
+    const StepOptions options = {.margin = MarginOf(request_),
+                                 .resolution = resolution,
+                                 .series_length = points.size()};
     const size_t tested = std::min(points.size(), limit_ + 2 * kStepWindow);
-    absl::flat_hash_map<absl::string_view, uint32_t> devices;
+    absl::flat_hash_map<size_t, uint32_t> numbers;
     std::vector<int64_t> keys;
     std::vector<std::vector<StepSample>> values;
     for (auto point = std::prev(points.end(), static_cast<ptrdiff_t>(tested));
          point != points.end(); ++point) {
       keys.push_back(point->first);
-      values.emplace_back();
-      for (const LaunchSample* sample : point->second) {
-        const Launch& launch = *sample->launch;
-        options.resolution = std::max(options.resolution, launch.tick);
-        // A time of zero is one below the clock's step, and has no logarithm.
-        const double least = std::max(history_.resolution, launch.tick) / 2;
+      values.emplace_back().reserve(point->second->devices.size());
+      for (const auto& [device, logs] : point->second->devices) {
         values.back().push_back(
-            {devices.try_emplace(launch.device, devices.size()).first->second,
-             std::log(std::max(sample->median, least))});
+            {numbers.try_emplace(device, numbers.size()).first->second, logs});
       }
     }
     std::map<int64_t, v1::Change> steps;

@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_ANALYSIS_FLEET_TREND_H_
 #define FLEETPROF_ANALYSIS_FLEET_TREND_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,12 +16,12 @@ inline constexpr uint32_t kMaxTrendPoints = 10'000;
 // INVALID_ARGUMENT if a field other than the selection is out of range.
 absl::Status ValidateTrendRequest(const v1::GetTrendRequest& request);
 
-// One series of an answer, with the launches behind its last two points that
-// have any. They point into the History.
+// One series of an answer. By build, it has the launches behind its last two
+// points that have any, which point into the History.
 struct Trend {
   v1::TrendSeries series;
-  std::vector<const LaunchSample*> latest;
-  std::vector<const LaunchSample*> previous;
+  std::optional<LinePart> latest;
+  std::optional<LinePart> previous;
 };
 
 // Sorted by model, method and device type. Adds to `warnings`.

@@ -6,7 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <string>
 #include <vector>
+
+#include "absl/strings/string_view.h"
 
 namespace fleetprof {
 
@@ -48,6 +51,12 @@ class LogHistogram {
   }
 
   void Merge(const LogHistogram& other);
+
+  // Appends a compact form, for this process alone.
+  void Pack(std::string* out) const;
+  // Merges the packed histogram at the front of `packed`, and takes it off.
+  // Returns by how many bytes this one grew.
+  size_t MergePacked(absl::string_view* packed);
 
   uint64_t count() const { return count_; }
   double sum() const { return sum_; }

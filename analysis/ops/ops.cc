@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "analysis/ops/scan.h"
+#include "analysis/ops/pools.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -14,31 +14,21 @@ namespace {
 
 using Sections = std::map<SectionKey, OperatorPool>;
 
-void MergePool(OperatorPool from, OperatorPool* into) {
-  into->inferences += from.inferences;
-  into->total += from.total;
-  into->mixes_unknown_programs |= from.mixes_unknown_programs;
-  // What stays behind are the rows that both have.
-  into->rows.merge(from.rows);
-  for (const auto& [key, row] : from.rows)
-    into->rows[key].times.Merge(row.times);
-}
-
 // Counts the first inferences of a method with a steady state as warm-up.
-Sections TakeSections(OperatorPools* scanned) {
+Sections TakeSections(OperatorPools::Pools pools, OperatorTally* tally) {
   std::set<MethodKey> with_steady_state;
-  for (const auto& [key, pool] : scanned->pools) {
+  for (const auto& [key, pool] : pools) {
     if (key.first.phase == v1::PHASE_STEADY)
       with_steady_state.insert(key.second);
   }
   Sections sections;
-  for (auto& [key, pool] : scanned->pools) {
+  for (auto& [key, pool] : pools) {
     const auto& [section, method] = key;
     if (section.phase == v1::PHASE_FIRST &&
         with_steady_state.contains(method)) {
-      scanned->warmups += pool.inferences;
+      tally->warmups += pool.inferences.count;
     } else {
-      MergePool(std::move(pool), &sections[section]);
+      sections[section].Merge(std::move(pool));
     }
   }
   return sections;
@@ -81,7 +71,7 @@ void AddSection(const v1::ListOperatorsRequest& request, const SectionKey& key,
     if (HasShare(row_key, key)) attributed += row.times.sum();
   }
   // Operators on several threads can take longer than their inference.
-  const double whole = std::max(pool.total, attributed);
+  const double whole = std::max(pool.inferences.total, attributed);
 
   const uint32_t position = answer->sections_size();
   v1::OperatorSection& section = *answer->add_sections();
@@ -94,7 +84,7 @@ void AddSection(const v1::ListOperatorsRequest& request, const SectionKey& key,
   section.set_program_sha256(key.program);
   section.set_phase(key.phase);
   section.set_unit(key.unit);
-  section.set_inference_count(pool.inferences);
+  section.set_inference_count(pool.inferences.count);
   section.set_total(whole);
   section.set_unattributed(whole - attributed);
   section.set_unattributed_share(whole > 0 ? (whole - attributed) / whole : 0);
@@ -125,11 +115,9 @@ void WarnOfSplits(const v1::ListOperatorsRequest& request,
 }
 
 std::vector<std::string> DescribeScan(const v1::ListOperatorsRequest& request,
-                                      const OperatorPools& scanned,
+                                      const OperatorTally& scanned,
                                       const Sections& sections) {
-  std::vector<std::string> warnings = DescribeTally(scanned.tally);
-  warnings.insert(warnings.end(), scanned.warnings.begin(),
-                  scanned.warnings.end());
+  std::vector<std::string> warnings = DescribeTally(scanned.launches);
   if (scanned.warmups > 0) {
     warnings.push_back("left out " +
                        Counted(scanned.warmups, "warm-up inference"));
@@ -143,7 +131,7 @@ std::vector<std::string> DescribeScan(const v1::ListOperatorsRequest& request,
   bool named = false;
   bool mixed = false;
   for (const auto& [key, pool] : sections) {
-    mixed |= pool.mixes_unknown_programs;
+    mixed |= pool.unproven_builds.size() > 1;
     cold |= key.phase == v1::PHASE_FIRST;
     named |= pool.rows.size() > 1 || pool.rows.begin()->first.name != kNoModule;
   }
@@ -167,18 +155,20 @@ std::vector<std::string> DescribeScan(const v1::ListOperatorsRequest& request,
 
 }  // namespace
 
-absl::StatusOr<v1::ListOperatorsResponse> ListOperators(
-    const v1::ListOperatorsRequest& request, const RunSource& runs,
-    const ArtifactReader& artifacts) {
+absl::Status ValidateOperatorsRequest(const v1::ListOperatorsRequest& request) {
   if (!v1::ListOperatorsRequest::Per_IsValid(request.per())) {
     return Invalid("`per` must be instruction, type, module or backend");
   }
   if (request.split_by().size() > static_cast<int>(kMaxLabels)) {
     return Invalid("at most ", kMaxLabels, " labels can be split by");
   }
-  ASSIGN_OR_RETURN(OperatorPools scanned,
-                   ScanOperators(request, runs, artifacts));
-  const Sections sections = TakeSections(&scanned);
+  return absl::OkStatus();
+}
+
+v1::ListOperatorsResponse RankOperators(OperatorPools pools) {
+  const v1::ListOperatorsRequest& request = pools.request();
+  OperatorTally scanned = pools.tally();
+  const Sections sections = TakeSections(std::move(pools).Take(), &scanned);
   v1::ListOperatorsResponse answer;
   for (const auto& [key, pool] : sections)
     AddSection(request, key, pool, &answer);
@@ -186,6 +176,19 @@ absl::StatusOr<v1::ListOperatorsResponse> ListOperators(
     answer.add_warnings(std::move(warning));
   }
   return answer;
+}
+
+absl::StatusOr<v1::ListOperatorsResponse> ListOperators(
+    const v1::ListOperatorsRequest& request, const RunSource& runs,
+    const ArtifactReader& artifacts) {
+  RETURN_IF_ERROR(ValidateOperatorsRequest(request));
+  ASSIGN_OR_RETURN(Selector selector,
+                   Selector::Parse(request.selection().selector()));
+  OperatorReader reader(std::move(selector), artifacts);
+  OperatorPools pools(request);
+  RETURN_IF_ERROR(
+      runs([&](const RunView& view) { return pools.Add(view, reader); }));
+  return RankOperators(std::move(pools));
 }
 
 }  // namespace fleetprof

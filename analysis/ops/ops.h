@@ -7,12 +7,18 @@
 
 namespace fleetprof {
 
+class OperatorPools;
+
 // Ranks operators by self time over `runs`, which must be those that the
 // request selects. Memory grows with the rows and not with the runs;
 // RESOURCE_EXHAUSTED if there are too many. docs/fleet.md says what is pooled.
 absl::StatusOr<v1::ListOperatorsResponse> ListOperators(
     const v1::ListOperatorsRequest& request, const RunSource& runs,
     const ArtifactReader& artifacts);
+
+// For those who fill the pools themselves, the steps before and after.
+absl::Status ValidateOperatorsRequest(const v1::ListOperatorsRequest& request);
+v1::ListOperatorsResponse RankOperators(OperatorPools pools);
 
 }  // namespace fleetprof
 

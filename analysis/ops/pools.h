@@ -2,14 +2,19 @@
 #define FLEETPROF_ANALYSIS_OPS_POOLS_H_
 
 #include <compare>
-#include <cstdint>
+#include <cstddef>
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "analysis/launches/launches.h"
-#include "analysis/ops/log_histogram.h"
+#include "absl/status/status.h"
+#include "analysis/ops/digest.h"
+#include "analysis/ops/reader.h"
 #include "fleetprof/v1/operators.pb.h"
+#include "proto/values.h"
 
 // What a scan for `ops` adds up, before it becomes an answer.
 namespace fleetprof {
@@ -42,17 +47,6 @@ struct MethodKey {
   v1::Unit unit = v1::UNIT_NANOSECONDS;
 };
 
-struct RowKey {
-  auto operator<=>(const RowKey&) const = default;
-
-  int32_t chain = -1;
-  int32_t instruction = -1;
-  std::string name;
-  std::string track;
-  v1::Unit unit = v1::UNIT_NANOSECONDS;
-  bool on_host = true;
-};
-
 struct OperatorRow {
   LogHistogram times;
   v1::OperatorSummary names;  // Its figures are not filled in.
@@ -60,19 +54,54 @@ struct OperatorRow {
 
 // The inferences of one method in one section.
 struct OperatorPool {
-  uint32_t inferences = 0;
-  double total = 0;
+  void Merge(OperatorPool other);
+
+  InferenceSum inferences;
   std::map<RowKey, OperatorRow> rows;
-  std::string first_build;
-  bool mixes_unknown_programs = false;  // Of several builds.
+  // Some of the builds that were pooled only because their events are equal.
+  std::set<std::string> unproven_builds;
 };
 
-struct OperatorPools {
-  std::map<std::pair<SectionKey, MethodKey>, OperatorPool> pools;
-  LaunchTally tally;
-  uint32_t warmups = 0;  // Inferences that were left out, as are the next.
-  uint32_t without_operators = 0;
-  std::vector<std::string> warnings;
+// Memory grows with the rows and not with the runs. Each method gives
+// RESOURCE_EXHAUSTED once there are too many rows.
+class OperatorPools {
+ public:
+  using Pools = std::map<std::pair<SectionKey, MethodKey>, OperatorPool>;
+
+  // `request` must outlive the pools.
+  explicit OperatorPools(const v1::ListOperatorsRequest& request)
+      : request_(&request) {}
+  OperatorPools(OperatorPools&&) = default;
+  OperatorPools& operator=(OperatorPools&&) = default;
+
+  absl::Status Add(const RunView& view, OperatorReader& reader);
+  // The digest's runs must agree with `labels` in model, build and each label
+  // that the request splits by.
+  absl::Status Add(const Labels& labels, const OperatorDigest& digest);
+  absl::Status Merge(OperatorPools other);
+
+  const v1::ListOperatorsRequest& request() const { return *request_; }
+  const OperatorTally& tally() const { return tally_; }
+  Pools Take() && { return std::move(pools_); }
+
+ private:
+  bool per_instruction() const {
+    return request_->per() <= v1::ListOperatorsRequest::PER_INSTRUCTION;
+  }
+  absl::Status CheckSize() const;
+  OperatorPool& PoolFor(const Labels& labels, const InferenceKind& kind);
+  const OperatorTarget& TargetFor(const Labels& labels,
+                                  const InferenceKind& kind);
+
+  const v1::ListOperatorsRequest* request_;
+  Pools pools_;
+  OperatorTally tally_;
+  std::map<std::pair<std::shared_ptr<const Outline>, const OperatorPool*>,
+           OperatorTarget>
+      targets_;
+  size_t target_rows_ = 0;
+  size_t rows_ = 0;
+  size_t histogram_bytes_ = 0;
 };
 
 }  // namespace fleetprof

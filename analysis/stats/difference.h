@@ -21,6 +21,15 @@ class Moments {
     squares_ += step * (value - mean_);
   }
 
+  void Merge(const Moments& other) {
+    if (other.count_ == 0) return;
+    const double step = other.mean_ - mean_;
+    const double share = 1.0 * other.count_ / (count_ + other.count_);
+    mean_ += step * share;
+    squares_ += other.squares_ + step * step * share * count_;
+    count_ += other.count_;
+  }
+
   uint32_t count() const { return count_; }
   double mean() const { return mean_; }
   // The sum of squared distances from the mean.

@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES server analysis/fleet analysis/ops)
+fleetprof_library(USES server analysis/fleet analysis/ops)

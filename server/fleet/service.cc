@@ -12,102 +12,88 @@
 #include "analysis/ops/ops.h"
 #include "proto/values.h"
 #include "server/fleet/build_gauges.h"
+#include "server/fleet/summaries.h"
 #include "server/fleet/survey_cache.h"
 #include "storage/lookup.h"
 
 namespace fleetprof {
 namespace {
 
-constexpr uint32_t kRunsBetweenChecks = 256;
+// Selectors whose overviews are kept, besides that of the whole store.
+constexpr size_t kKeptSurveys = 16;
 
 AliveCheck AliveOf(Call& call) {
   return [&call] { return call.Alive(); };
 }
 
-// A build's place in the order must not depend on the selection: an old build
-// that ran again today is still old. Empty if `filter` hides no first run.
-HistoryBuilder::BuildDater DaterFor(RunStore& store, const RunFilter& filter,
-                                    const AliveCheck& alive) {
-  const Selector narrowing =
-      filter.selector.Without("model").Without("branch").Without("build");
-  if (narrowing.matchers.empty() && filter.since == absl::InfinitePast())
-    return {};
-  return [&store, alive](Build& build) -> absl::Status {
-    RETURN_IF_ERROR(alive());
-    const RunFilter same = {.selector = Selector()
-                                            .AndEquals("build", build.name)
-                                            .AndEquals("model", build.model)
-                                            .AndEquals("branch", build.branch)};
-    return store.List(
-        same, Order::kOldestFirst, [&build](Sequence, const v1::Run& run) {
-          build.first_receipt = FromTimestamp(run.receive_time());
-          if (run.context().has_build_time()) {
-            build.build_time = FromTimestamp(run.context().build_time());
-          }
-          return false;
-        });
-  };
-}
-
-absl::StatusOr<History> StoredHistory(
-    RunStore& store, const RunFilter& filter, const AliveCheck& alive,
-    const HistoryBuilder::BuildDater& date = {}) {
-  HistoryBuilder builder(filter.selector);
-  absl::Status going;
-  uint32_t count = 0;
-  RETURN_IF_ERROR(store.List(filter, Order::kOldestFirst,
-                             [&](Sequence, const v1::Run& run) {
-                               if (count++ % kRunsBetweenChecks == 0)
-                                 going = alive();
-                               builder.Add(run);
-                               return going.ok();
-                             }));
-  RETURN_IF_ERROR(going);
-  return std::move(builder).Finish(date);
-}
-
-absl::StatusOr<Survey> SurveyStore(RunStore& store, const RunFilter& filter,
+absl::StatusOr<Survey> SurveyStore(Summaries& summaries,
+                                   const RunFilter& filter,
                                    const AliveCheck& alive) {
-  ASSIGN_OR_RETURN(
-      const History history,
-      StoredHistory(store, filter, alive, DaterFor(store, filter, alive)));
+  ASSIGN_OR_RETURN(const History history, summaries.ReadHistory(filter, alive));
   return SurveyFleet(history, alive);
 }
 
+// What the RPCs share.
+struct Fleet {
+  explicit Fleet(RunStore& runs) : store(runs) {}
+
+  std::shared_ptr<SurveyCache> NewSurveyCache(const Selector& selector) {
+    return std::make_shared<SurveyCache>(
+        [this] { return store.Revision(); },
+        [this, selector](const AliveCheck& alive) {
+          return SurveyStore(summaries, {.selector = selector}, alive);
+        });
+  }
+
+  std::shared_ptr<SurveyCache> SurveyCacheFor(const Selector& selector) {
+    if (selector.matchers.empty()) return whole_survey;
+    const std::string key = selector.ToString();
+    if (auto kept = surveys.Get(key)) return *std::move(kept);
+    auto cache = NewSurveyCache(selector);
+    surveys.Put(key, cache, kMiB);
+    return cache;
+  }
+
+  RunStore& store;
+  Summaries summaries{store};
+  const std::shared_ptr<SurveyCache> whole_survey = NewSurveyCache({});
+  Shelf<std::string, std::shared_ptr<SurveyCache>> surveys{kKeptSurveys * kMiB};
+};
+
 absl::StatusOr<v1::ListOperatorsResponse> AnswerOperators(
-    RunStore& store, const v1::ListOperatorsRequest& request, Call& call) {
+    Fleet& fleet, const v1::ListOperatorsRequest& request, Call& call) {
+  RETURN_IF_ERROR(ValidateOperatorsRequest(request));
   ASSIGN_OR_RETURN(const RunFilter filter,
                    RunFilter::From(request.selection()));
-  bool matched = false;
-  const RunSource runs = [&](const RunVisitor& visit) {
-    return StoredRuns(store, filter, call)([&](const RunView& view) {
-      matched = true;
-      return visit(view);
-    });
-  };
-  ASSIGN_OR_RETURN(v1::ListOperatorsResponse answer,
-                   ListOperators(request, runs, StoredArtifacts(store)));
-  if (!matched) answer.add_warnings(ExplainNoMatch(store, filter));
+  ASSIGN_OR_RETURN(OperatorPools pools, fleet.summaries.PoolOperators(
+                                            request, filter, AliveOf(call)));
+  const bool matched = pools.tally().launches.runs > 0;
+  v1::ListOperatorsResponse answer = RankOperators(std::move(pools));
+  if (!matched) answer.add_warnings(ExplainNoMatch(fleet.store, filter));
   return answer;
 }
 
+absl::StatusOr<History> HistoryFor(Fleet& fleet,
+                                   const v1::GetTrendRequest& request,
+                                   const RunFilter& filter, Call& call) {
+  if (!FollowsOperator(request))
+    return fleet.summaries.ReadHistory(filter, AliveOf(call));
+  ASSIGN_OR_RETURN(BuildCalendar calendar,
+                   fleet.summaries.Calendar(filter.selector, AliveOf(call)));
+  return ReadOperatorHistory(request, StoredRuns(fleet.store, filter, call),
+                             StoredArtifacts(fleet.store), std::move(calendar));
+}
+
 absl::StatusOr<v1::GetTrendResponse> AnswerTrend(
-    RunStore& store, const v1::GetTrendRequest& request, Call& call) {
+    Fleet& fleet, const v1::GetTrendRequest& request, Call& call) {
   RETURN_IF_ERROR(ValidateTrendRequest(request));
   ASSIGN_OR_RETURN(const RunFilter filter,
                    RunFilter::From(request.selection()));
-  const AliveCheck alive = AliveOf(call);
-  const HistoryBuilder::BuildDater date = DaterFor(store, filter, alive);
-  ASSIGN_OR_RETURN(
-      History history,
-      FollowsOperator(request)
-          ? ReadOperatorHistory(request, StoredRuns(store, filter, call),
-                                StoredArtifacts(store), date)
-          : StoredHistory(store, filter, alive, date));
+  ASSIGN_OR_RETURN(History history, HistoryFor(fleet, request, filter, call));
   if (history.run_count == 0) {
-    history.warnings.push_back(ExplainNoMatch(store, filter));
+    history.warnings.push_back(ExplainNoMatch(fleet.store, filter));
   }
-  return GetTrend(request, history, alive);
+  return GetTrend(request, history, AliveOf(call));
 }
 
 // Narrows `filter` to the type of `device`, or to `device` if it has none.
@@ -130,7 +116,8 @@ absl::Status NarrowToKin(RunStore& store, const std::string& device,
 }
 
 absl::StatusOr<v1::ListDevicesResponse> AnswerDevices(
-    RunStore& store, const v1::ListDevicesRequest& request, Call& call) {
+    Fleet& fleet, const v1::ListDevicesRequest& request, Call& call) {
+  RunStore& store = fleet.store;
   ASSIGN_OR_RETURN(RunFilter filter, RunFilter::From(request.selection()));
   if (!request.device().empty()) {
     ASSIGN_OR_RETURN(const auto known, store.Devices());
@@ -139,7 +126,7 @@ absl::StatusOr<v1::ListDevicesResponse> AnswerDevices(
   RunFilter with_peers = filter;
   with_peers.selector = filter.selector.Without("device");
   ASSIGN_OR_RETURN(const History history,
-                   StoredHistory(store, with_peers, AliveOf(call)));
+                   fleet.summaries.ReadHistory(with_peers, AliveOf(call)));
   ASSIGN_OR_RETURN(v1::ListDevicesResponse answer,
                    MeasureDevices(request, history, AliveOf(call)));
   // Read after the runs, so that it has every device that they name.
@@ -154,22 +141,24 @@ absl::StatusOr<v1::ListDevicesResponse> AnswerDevices(
 }
 
 absl::StatusOr<v1::GetOverviewResponse> AnswerOverview(
-    RunStore& store, SurveyCache& cache, const v1::GetOverviewRequest& request,
-    Call& call) {
+    Fleet& fleet, const v1::GetOverviewRequest& request, Call& call) {
   const v1::RunSelection& selection = request.selection();
   ASSIGN_OR_RETURN(const RunFilter filter, RunFilter::From(selection));
   Survey survey;
-  if (filter.selector.matchers.empty() && !selection.has_since() &&
-      !selection.has_until()) {
-    ASSIGN_OR_RETURN(const auto kept, cache.Get(AliveOf(call)));
-    survey = *kept;
+  const bool timed = selection.has_since() || selection.has_until();
+  if (timed) {
+    ASSIGN_OR_RETURN(survey,
+                     SurveyStore(fleet.summaries, filter, AliveOf(call)));
   } else {
-    ASSIGN_OR_RETURN(survey, SurveyStore(store, filter, AliveOf(call)));
-    if (survey.overview.run_count() == 0) {
-      survey.overview.add_warnings(ExplainNoMatch(store, filter));
-    }
+    ASSIGN_OR_RETURN(const auto kept,
+                     fleet.SurveyCacheFor(filter.selector)->Get(AliveOf(call)));
+    survey = *kept;
   }
-  ASSIGN_OR_RETURN(const auto contacts, store.Devices());
+  if (survey.overview.run_count() == 0 &&
+      (timed || !filter.selector.matchers.empty())) {
+    survey.overview.add_warnings(ExplainNoMatch(fleet.store, filter));
+  }
+  ASSIGN_OR_RETURN(const auto contacts, fleet.store.Devices());
   return CompleteOverview(std::move(survey), filter.selector, contacts,
                           absl::Now());
 }
@@ -177,30 +166,27 @@ absl::StatusOr<v1::GetOverviewResponse> AnswerOverview(
 }  // namespace
 
 void AddFleetService(Services& services) {
-  RunStore& store = services.store;
-  const auto cache =
-      std::make_shared<SurveyCache>([&store] { return store.Revision(); },
-                                    [&store](const AliveCheck& alive) {
-                                      return SurveyStore(store, {}, alive);
-                                    });
-  services.metrics.push_back(NewBuildGauges(cache));
+  const auto fleet = std::make_shared<Fleet>(services.store);
+  // The gauges keep the fleet alive.
+  services.metrics.push_back(
+      NewBuildGauges({fleet, fleet->whole_survey.get()}));
 
   Router& router = services.router;
   router.AddUnary<v1::ListOperatorsRequest>(
-      "Query/ListOperators", [&store](const auto& request, Call& call) {
-        return AnswerOperators(store, request, call);
+      "Query/ListOperators", [fleet](const auto& request, Call& call) {
+        return AnswerOperators(*fleet, request, call);
       });
   router.AddUnary<v1::GetTrendRequest>(
-      "Query/GetTrend", [&store](const auto& request, Call& call) {
-        return AnswerTrend(store, request, call);
+      "Query/GetTrend", [fleet](const auto& request, Call& call) {
+        return AnswerTrend(*fleet, request, call);
       });
   router.AddUnary<v1::ListDevicesRequest>(
-      "Query/ListDevices", [&store](const auto& request, Call& call) {
-        return AnswerDevices(store, request, call);
+      "Query/ListDevices", [fleet](const auto& request, Call& call) {
+        return AnswerDevices(*fleet, request, call);
       });
   router.AddUnary<v1::GetOverviewRequest>(
-      "Query/GetOverview", [&store, cache](const auto& request, Call& call) {
-        return AnswerOverview(store, *cache, request, call);
+      "Query/GetOverview", [fleet](const auto& request, Call& call) {
+        return AnswerOverview(*fleet, request, call);
       });
 }
 

@@ -13,7 +13,7 @@
 
 namespace fleetprof {
 
-// Keeps the survey of the whole store for the overview and for scrapes. One is
+// Keeps the survey of one selection for the overview and for scrapes. One is
 // made at a time, on a thread of its own, so a caller that gives up wastes no
 // work. Safe to call from any thread.
 class SurveyCache {

@@ -1,0 +1,106 @@
+#ifndef FLEETPROF_SERVER_FLEET_CATALOG_H_
+#define FLEETPROF_SERVER_FLEET_CATALOG_H_
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "analysis/fleet/history.h"
+#include "storage/run_store.h"
+
+namespace fleetprof {
+
+// A slice is the runs of one cohort that were received on one day, in UTC.
+struct SliceKey {
+  static SliceKey Of(const v1::Run& run);
+  auto operator<=>(const SliceKey&) const = default;
+
+  CohortKey cohort;
+  int64_t day = 0;
+};
+
+// Where some runs are in the store.
+struct Extent {
+  // Whether `filter`'s time range holds all of the runs.
+  bool IsWithin(const RunFilter& filter) const;
+  void Merge(const Extent& other);  // All but the generation.
+
+  Sequence first = INT64_MAX;
+  Sequence last = 0;
+  absl::Time earliest = absl::InfiniteFuture();
+  absl::Time latest = absl::InfinitePast();
+  // While this is the same, runs have only been added.
+  uint64_t generation = 0;
+};
+
+struct Slice {
+  SliceKey key;
+  Extent extent;
+};
+
+// The runs after `after`, up to and with `last`.
+struct Stretch {
+  RunFilter Narrow(Selector selector) const;
+
+  Sequence after = 0;
+  Sequence last = 0;
+};
+
+// Joins the stretches that overlap or touch, and sorts them.
+std::vector<Stretch> JoinStretches(std::vector<Stretch> stretches);
+
+// Whether the store would find a run of that time in `filter`'s time range.
+bool IsInTimeRange(const RunFilter& filter, absl::Time received);
+
+// Knows which slices a store has and when each changed, whichever server made
+// the change. That is all it takes to tell whether a summary still holds. Safe
+// to call from any thread.
+class Catalog {
+ public:
+  struct Selection {
+    // Sorted. Only the four labels of a cohort have been matched.
+    std::vector<Slice> slices;
+    BuildCalendar calendar;  // Of their builds, over all runs.
+  };
+
+  explicit Catalog(RunStore& store) : store_(store) {}
+
+  // Catches up with the store first. If that is cut short, the next call goes
+  // on from there.
+  absl::StatusOr<Selection> Select(const Selector& selector,
+                                   const AliveCheck& alive);
+
+ private:
+  struct Entry {
+    Extent extent;
+    BuildDates dates;
+    std::set<std::string> programs;
+  };
+  using Entries = std::map<SliceKey, Entry>;
+
+  absl::Status FollowEdits(const AliveCheck& alive);
+  void Note(Sequence sequence, const v1::Run& run, Entry* entry);
+
+  RunStore& store_;
+  std::timed_mutex mu_;  // Guards the rest. A waiting caller can give up.
+  Entries entries_;
+  Sequence newest_ = 0;
+  uint64_t edit_mark_ = 0;
+  uint64_t generations_ = 0;
+};
+
+// As RunStore::List, oldest first, for as long as `alive` allows.
+absl::Status ListWhileAlive(
+    RunStore& store, const RunFilter& filter, const AliveCheck& alive,
+    const std::function<void(Sequence, const v1::Run&)>& visit);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_SERVER_FLEET_CATALOG_H_
