@@ -4,11 +4,7 @@ groups:
       # The server's own verdict, from launches paired by device. A step in a
       # histogram could be no more than another mix of devices.
       - alert: FleetprofLatencyStep
-        expr: >
-          (fleetprof_latest_build_ratio - 1)
-          * ignoring (build, previous_build) group_right fleetprof_latest_build_info
-          and ignoring (build, previous_build, verdict)
-          fleetprof_latest_build_verdict{verdict="regressed"} == 1
+        expr: max without (verdict) (model:fleetprof_latest_build_change:max{verdict="regressed"})
         for: 5m
         labels:
           severity: warning
@@ -47,15 +43,15 @@ groups:
           summary: "{{ $labels.device }} has been silent for {{ $value | humanizeDuration }}"
       - alert: FleetprofBacklogGrowing
         expr: >
-          fleetprof_device_spool_runs >= 100
-          and deriv(fleetprof_device_spool_runs[15m]) > 0
+          device:fleetprof_spool_runs:max >= 100
+          and deriv(device:fleetprof_spool_runs:max[15m]) > 0
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.device }} has {{ $value }} runs waiting, and more each minute"
       - alert: FleetprofDeviceDroppingRuns
-        expr: increase(fleetprof_device_dropped_runs_total[1h]) > 0
+        expr: device:fleetprof_dropped_runs:increase1h > 0
         labels:
           severity: warning
         annotations:
@@ -70,6 +66,13 @@ groups:
           severity: critical
         annotations:
           summary: "The server at {{ $labels.instance }} does not answer"
+      - alert: FleetprofStoreUnwritable
+        expr: fleetprof_store_writable == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to its store; agents keep their runs"
       - alert: FleetprofIngestErrors
         expr: instance:fleetprof_ingest_runs:increase15m{result="error"} > 0
         labels:

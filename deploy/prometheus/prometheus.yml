@@ -10,5 +10,6 @@ rule_files:
 scrape_configs:
   # The rules know the server by this job name.
   - job_name: fleetprof
+    # List each server of a cluster, and not a load balancer in front of them.
     static_configs:
       - targets: ["127.0.0.1:7471"]

@@ -42,11 +42,26 @@ groups:
             (fleetprof_ingest_runs_total unless fleetprof_ingest_runs_total offset 15m)
             or increase(fleetprof_ingest_runs_total[15m]))
 
+  # Servers that share a store all export its devices and builds, so these take
+  # the maximum. The rules above add up what each server counted itself.
   - name: fleetprof-health
     rules:
+      # Joined for each server first, since one may be a build ahead of another.
+      - record: model:fleetprof_latest_build_change:max
+        expr: >
+          max without (job, instance) (
+            (fleetprof_latest_build_ratio - 1)
+            * ignoring (build, previous_build) group_right fleetprof_latest_build_info
+            * ignoring (verdict, build, previous_build) group_left (verdict)
+            (fleetprof_latest_build_verdict == 1))
+      - record: device:fleetprof_spool_runs:max
+        expr: max by (device, device_type) (fleetprof_device_spool_runs)
+      - record: device:fleetprof_dropped_runs:increase1h
+        expr: max by (device, device_type) (increase(fleetprof_device_dropped_runs_total[1h]))
       - record: device:fleetprof_silence_seconds:min
         expr: >
           time() - max by (device, device_type) (fleetprof_device_last_seen_timestamp_seconds)
       - record: instance:fleetprof_store_disk_free:ratio
         expr: >
-          max by (instance) (fleetprof_store_disk_free_bytes / fleetprof_store_disk_size_bytes)
+          max by (instance)
+          (fleetprof_store_disk_free_bytes / (fleetprof_store_disk_size_bytes > 0))

@@ -120,6 +120,8 @@ tests:
       - {series: 'fleetprof_ingest_runs_total{instance="a",result="refused"}', values: 0x20 1x20}
       - {series: 'fleetprof_ingest_runs_total{instance="b",result="error"}', values: 0x40}
       - {series: 'fleetprof_ingest_runs_total{instance="b",result="refused"}', values: 0+1x40}
+      - {series: 'fleetprof_store_writable{instance="a"}', values: 1x20 0x20}
+      - {series: 'fleetprof_store_writable{instance="b"}', values: 1x23 0 1x16}
       - {series: 'up{job="fleetprof",instance="a"}', values: 1x40}
       - {series: 'up{job="fleetprof",instance="c"}', values: 1x10 0x30}
     alert_rule_test:
@@ -134,6 +136,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: b, result: refused}
             exp_annotations: {summary: b is refusing runs as damaged or over a limit}
+      - alertname: FleetprofStoreUnwritable
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a cannot write to its store; agents keep their runs}
       - alertname: FleetprofDown
         eval_time: 25m
         exp_alerts:
@@ -160,6 +167,44 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: filling}
             exp_annotations: {summary: The disk of filling will be full within a day}
+
+  - name: two servers add up their counters and alert once for the store that they share
+    interval: 1m
+    input_series:
+      - {series: 'fleetprof_runs_total{instance="a",model="m"}', values: 0+1x90}
+      - {series: 'fleetprof_runs_total{instance="b",model="m"}', values: 0+2x90}
+      - {series: 'fleetprof_device_spool_runs{instance="a",device="d"}', values: 100+10x90}
+      - {series: 'fleetprof_device_spool_runs{instance="b",device="d"}', values: 90+10x90}
+      - {series: 'fleetprof_device_dropped_runs_total{instance="a",device="d"}', values: 0+1x90}
+      - {series: 'fleetprof_device_dropped_runs_total{instance="b",device="d"}', values: 0+1x90}
+      - {series: 'fleetprof_latest_build_ratio{instance="a",model="m",device_type="t"}', values: 1.25x90}
+      - {series: 'fleetprof_latest_build_ratio{instance="b",model="m",device_type="t"}', values: 1.25x90}
+      - series: fleetprof_latest_build_info{instance="a",model="m",device_type="t",build="2",previous_build="1"}
+        values: 1x90
+      - series: fleetprof_latest_build_info{instance="b",model="m",device_type="t",build="2",previous_build="1"}
+        values: 1x90
+      - series: fleetprof_latest_build_verdict{instance="a",model="m",device_type="t",verdict="regressed"}
+        values: 1x90
+      - series: fleetprof_latest_build_verdict{instance="b",model="m",device_type="t",verdict="regressed"}
+        values: 1x90
+    promql_expr_test:
+      - expr: round(model:fleetprof_runs:increase1h)
+        eval_time: 90m
+        exp_samples: [{labels: '{model="m"}', value: 180}]
+      - expr: round(device:fleetprof_dropped_runs:increase1h)
+        eval_time: 90m
+        exp_samples: [{labels: '{device="d"}', value: 60}]
+    alert_rule_test:
+      - alertname: FleetprofBacklogGrowing
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: warning, device: d}
+            exp_annotations: {summary: "d has 1000 runs waiting, and more each minute"}
+      - alertname: FleetprofLatencyStep
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: m, device_type: t, build: "2", previous_build: "1"}
+            exp_annotations: {summary: m on t is 25% slower in build 2 than in 1}
 
   - name: quantiles keep phases apart and skip what has not run
     interval: 1m

@@ -1,0 +1,133 @@
+// Makes the stores of bench/fleet/run, and lists their events for its rival.
+//
+//   fleetprof-fleet-store fill DIR DUMP RUNS MODELS
+//   fleetprof-fleet-store list DIR
+#include <cstdio>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "analysis/blocks.h"
+#include "analysis/load_run.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "bench/simulator/model.h"
+#include "proto/values.h"
+#include "storage/encoded_run.h"
+#include "storage/sqlite/sqlite_store.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr int64_t kBuilds = 50;  // One a day.
+constexpr int64_t kDeviceTypes = 5;
+constexpr int64_t kDevices = 1000;
+// Encoding a dump takes far longer than storing it, so timings are reused.
+constexpr int64_t kTimings = 2000;
+constexpr size_t kMostUnanswered = 256;
+constexpr absl::Time kFirstDay = absl::FromUnixSeconds(20'000 * 86'400LL);
+
+// Timing `i` suits a device of type `i % kDeviceTypes`.
+absl::StatusOr<std::vector<EncodedRun>> DrawTimings(const std::string& dump,
+                                                    simulator::Random& random) {
+  ASSIGN_OR_RETURN(const auto model, simulator::Model::FromFile(dump));
+  std::vector<EncodedRun> timings;
+  for (int64_t i = 0; i < kTimings; ++i) {
+    const simulator::LaunchTruth truth = {
+        .factor = 1 + 0.25 * static_cast<double>(i % kDeviceTypes)};
+    Submission submission = {
+        .payload = Bytes(model.Payload(model.Draw(truth, {}, random)))};
+    (*submission.run.mutable_labels())["method"] = "forward";
+    submission.run.mutable_context()->mutable_clock()->set_tick(
+        v1::Clock::TICK_NANOSECOND);
+    ASSIGN_OR_RETURN(const LoadedRun loaded, LoadRun(std::move(submission)));
+    timings.push_back(EncodeRun(loaded));
+    // All have the same skeleton, which is most of a run's memory.
+    if (i > 0) std::string().swap(timings.back().skeleton.data);
+  }
+  return timings;
+}
+
+// Each model is a program of its own, and each run a launch on a random device.
+absl::Status Fill(RunStore& store, const std::string& dump, int64_t runs,
+                  int64_t models) {
+  simulator::Random random(runs);
+  ASSIGN_OR_RETURN(const std::vector<EncodedRun> timings,
+                   DrawTimings(dump, random));
+  std::deque<std::future<absl::StatusOr<PutResult>>> unanswered;
+  for (int64_t i = 0; i < runs; ++i) {
+    const uint64_t device = random() % kDevices;
+    const uint64_t type = device % kDeviceTypes;
+    EncodedRun encoded =
+        timings[random() % (kTimings / kDeviceTypes) * kDeviceTypes + type];
+    encoded.skeleton = timings[0].skeleton;
+    v1::Run& run = encoded.run;
+    encoded.content_sha256 = Sha256Hex(absl::StrCat(i));
+    run.set_id(encoded.content_sha256.substr(0, run.id().size()));
+    run.mutable_context()->set_launch_id(run.id());
+    *run.mutable_receive_time() =
+        ToTimestamp(kFirstDay + absl::Hours(24 * kBuilds) * i / runs);
+    Labels& labels = *run.mutable_labels();
+    labels["model"] = absl::StrCat("model-", i % models);
+    labels["build"] = absl::StrCat(i * kBuilds / runs);
+    labels["device"] = absl::StrCat("device-", device);
+    labels["device_type"] = absl::StrCat("type-", type);
+    run.set_program_sha256(Sha256Hex(labels["model"]));
+    run.mutable_context()->set_program_sha256(run.program_sha256());
+    unanswered.push_back(store.Put(std::move(encoded)));
+    for (; unanswered.size() > (i + 1 < runs ? kMostUnanswered : 0);
+         unanswered.pop_front()) {
+      RETURN_IF_ERROR(unanswered.front().get().status());
+    }
+  }
+  return absl::OkStatus();
+}
+
+// CSV of each span's number in its layout, its instruction, its duration, and
+// whether `ops` ranks it: an operator in a steady-state inference.
+absl::Status PrintSpans(const RunView& view) {
+  const Layout& layout = *view.index->layout;
+  const std::vector<BlockFacts> facts = DescribeBlocks(view.run, *view.index);
+  std::string text;
+  for (size_t i = 0; i < facts.size(); ++i) {
+    size_t span = layout.blocks[i].first_span;
+    for (const Slot& slot : layout.shapes[layout.blocks[i].shape]) {
+      const EventKey& key = layout.keys[slot.key];
+      const bool ranked =
+          key.role == Role::kOperator && facts[i].phase == v1::PHASE_STEADY;
+      absl::StrAppend(&text, slot.key, ",", key.instruction, ",",
+                      view.durations[span++], ranked ? ",1\n" : ",0\n");
+    }
+  }
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size()) {
+    return absl::OkStatus();
+  }
+  return absl::DataLossError("cannot write to standard output");
+}
+
+absl::Status Run(const std::vector<std::string>& words) {
+  int64_t runs = 0;
+  int64_t models = 0;
+  const bool fill = words.size() == 5 && words[0] == "fill" &&
+                    absl::SimpleAtoi(words[3], &runs) &&
+                    absl::SimpleAtoi(words[4], &models) && models > 0;
+  if (!fill && (words.size() != 2 || words[0] != "list")) {
+    return Invalid("usage: fill DIR DUMP RUNS MODELS | list DIR");
+  }
+  ASSIGN_OR_RETURN(const auto store, OpenSqliteStore({.folder = words[1]}));
+  return fill ? Fill(*store, words[2], runs, models)
+              : store->Scan({}, PrintSpans);
+}
+
+}  // namespace
+}  // namespace fleetprof
+
+int main(int argc, char** argv) {
+  const absl::Status status = fleetprof::Run({argv + 1, argv + argc});
+  if (!status.ok()) fleetprof::PrintError(status.message());
+  return status.ok() ? 0 : 2;
+}

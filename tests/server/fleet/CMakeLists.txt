@@ -1,0 +1,1 @@
+fleetprof_test(USES server/fleet storage/sqlite schema/artifacts bench/simulator)

@@ -1,0 +1,320 @@
+// Holds the kept summaries to a plain scan of the same store.
+#include "server/fleet/summaries.h"
+
+#include <future>
+#include <random>
+#include <thread>
+
+#include "analysis/fleet/overview.h"
+#include "analysis/fleet/trend.h"
+#include "analysis/load_run.h"
+#include "analysis/ops/ops.h"
+#include "bench/simulator/model.h"
+#include "schema/artifacts/load.h"
+#include "storage/encoded_run.h"
+#include "storage/lookup.h"
+#include "storage/sqlite/sqlite_store.h"
+#include "tests/support/support.h"
+
+namespace fleetprof {
+namespace {
+
+using OpsRequest = v1::ListOperatorsRequest;
+
+constexpr absl::Time kStart = absl::FromUnixSeconds(1'800'000'000);
+
+// Shows only the text around the first difference.
+::testing::AssertionResult Same(const google::protobuf::Message& kept,
+                                const google::protobuf::Message& plain) {
+  const std::string a = kept.DebugString();
+  const std::string b = plain.DebugString();
+  if (a == b) return ::testing::AssertionSuccess();
+  const auto at =
+      std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
+  const auto from = std::max<ptrdiff_t>(at - 200, 0);
+  return ::testing::AssertionFailure()
+         << a.substr(from, 400) << "\n--- but a scan gives ---\n"
+         << b.substr(from, 400);
+}
+
+class SummariesTest : public ::testing::TestWithParam<int> {
+ protected:
+  SummariesTest() {
+    for (const char* name : {"convnet", "mlp"}) {
+      models_.push_back(
+          simulator::Model::FromFile(
+              absl::StrCat("examples/samples/", name, "_x10.etdp"))
+              .value());
+    }
+  }
+
+  bool OneIn(uint64_t count) { return random_() % count == 0; }
+
+  std::string Any(const std::vector<std::string>& choices) {
+    return choices[random_() % choices.size()];
+  }
+
+  // Within three days, and now and then exactly on an hour.
+  absl::Time AnyTime() {
+    return kStart + absl::Hours(random_() % 72) +
+           absl::Nanoseconds(OneIn(2) ? 0 : random_() % 3000);
+  }
+
+  EncodedRun AnyRun() {
+    Submission submission;
+    v1::PushRequest& run = submission.run;
+    run.set_id(absl::StrCat("run-", ++made_));
+    const size_t model = random_() % models_.size();
+    Labels& labels = *run.mutable_labels();
+    labels["model"] = model == 0 ? "convnet" : Any({"mlp", "mlp", ""});
+    labels["build"] = Any({"1", "2", "3", ""});
+    labels["device_type"] = Any({"a", "a", "b"});
+    labels["device"] = labels["device_type"] + Any({"1", "2"});
+    labels["branch"] = Any({"", "", "", "try"});
+    labels["backend"] = Any({"", "cpu"});
+    labels["method"] = Any({"", "forward"});
+    v1::Context& context = *run.mutable_context();
+    context.set_launch_id(Any({"", "x", "y"}));
+    if (OneIn(20)) *context.mutable_build_time() = ToTimestamp(AnyTime());
+    if (OneIn(6)) context.set_warmup_count(random_() % 12);
+    if (OneIn(8)) context.mutable_clock()->set_hz(1e6);
+    if (OneIn(12)) context.mutable_clock()->set_tick(v1::Clock::TICK_CYCLE);
+    if (model == 0 && OneIn(2)) {
+      context.set_program_sha256(files_[0].artifact.program_sha256());
+    }
+    if (OneIn(10)) {
+      context.mutable_outcome()->set_result(v1::Outcome::RESULT_FAILED);
+    } else if (OneIn(10)) {
+      run.mutable_inference_times_ns()->Resize(3, 1000 + random_() % 100);
+    } else {
+      submission.payload =
+          Bytes(models_[model].Payload(models_[model].Draw({}, {}, random_)));
+    }
+    LoadedRun loaded = LoadRun(std::move(submission)).value();
+    *loaded.run.mutable_receive_time() = ToTimestamp(AnyTime());
+    return EncodeRun(loaded);
+  }
+
+  void Push(size_t count) {
+    std::vector<std::future<absl::StatusOr<PutResult>>> stored;
+    while (stored.size() < count) stored.push_back(store_->Put(AnyRun()));
+    for (auto& result : stored) EXPECT_OK(result.get());
+  }
+
+  std::vector<std::pair<Sequence, v1::Run>> List(const RunFilter& filter) {
+    std::vector<std::pair<Sequence, v1::Run>> runs;
+    EXPECT_OK(store_->List(filter, Order::kOldestFirst,
+                           [&runs](Sequence sequence, const v1::Run& run) {
+                             runs.emplace_back(sequence, run);
+                             return true;
+                           }));
+    return runs;
+  }
+
+  void Delete(const RunFilter& filter, uint64_t one_in) {
+    std::vector<Sequence> doomed;
+    for (const auto& [sequence, run] : List(filter)) {
+      if (OneIn(one_in)) doomed.push_back(sequence);
+    }
+    EXPECT_OK(store_->Delete(doomed));
+  }
+
+  // To a few runs by their ids, or only to those that declare its program.
+  void Attach() {
+    const Attachment& file = files_[random_() % files_.size()];
+    const auto writer = store_->NewArtifact().value();
+    EXPECT_OK(writer->Append(file.content.view()));
+    EXPECT_OK(writer->Commit(file.artifact.sha256()));
+    std::vector<std::string> ids;
+    const bool by_id = OneIn(2);
+    for (const auto& [sequence, run] :
+         List({.selector = Selector().AndEquals("model", "convnet")})) {
+      if (by_id && OneIn(20)) ids.push_back(run.id());
+    }
+    EXPECT_OK(store_->Attach({file.artifact}, ids));
+  }
+
+  void Change() {
+    switch (random_() % 8) {
+      case 0:
+        return Delete({}, 40);
+      case 1:
+        return Delete(
+            {.until = std::min(AnyTime(), AnyTime()) - absl::Hours(12)}, 1);
+      case 2:
+        return Attach();
+      default:
+        return Push(random_() % 20);
+    }
+  }
+
+  v1::RunSelection AnySelection() {
+    v1::RunSelection selection;
+    selection.set_selector(
+        Any({"", "", "model=convnet,", "model=~\"m.*\",", "model=\"\","}) +
+        Any({"", "", "", "build=2", "build!=1", "device_type=a", "branch=try",
+             "method=forward", "backend=cpu", "device=a1", "build=9"}));
+    if (OneIn(4)) *selection.mutable_since() = ToTimestamp(AnyTime());
+    if (OneIn(4)) *selection.mutable_until() = ToTimestamp(AnyTime());
+    return selection;
+  }
+
+  void CheckOperators(Summaries& summaries, const v1::RunSelection& selection) {
+    OpsRequest request;
+    *request.mutable_selection() = selection;
+    request.set_per(static_cast<OpsRequest::Per>(random_() % 5));
+    if (OneIn(2))
+      request.add_split_by(Any({"build", "device_type", "method", "device"}));
+    SCOPED_TRACE(request.ShortDebugString());
+    const RunFilter filter = RunFilter::From(selection).value();
+    const RunSource scan = [&](const RunVisitor& visit) {
+      return store_->Scan(filter, visit);
+    };
+    EXPECT_TRUE(Same(
+        RankOperators(
+            summaries.PoolOperators(request, filter, absl::OkStatus).value()),
+        ListOperators(request, scan, StoredArtifacts(*store_)).value()));
+  }
+
+  void CheckHistory(Summaries& summaries, const v1::RunSelection& selection) {
+    SCOPED_TRACE(selection.ShortDebugString());
+    const RunFilter filter = RunFilter::From(selection).value();
+    BuildCalendar calendar;
+    for (const auto& [sequence, run] : List({})) {
+      calendar[CohortKey::Of(run).build].Merge(BuildDates::Of(run));
+    }
+    HistoryBuilder builder(filter.selector);
+    for (const auto& [sequence, run] : List(filter)) builder.Add(run);
+    const History plain = std::move(builder).Finish(calendar);
+    const History kept = summaries.ReadHistory(filter, absl::OkStatus).value();
+    v1::GetTrendRequest request;
+    if (OneIn(3)) request.set_axis(v1::TREND_AXIS_TIME);
+    EXPECT_TRUE(Same(GetTrend(request, kept, absl::OkStatus).value(),
+                     GetTrend(request, plain, absl::OkStatus).value()));
+    const auto overview = [](const History& history) {
+      return CompleteOverview(SurveyFleet(history, absl::OkStatus).value(), {},
+                              {}, kStart);
+    };
+    EXPECT_TRUE(Same(overview(kept), overview(plain)));
+  }
+
+  static AliveCheck GoneAfter(uint64_t checks) {
+    return [left = std::make_shared<uint64_t>(checks)] {
+      return *left == 0 || --*left == 0 ? absl::CancelledError("gone")
+                                        : absl::OkStatus();
+    };
+  }
+
+  std::mt19937_64 random_{static_cast<uint64_t>(GetParam())};
+  std::unique_ptr<RunStore> store_ =
+      OpenSqliteStore({.folder = testing::NewFolder()}).value();
+  std::vector<simulator::Model> models_;
+  const std::vector<Attachment> files_ =
+      LoadAttachments(
+          {"examples/samples/convnet.pte", "examples/samples/convnet.etrecord"})
+          .value();
+  int made_ = 0;
+};
+
+// Two sets of summaries stand for two servers. One has too little memory.
+TEST_P(SummariesTest, EqualAScanUnderLateArrivalDeletionRetentionAndAttaching) {
+  Summaries roomy(*store_, {.window = 16});
+  Summaries cramped(*store_, {.max_digest_bytes = 100 * kKiB,
+                              .max_cohort_bytes = 20 * kKiB,
+                              .max_open_bytes = 20 * kKiB,
+                              .window = 50});
+  Push(60);
+  for (int step = 0; step < 40 && !HasFailure(); ++step) {
+    Change();
+    Summaries& summaries = OneIn(3) ? cramped : roomy;
+    if (OneIn(4)) {
+      const OpsRequest request;
+      summaries
+          .PoolOperators(request, {},
+                         GoneAfter(random_() % (OneIn(2) ? 3 : 200)))
+          .IgnoreError();
+    }
+    for (const v1::RunSelection& selection :
+         {AnySelection(), v1::RunSelection()}) {
+      CheckOperators(summaries, selection);
+      CheckHistory(summaries, selection);
+    }
+  }
+}
+
+TEST_P(SummariesTest, EqualAScanAfterQueriesThatRacedWithChanges) {
+  Summaries summaries(*store_, {.window = 8});
+  std::atomic<bool> done = false;
+  const auto ask = [&] {
+    const OpsRequest request;
+    while (!done) {
+      EXPECT_OK(summaries.PoolOperators(request, {}, absl::OkStatus));
+      EXPECT_OK(summaries.ReadHistory({}, absl::OkStatus));
+    }
+  };
+  std::thread first(ask);
+  std::thread second(ask);
+  for (int step = 0; step < 20; ++step) Change();
+  done = true;
+  first.join();
+  second.join();
+  CheckOperators(summaries, {});
+  CheckHistory(summaries, {});
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, SummariesTest, ::testing::Range(0, 3));
+
+using SummaryUseTest = SummariesTest;
+
+TEST_P(SummaryUseTest, WhatDidNotChangeIsNotReadAgain) {
+  Summaries summaries(*store_);
+  Push(100);
+  const OpsRequest request;
+  const auto places = [&] {
+    return summaries.ReadHistory({}, absl::OkStatus).value().places;
+  };
+  const auto before = places();
+  Push(1);
+  size_t new_cohorts = 0;
+  for (const auto& [key, place] : places()) {
+    for (const DatedCohort& dated : place) {
+      const bool kept =
+          before.contains(key) &&
+          std::any_of(before.at(key).begin(), before.at(key).end(),
+                      [&](const DatedCohort& old) {
+                        return old.cohort == dated.cohort;
+                      });
+      new_cohorts += kept ? 0 : 1;
+    }
+  }
+  EXPECT_EQ(new_cohorts, 1);
+
+  // One thread reads so few runs, and asks once for each.
+  const auto checks = [&] {
+    int count = 0;
+    EXPECT_OK(summaries.PoolOperators(request, {}, [&count] {
+      ++count;
+      return absl::OkStatus();
+    }));
+    return count;
+  };
+  const int cold = checks();
+  EXPECT_EQ(cold - checks(), 101);
+}
+
+TEST_P(SummaryUseTest, ReadingEndsWithItsCaller) {
+  Summaries summaries(*store_, {.window = 8});
+  Push(100);
+  EXPECT_FAILS(summaries.ReadHistory({}, GoneAfter(0)), kCancelled, "gone");
+  OpsRequest request;
+  EXPECT_FAILS(summaries.PoolOperators(request, {}, GoneAfter(100)), kCancelled,
+               "gone");
+  request.add_split_by("device");
+  EXPECT_FAILS(summaries.PoolOperators(request, {}, GoneAfter(5)), kCancelled,
+               "gone");
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, SummaryUseTest, ::testing::Values(0));
+
+}  // namespace
+}  // namespace fleetprof
