@@ -15,6 +15,8 @@ BIN = Path(os.environ.get("FLEETPROF_BIN", ROOT / "build" / "bin")).resolve()
 SAMPLES = ROOT / "examples" / "samples"
 CORPUS = Path(os.environ.get("FLEETPROF_CORPUS", ROOT.parent / "shared" / "corpus")).resolve()
 TIMEOUT = 120
+# A sanitizer reserves more memory than any cap allows.
+SANITIZED = "ASAN_OPTIONS" in os.environ
 
 
 def environment(**variables):

@@ -1,0 +1,116 @@
+"""What is too large is refused for good, what is too much for now, and nobody starves."""
+
+import contextlib
+import socket
+import threading
+
+import grpc
+import pytest
+from dumps import simple
+from harness import SANITIZED, Server, wait_for
+from past_limits import CASES, MEMORY_CAP
+from rpc import Client, in_pieces
+
+
+@pytest.fixture(scope="module")
+def capped(tmp_path_factory):
+    data = tmp_path_factory.mktemp("limits") / "data"
+    with Server(data, prefix=[] if SANITIZED else MEMORY_CAP) as server:
+        yield Client(server.address)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_run_past_a_limit_is_refused_for_good(capped, case):
+    make, words = CASES[case]
+    run = make()
+    messages = [*in_pieces(run.pop("payload", b""), **run), *in_pieces(simple())]
+    refused, following = capped.stream("Ingest/PushStream", messages)
+    assert (refused.code, refused.retry_delay_ms, following.code) == (3, 0, 0), refused.error
+    assert words in refused.error
+
+
+@pytest.mark.parametrize(
+    "selector", ["a=" + "b" * 20_000, "a=b," * 65, 'a=~"(((a{99}){99}){99})"', 'a=~"' + "(" * 9000]
+)
+def test_a_costly_selector_is_refused(capped, selector):
+    capped.fails("INVALID_ARGUMENT", "Query/ListRuns", selection={"selector": selector})
+
+
+def test_an_answer_has_at_most_1000_runs(server):
+    client = Client(server.address)
+    runs = [{"run": {"inference_times_ns": [n + 1]}} for n in range(1001)]
+    assert len(list(client.stream("Ingest/PushStream", runs))) == 1001
+    page = client.call("Query/ListRuns", page_size=10**6)
+    assert (len(page.runs), bool(page.next_page_token)) == (1000, True)
+    assert len(server.runs()) == 1001
+
+
+def test_too_high_a_rate_gets_a_delay_which_push_honours(tmp_path):
+    with Server(tmp_path / "data", "--max-rate", 20) as server:
+        runs = [{"run": {"payload": simple(100 + n)}} for n in range(400)]
+        answers = list(Client(server.address).stream("Ingest/PushStream", runs))
+        assert {(a.code, a.retry_delay_ms > 0) for a in answers} == {(0, False), (8, True)}
+        replies = (server.http("/metrics") for _ in range(1000))
+        assert next(headers for status, headers, _ in replies if status == 429)["Retry-After"]
+        for number in range(50):
+            (tmp_path / f"{number}.etdp").write_bytes(simple(1000 + number))
+        assert len(server.push(*tmp_path.glob("*.etdp"))) == 50
+
+
+def test_bytes_in_flight_are_bounded_and_given_back(tmp_path):
+    with Server(tmp_path / "data", "--max-in-flight", "8MiB") as server:
+        client = Client(server.address)
+        release = threading.Event()
+        large = simple().ljust(3 << 20, b"\0")
+
+        def stalled():
+            yield {"run": {"payload": large}, "continues": True}
+            release.wait()
+
+        def push():
+            return next(client.stream("Ingest/PushStream", in_pieces(large)))
+
+        holder = client.stream("Ingest/PushStream", stalled())
+        wait_for(lambda: push().retry_delay_ms > 0)
+        assert client.call("Ingest/Push", payload=simple()).run.id
+        holder.cancel()
+        release.set()
+        wait_for(lambda: push().code == 0)
+
+
+def connect(address, source="127.0.0.1"):
+    host, port = address.split(":")
+    return socket.create_connection((host, int(port)), 60, (source, 0))
+
+
+def test_one_client_gets_half_of_the_connections(tmp_path):
+    with Server(tmp_path / "data", "--max-connections", 8) as server:
+        with contextlib.ExitStack() as stack:
+            hoard = [stack.enter_context(connect(server.address, "127.0.0.2")) for _ in range(5)]
+            assert hoard[4].recv(1) == b""
+            assert server.runs() == []
+
+
+def test_stalled_clients_starve_nobody(server):
+    client = Client(server.address)
+    client.call("Ingest/Push", id="big", payload=simple().ljust(30 << 20, b"\0"))
+    release = threading.Event()
+    with contextlib.ExitStack() as stack:
+        stack.callback(release.set)
+        silent = [client.stream("Ingest/PushStream", iter(release.wait, True)) for _ in range(100)]
+        unread = [client.stream("Query/DownloadRun", [{"id": "big"}]) for _ in range(8)]
+        for _ in range(200):
+            stack.enter_context(connect(server.address))
+            stack.enter_context(connect(server.http_address)).sendall(b"GET /metr")
+        assert server.http("/api/v1/push", simple())[0] == 200
+        assert len(server.runs()) == 2
+        for call in silent + unread:
+            call.cancel()
+
+
+def test_a_label_that_is_not_utf8_is_refused(server):
+    push = Client(server.address).channel.unary_unary("/fleetprof.v1.Ingest/Push")
+    with pytest.raises(grpc.RpcError, match="UTF-8"):
+        push(b"\x12\x06\x0a\x01a\x12\x01\xff")
+    status, _, body = server.http("/api/v1/push?model=%ff", simple())
+    assert (status, b"UTF-8" in body) == (400, True)
