@@ -1,9 +1,9 @@
 """Pushes a dump to a fleetprof server over gRPC and reads its operators back.
 
-From the project's root, with Debian's python3-grpcio and python3-grpc-tools:
+From the project's root, with Debian's python3-grpcio and protobuf-compiler-grpc:
 
     mkdir -p build/python
-    /usr/bin/python3 -m grpc_tools.protoc -I proto -I /usr/include \\
+    protoc -I proto --plugin=protoc-gen-grpc_python=/usr/bin/grpc_python_plugin \\
         --python_out build/python --grpc_python_out build/python proto/fleetprof/v1/*.proto
     PYTHONPATH=build/python /usr/bin/python3 examples/python/client.py \\
         examples/samples/mlp_x10.etdp --model mlp

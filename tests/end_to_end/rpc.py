@@ -1,6 +1,7 @@
 """A gRPC client that is generated from proto/, as a user's would be."""
 
 import importlib
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,12 @@ from harness import ROOT, TIMEOUT
 
 GENERATED = tempfile.TemporaryDirectory()
 subprocess.run(
-    [sys.executable, "-m", "grpc_tools.protoc", "-I", "proto", "-I", "/usr/include"]
+    [
+        "protoc",
+        "-I",
+        "proto",
+        f"--plugin=protoc-gen-grpc_python={shutil.which('grpc_python_plugin')}",
+    ]
     + ["--python_out", GENERATED.name, "--grpc_python_out", GENERATED.name]
     + [path.relative_to(ROOT) for path in ROOT.glob("proto/fleetprof/v1/*.proto")],
     cwd=ROOT,

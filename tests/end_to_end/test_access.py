@@ -137,7 +137,8 @@ def keys(tmp_path_factory):
     folder = tmp_path_factory.mktemp("keys")
     for name in ("server", "client", "stranger"):
         command = f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes
-            -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.pem"""
+            -subj /CN={name} -addext subjectAltName=IP:127.0.0.1
+            -keyout {name}.key -out {name}.pem"""
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     return folder
 
