@@ -23,7 +23,8 @@ def shared_flags() -> list[str]:
         words = shlex.split(unit["command"].replace("-isystem ", "-isystem"))
         flags |= dict.fromkeys(w for w in words if w.startswith(("-I", "-isystem", "-D")))
     del flags["-DNDEBUG"]
-    return ["-std=c++20", "-pthread", "-w", *flags]
+    # RapidJSON 1.1 has a template that is never used and does not compile.
+    return ["-std=c++20", "-pthread", "-w", "-fdelayed-template-parsing", *flags]
 
 
 def precompile(flags: list[str]) -> Path:

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -51,7 +52,7 @@ absl::Status ApplySettings(CLI::App& app, const std::string& path) {
   return absl::OkStatus();
 }
 
-// The values of a flag that has OneOf, which CLI11 shows as "{a,b}".
+// The values of a flag that has OneOf, which are shown as "{a,b}".
 std::vector<std::string> ChoicesOf(const CLI::Option& option) {
   const std::string type = option.get_type_name();
   const size_t open = type.find('{');
@@ -98,7 +99,8 @@ Flag& Flag::Required() {
 }
 
 Flag& Flag::OneOf(const std::vector<std::string>& values) {
-  option_->transform(CLI::IsMember(values, CLI::ignore_case))->type_name("");
+  option_->transform(CLI::IsMember(values, CLI::ignore_case).description(""))
+      ->type_name(absl::StrCat("{", absl::StrJoin(values, ","), "}"));
   return *this;
 }
 

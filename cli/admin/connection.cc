@@ -22,6 +22,13 @@ bool Answers(const AdminSocket& socket) {
           .status());
 }
 
+// A server leaves its lock file, and a restore only the database.
+bool HoldsAStore(const std::string& data) {
+  std::error_code missing;
+  return std::filesystem::exists(data + "/lock", missing) ||
+         std::filesystem::exists(data + "/fleetprof.db", missing);
+}
+
 }  // namespace
 
 void AdminConnection::AddTo(Command& command, ClientFlags& client) {
@@ -47,7 +54,7 @@ absl::StatusOr<AdminConnection::Open> AdminConnection::Connect() const {
   }
   if (may_create_) {
     RETURN_IF_ERROR(MakeFolders(options.data));
-  } else if (!std::filesystem::exists(options.data + "/lock", missing)) {
+  } else if (!HoldsAStore(options.data)) {
     return Invalid(options.data, ": this is not a server's data folder");
   }
   ASSIGN_OR_RETURN(open.socket, AdminSocket::In(options.data));

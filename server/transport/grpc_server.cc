@@ -31,6 +31,7 @@ constexpr absl::Duration kWatchInterval = absl::Milliseconds(200);
 // While stopping: how long a call may wait for its client, and run in all.
 constexpr absl::Duration kDrainStall = absl::Milliseconds(500);
 constexpr absl::Duration kDrainTimeout = absl::Seconds(15);
+constexpr absl::Duration kLastAnswers = absl::Milliseconds(250);
 constexpr size_t kBufferBytes = 512 * kMiB;
 constexpr int kMaxStreamsInAConnection = 128;
 // Clients take 8 KiB of trailers, and escaping can triple each of four bytes.
@@ -132,6 +133,14 @@ class RoutedService : public grpc::Service {
     for (GrpcCall* call : calls_) call->CancelIfWaitingSince(limit);
   }
 
+  void AwaitNoCalls(absl::Time deadline) ABSL_LOCKS_EXCLUDED(mu_) {
+    const absl::MutexLock lock(&mu_);
+    mu_.AwaitWithDeadline(
+        absl::Condition(
+            +[](decltype(calls_)* calls) { return calls->empty(); }, &calls_),
+        deadline);
+  }
+
  private:
   grpc::Status Serve(const Router::Route& route, grpc::ServerContext& context,
                      Stream& stream) ABSL_LOCKS_EXCLUDED(mu_) {
@@ -193,7 +202,10 @@ class RunningServer : public GrpcServer {
   ~RunningServer() override {
     if (server_ == nullptr) return;
     for (const Port& port : ports_) port.listener->Stop();
-    server_->Shutdown(absl::ToChronoTime(absl::Now() + kDrainTimeout));
+    // gRPC would also wait for idle clients to hang up, which they may not.
+    const absl::Time deadline = absl::Now() + kDrainTimeout;
+    for (RoutedService& service : services_) service.AwaitNoCalls(deadline);
+    server_->Shutdown(absl::ToChronoTime(absl::Now() + kLastAnswers));
     stopped_.Notify();
     watcher_.join();
   }

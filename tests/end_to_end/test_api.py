@@ -25,7 +25,7 @@ def test_the_example_client_pushes_and_queries(server):
     env = environment(PYTHONPATH=GENERATED.name, FLEETPROF_SERVER=server.address)
     lines = subprocess.check_output([*command, "--model", "mlp"], env=env, text=True).splitlines()
     assert lines[:2] == [f"stored {server.runs()[0]['id']}", "runs of this model: 1"]
-    assert lines[2].endswith("addmm.out")
+    assert lines[2].split() == ["27.7%", "0", "permute_copy.out"]
 
 
 def test_every_field_has_a_comment():

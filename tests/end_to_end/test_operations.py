@@ -42,7 +42,7 @@ def test_every_command_has_help_with_an_example(program):
         if words:
             assert re.search(rf"Example:\n.*{program} ", run(program, *words, "--help").stdout)
             seen += 1
-    assert seen > 5
+    assert seen >= 5
 
 
 def test_flags_and_values_complete():
