@@ -119,6 +119,7 @@ void Run(size_t bytes) {
   const absl::StatusOr<TempFolder> temporary = TempFolder::Create();
   if (!temporary.ok()) Abandon(temporary.status().ToString());
   const std::string folder = temporary->path() + "/recording";
+  CompareSpeed("64-byte tensors", folder, bytes, 64);
   CompareSpeed("2 KiB tensors", folder, bytes, 2048);
   const ChildCost whole = CompareSpeed("images", folder, bytes, kImageBytes);
 

@@ -58,7 +58,13 @@ absl::StatusOr<Files> UnpackRecording(const Bytes& payload,
   while (true) {
     ASSIGN_OR_RETURN(const auto member, packed.NextMember());
     if (!member) return folder;
-    ASSIGN_OR_RETURN(std::string content, ReadUpTo(packed, member->size));
+    std::string content;
+    content.reserve(std::min<uint64_t>(member->size, payload.size()));
+    RETURN_IF_ERROR(
+        Pump(packed, member->size, [&content](absl::string_view piece) {
+          content.append(piece.data(), piece.size());
+          return absl::OkStatus();
+        }).status());
     folder[member->name] = Bytes(std::move(content));
   }
 }

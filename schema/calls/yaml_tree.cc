@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -100,7 +101,20 @@ class YamlTree::Builder {
   }
 
  private:
+  // It is never destroyed, since all that it owns is in the arena too.
+  YamlNode& NewNode() {
+    void* place = tree_->arena_.allocate(sizeof(YamlNode), alignof(YamlNode));
+    return *new (place)
+        YamlNode{.children = std::pmr::vector<const YamlNode*>(&tree_->arena_)};
+  }
+
   absl::string_view Keep(yaml_char_t** text, size_t size) {
+    constexpr size_t kMaxCopiedBytes = 256;
+    if (size <= kMaxCopiedBytes) {
+      auto* copy = static_cast<char*>(tree_->arena_.allocate(size + 1, 1));
+      std::memcpy(copy, *text, size + 1);
+      return {copy, size};
+    }
     const absl::string_view view(reinterpret_cast<const char*>(*text), size);
     tree_->strings_.emplace_back(std::exchange(*text, nullptr));
     return view;
@@ -113,7 +127,7 @@ class YamlTree::Builder {
 
   absl::Status AddScalar(yaml_event_t& event) {
     auto& scalar = event.data.scalar;
-    YamlNode& node = tree_->nodes_.emplace_back();
+    YamlNode& node = NewNode();
     node.delimited = scalar.style == YAML_SINGLE_QUOTED_SCALAR_STYLE ||
                      scalar.style == YAML_DOUBLE_QUOTED_SCALAR_STYLE;
     node.tag = Keep(&scalar.tag);
@@ -124,7 +138,7 @@ class YamlTree::Builder {
 
   absl::Status Open(YamlNode::Kind kind, yaml_char_t** anchor, bool flow) {
     RETURN_IF_ERROR(CheckDepth(1));
-    YamlNode& node = tree_->nodes_.emplace_back();
+    YamlNode& node = NewNode();
     node.kind = kind;
     node.delimited = flow;
     node.weight = kNodeWeight;
@@ -178,7 +192,7 @@ class YamlTree::Builder {
 absl::Status YamlTree::Parse(absl::string_view text, uint64_t first_line,
                              ExpansionBudget* budget) {
   root_ = nullptr;
-  nodes_.clear();
+  arena_.release();
   strings_.clear();
   if (text.empty()) return absl::OkStatus();
   if (HasManyDirectives(text)) return Invalid("it has too many %TAG lines");

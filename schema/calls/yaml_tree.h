@@ -3,8 +3,8 @@
 
 #include <cstdint>
 #include <cstdlib>
-#include <deque>
 #include <memory>
+#include <memory_resource>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -26,8 +26,8 @@ struct YamlNode {
   bool delimited = false;  // By quotes or brackets, so it was not cut short.
   absl::string_view tag;
   absl::string_view text;
-  std::vector<const YamlNode*>
-      children;  // A mapping's keys and values in turn.
+  // A mapping's keys and values in turn.
+  std::pmr::vector<const YamlNode*> children;
 
   // With aliases expanded.
   uint32_t height = 1;
@@ -51,8 +51,11 @@ class YamlTree {
   };
 
   const YamlNode* root_ = nullptr;
-  std::deque<YamlNode> nodes_;
-  // Taken over from libyaml, since a scalar can be most of a frame.
+  // The nodes and their short texts. Most frames fit in the first block.
+  std::vector<char> first_block_ = std::vector<char>(32 * kKiB);
+  std::pmr::monotonic_buffer_resource arena_{first_block_.data(),
+                                             first_block_.size()};
+  // Long texts are taken over from libyaml, since one can be most of a frame.
   std::vector<std::unique_ptr<unsigned char, Free>> strings_;
 };
 
