@@ -91,6 +91,9 @@ endfunction()
 
 # Compiles .proto files, whose import paths start at `root`.
 function(_fleetprof_protos out root)
+  # Generated code is large, and is not ours to warn about or to fuzz.
+  set(options -w $<$<CONFIG:Release>:-O1>
+              $<$<CONFIG:Sanitize>:-fno-sanitize=undefined,fuzzer-no-link>)
   set(made "")
   foreach(proto IN LISTS ARGN)
     file(RELATIVE_PATH stem ${root} ${proto})
@@ -100,7 +103,7 @@ function(_fleetprof_protos out root)
       COMMAND protobuf::protoc -I ${root} --cpp_out ${FLEETPROF_GENERATED} ${proto}
       DEPENDS ${proto})
     set_source_files_properties(${stem}.pb.cc PROPERTIES
-      COMPILE_OPTIONS "-w;$<$<CONFIG:Release>:-O1>" SKIP_UNITY_BUILD_INCLUSION ON)
+      COMPILE_OPTIONS "${options}" SKIP_UNITY_BUILD_INCLUSION ON)
     list(APPEND made ${stem}.pb.cc)
   endforeach()
   set(${out} ${made} PARENT_SCOPE)

@@ -7,6 +7,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# RapidJSON 1.1 has a template that is never used and that Clang 19 refuses.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+  add_compile_options(-fdelayed-template-parsing -Wno-delayed-template-parsing-in-cxx20)
+endif()
 
 find_program(FLEETPROF_CCACHE ccache)
 if(FLEETPROF_CCACHE)
