@@ -25,27 +25,25 @@ export function scaleBetween(low, high) {
     `${(100 * Math.min(1, Math.max(0, (value - low) / (high - low)))).toFixed(2)}%`;
 }
 
-/** @param {v1.TrendPoint[]} points */
+/** @param {v1.TrendPoint[]} points At least two. */
 export function sparkline(points) {
   const timed = points.flatMap(({ latency, step }, at) =>
     latency === undefined ? [] : { at, latency, step },
   );
   const [low, high] = calmExtent(timed.map((point) => point.latency));
-  const x = points.length > 1 ? scaleBetween(0, points.length - 1) : () => "100%";
+  const x = scaleBetween(0, points.length - 1);
   const y = scaleBetween(high, low);
   return svg(
     "svg",
     { class: "sparkline", "aria-hidden": "true" },
-    timed
-      .slice(1)
-      .map((point, i) =>
-        svg("line", {
-          x1: x(timed[i].at),
-          y1: y(timed[i].latency),
-          x2: x(point.at),
-          y2: y(point.latency),
-        }),
-      ),
+    timed.slice(1).map((point, i) =>
+      svg("line", {
+        x1: x(timed[i].at),
+        y1: y(timed[i].latency),
+        x2: x(point.at),
+        y2: y(point.latency),
+      }),
+    ),
     timed
       .filter((point) => point.step || point === timed.at(-1))
       .map(({ at, latency, step }) =>

@@ -103,7 +103,7 @@ function axes({ tick, format }, length) {
     },
     {
       ...common,
-      space: 40,
+      space: 30,
       grid: { stroke: () => themeColor("line"), width: 1 },
       size: (_, texts) =>
         Math.max(7, ...(texts ?? []).map((text) => text.length)) * CHARACTER_PIXELS + 10,

@@ -25,6 +25,11 @@ const RATES = [
   ["GHz", 1e9],
 ];
 /** @type {Magnitudes} */
+const CYCLES = [
+  ["M cycles", 1e6],
+  ["G cycles", 1e9],
+];
+/** @type {Magnitudes} */
 const AGES = [
   ["s", 1],
   ["min", 60],
@@ -90,7 +95,8 @@ export function quantity(value, unit) {
   if (value === undefined) return NONE;
   if (unit === "UNIT_NANOSECONDS") return scaled(value, TIMES);
   if (unit === "UNIT_BYTES") return bytes(value);
-  return unit === "UNIT_CYCLES" ? `${count(value)} cycles` : count(value);
+  if (unit !== "UNIT_CYCLES") return count(value);
+  return Math.abs(value) < 1e6 ? `${count(value)} cycles` : scaled(value, CYCLES);
 }
 
 /**

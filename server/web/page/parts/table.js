@@ -93,7 +93,9 @@ export class Table {
     return h(
       "tr",
       { "aria-current": this.#isCurrent(row) && "true" },
-      this.#columns.map(({ cell, kind }) => h("td", { class: kind }, cell(row))),
+      this.#columns.map(({ cell, kind, title }) =>
+        h("td", { class: kind, "data-title": title }, cell(row)),
+      ),
     );
   }
 

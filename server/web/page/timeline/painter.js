@@ -197,6 +197,7 @@ export class Painter {
       );
       if (width >= LEAST_LABEL_PIXELS)
         this.#label(kind.name, dim ? muted : text, Math.max(0, left), right, y);
+      if (row.figures.has(at)) this.#paintFigure(row, at, y);
       at = width > 1 ? at + 1 : firstAbove(row.ends, this.#time(right), at + 1);
     }
     if (selected?.row !== row || row.ends[selected.at] < from) return;
@@ -204,6 +205,20 @@ export class Painter {
     this.#context.strokeStyle = text;
     this.#context.lineWidth = 2;
     if (left <= right) this.#context.strokeRect(left, y + 1, right - left, ROW_HEIGHT - 3);
+  }
+
+  /**
+   * A figure has no length, so it is written in the gap that follows it.
+   * @param {Row} row
+   * @param {number} at
+   * @param {number} y
+   */
+  #paintFigure(row, at, y) {
+    const left = Math.max(0, this.#x(row.starts[at]));
+    const right = Math.min(this.#width, this.#x(row.starts[at + 1] ?? Infinity));
+    this.#fill(this.#theme.accent, left, y, 2, ROW_HEIGHT - 1);
+    if (right - left < LEAST_LABEL_PIXELS) return;
+    this.#label(`${row.kinds[at].name}: ${row.figures.get(at)}`, this.#theme.text, left, right, y);
   }
 
   /**

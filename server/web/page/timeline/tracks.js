@@ -65,15 +65,22 @@ function hueOf(name) {
 const nanoseconds = (microseconds) => Math.round(microseconds * 1000);
 
 /**
- * Puts a span in the outermost row that is free at `start`.
+ * Finds a span's place: at the end of the outermost row that is free. A delegate's
+ * operator that took no time comes after the one that follows it, and is no part
+ * of that one, so it goes just before.
  * @param {Track} track
  * @param {number} start
+ * @param {boolean} emptyInDelegate
+ * @returns {Span}
  */
-function freeRow({ rows }, start) {
-  const free = rows.find(({ ends }) => ends[ends.length - 1] <= start);
-  if (free) return free;
+function placeIn({ rows }, start, emptyInDelegate) {
+  for (const row of rows) {
+    const at = row.starts.length;
+    if (row.ends[at - 1] <= start) return { row, at };
+    if (emptyInDelegate && row.starts[at - 1] === start) return { row, at: at - 1 };
+  }
   rows.push({ starts: [], ends: [], kinds: [], blocks: [], figures: new Map() });
-  return rows[rows.length - 1];
+  return { row: rows[rows.length - 1], at: 0 };
 }
 
 /**
@@ -144,14 +151,13 @@ export function arrange(events, groups) {
 
     const start = nanoseconds(ts);
     const end = start + nanoseconds(dur);
-    const row = freeRow(track, start);
-    const at = row.starts.length;
+    const { row, at } = placeIn(track, start, kind.delegated && start === end);
     if (args.block !== undefined) blocks.set((block = args.block), { row, at });
     if (ph === "i") row.figures.set(at, `${args.value} ${args.unit ?? ""}`);
-    row.starts.push(start);
-    row.ends.push(end);
-    row.kinds.push(kind);
-    row.blocks.push(block);
+    row.starts.splice(at, 0, start);
+    row.ends.splice(at, 0, end);
+    row.kinds.splice(at, 0, kind);
+    row.blocks.splice(at, 0, block);
     last = Math.max(last, end);
   }
   const counters = countersOf(events);

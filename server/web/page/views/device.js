@@ -178,11 +178,7 @@ export async function showDevice(page) {
       answer.launches.length > 0
         ? launchesByWork(device, answer.launches, page)
         : empty("None of its launches gave a time."),
-      devicesCard(
-        device.device_type ? `Devices of type ${device.device_type}` : "Devices",
-        answer,
-        params,
-      ),
+      devicesCard("Among its peers", answer, params),
       warnings(answer.warnings),
     ];
   });

@@ -22,10 +22,13 @@ export function deviceColumn({ where, since, until }) {
     title: "Device",
     kind: "text",
     key: ({ device }) => device,
-    cell: ({ device, device_type }) => [
-      h("a", { href: address("device", { name: device, where, since, until }) }, device),
-      aside(device_type),
-    ],
+    cell: ({ device, device_type }) =>
+      h(
+        "div",
+        { class: "row" },
+        h("a", { href: address("device", { name: device, where, since, until }) }, device),
+        aside(device_type),
+      ),
   };
 }
 

@@ -89,7 +89,7 @@ function tile(cell, { where, since, until }) {
       "a",
       { class: "latency", href: address("trend", filter), title: "Open the trend" },
       h("b", {}, format.quantity(last.latency, trend.unit)),
-      sparkline(trend.points),
+      trend.points.length > 1 && sparkline(trend.points),
     ),
     latestChange(cell, filter),
     (step || failed) &&
@@ -121,16 +121,19 @@ function modelCards(cells, params) {
   /** @type {Map<string, v1.OverviewCell[]>} */
   const models = new Map(cells.toSorted(worstFirst).map(({ trend }) => [trend.model, []]));
   for (const cell of cells) models.get(cell.trend.model)?.push(cell);
-  const list = h("div", { class: "stack" });
+  const list = h("div", { class: "models" });
   const more = inBatches(list, [...models], MODELS_AT_ONCE, ([model, own]) => {
     const tiles = h("div", { class: "tiles" });
     const runs = address("runs", { ...params, where: allOf(params.where, selectorOf({ model })) });
     const ordered = own.length > TILES_AT_ONCE ? own.toSorted(worstFirst) : own;
-    return card(
+    const section = card(
       { title: format.modelName({ model }), actions: h("a", { href: runs }, "Runs") },
       tiles,
       inBatches(tiles, ordered, TILES_AT_ONCE, (cell) => tile(cell, params)),
     );
+    // Models with few device types share a line.
+    section.style.setProperty("--tiles", String(own.length));
+    return section;
   });
   return [list, more];
 }
@@ -172,15 +175,15 @@ function draw(overview, params) {
   const odd = overview.odd_devices;
   return nodes(
     totals(overview),
-    modelCards(overview.cells, params),
     odd.length > 0 &&
       card(
         {
           title: "Devices to look at",
           actions: h("a", { href: address("devices", params) }, "All devices"),
         },
-        table("Devices to look at", odd, [deviceColumn(params), problemsColumn, seenColumn], 10),
+        table("Devices to look at", odd, [deviceColumn(params), problemsColumn, seenColumn], 5),
       ),
+    modelCards(overview.cells, params),
     warnings(overview.warnings),
   );
 }

@@ -119,12 +119,14 @@ export async function showRun(page) {
     );
 
     const timeline = new TimelineCard(report, page);
+    const alerts = h("div", { class: "stack" });
     const extras = h("div", { class: "stack" });
     if (timed) parts.push(timeline.load());
-    parts.push(showChecks(extras, report, page), showCalls(extras, run, page));
+    parts.push(showChecks(extras, alerts, report, page), showCalls(extras, run, page));
     return [
       labelLinks(run),
       failureNotice(report),
+      alerts,
       warnings(report.warnings),
       groups.length > 0 && groupCards(groups, timeline, page),
       timed && timeline.element,

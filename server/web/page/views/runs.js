@@ -28,7 +28,8 @@ function latency({ latencies }) {
     aside(
       format.dotted(
         among > 1 && (best.method || `1 of ${among} methods`),
-        best.phase !== "PHASE_STEADY" && format.enumWords(best.phase, "PHASE"),
+        best.phase !== "PHASE_STEADY" &&
+          (best.phase === "PHASE_FIRST" ? "first inference" : "warm-up"),
       ),
     ),
   ];

@@ -4,7 +4,7 @@ import { query } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
 import { textField, valuesOf } from "../../parts/filters.js";
-import { aside, card, loadInto, warnings } from "../../parts/layout.js";
+import { aside, card, failure, loadInto, warnings } from "../../parts/layout.js";
 import { numbers, table } from "../../parts/table.js";
 import { badge } from "../../parts/verdict.js";
 
@@ -23,20 +23,18 @@ function resultBadge(result) {
 /** @param {boolean} passed */
 const passBadge = (passed) => resultBadge(passed ? "CHECK_RESULT_PASSED" : "CHECK_RESULT_FAILED");
 
-/** @param {v1.RunReport} report */
-function deviceVerdict({ run, groups }) {
+/**
+ * A check that failed on the device, or else one that passed there.
+ * @param {v1.RunReport} report
+ */
+function deviceCheck({ run, groups }) {
   const outcomes =
     groups.length > 0
       ? groups.flatMap(({ blocks }) => blocks.map(({ outcome }) => outcome))
       : [run.context?.outcome];
-  const failed = outcomes.filter((outcome) => outcome?.check === "CHECK_FAILED");
-  if (failed.length === 0 && !outcomes.some((outcome) => outcome?.check === "CHECK_PASSED"))
-    return false;
-  return h(
-    "p",
-    { class: "row" },
-    passBadge(failed.length === 0),
-    format.dotted("The device compared its own outputs", failed[0]?.reason),
+  return (
+    outcomes.find((outcome) => outcome?.check === "CHECK_FAILED") ??
+    outcomes.find((outcome) => outcome?.check === "CHECK_PASSED")
   );
 }
 
@@ -94,15 +92,18 @@ function drawAnswer(answer) {
 
 /**
  * @param {Element} parent
+ * @param {Element} top Where a failed check is announced.
  * @param {v1.RunReport} report
  * @param {Page} page
  */
-export async function showChecks(parent, report, { params, signal }) {
+export async function showChecks(parent, top, report, { params, signal }) {
   const { id, artifacts } = report.run;
   const has = (/** @type {string} */ kind) => artifacts.some((artifact) => artifact.kind === kind);
   const logged = has("ARTIFACT_KIND_DEBUG_BUFFER");
-  const own = deviceVerdict(report);
+  const own = deviceCheck(report);
   if (!own && !logged) return;
+  if (own?.check === "CHECK_FAILED")
+    top.append(failure("Its outputs are wrong", own.reason || "The device found a mismatch."));
   const place = h("div", { class: "stack" });
   const form = h(
     "form",
@@ -110,15 +111,30 @@ export async function showChecks(parent, report, { params, signal }) {
     textField("Check against another run", "against", params.against, { placeholder: "Run id" }),
     h("button", {}, "Check"),
   );
-  parent.append(card({ title: "Output checks" }, own, logged && [place, form]));
+  parent.append(
+    card(
+      { title: "Output checks" },
+      own &&
+        h(
+          "p",
+          { class: "row" },
+          passBadge(own.check === "CHECK_PASSED"),
+          "The device compared its own outputs.",
+        ),
+      logged && [place, form],
+    ),
+  );
 
   /** @param {string | undefined} against */
   async function check(against) {
     place.replaceChildren();
     if (against || has("ARTIFACT_KIND_BUNDLE")) {
-      await loadInto(place, "the checks", signal, async () =>
-        drawAnswer(await query("Verify", { id, against }, signal)),
-      );
+      await loadInto(place, "the checks", signal, async () => {
+        const answer = await query("Verify", { id, against }, signal);
+        if (!against && answer.result === "CHECK_RESULT_FAILED")
+          top.replaceChildren(failure("Its outputs are wrong", answer.summary));
+        return drawAnswer(answer);
+      });
     } else {
       place.append(
         h(

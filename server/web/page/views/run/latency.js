@@ -40,7 +40,8 @@ export function latencyCard(
     {
       title: "Latency",
       note:
-        format.counted(latency.count, noun) + (blocks.some(isCold) ? ", warm-up included." : "."),
+        format.counted(latency.count, noun) +
+        (blocks.some(isCold) ? (several ? ", warm-up included." : ", which is warm-up.") : "."),
     },
     figures([
       [several ? "Median" : "Time", show(latency.p50)],

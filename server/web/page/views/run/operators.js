@@ -78,11 +78,12 @@ function columns({ events, operators }, onPick) {
       (value, op) => format.quantity(value, op.unit),
     ),
     numbers("Calls", (op) => op.count, format.count),
-    numbers(
-      "Instruction",
-      (op) => (op.instruction_id < 0 ? undefined : op.instruction_id),
-      (value) => String(value ?? format.NONE),
-    ),
+    operators.some((op) => op.instruction_id >= 0) &&
+      numbers(
+        "Instruction",
+        (op) => (op.instruction_id < 0 ? undefined : op.instruction_id),
+        (value) => String(value ?? format.NONE),
+      ),
     known((event) => event.module || event.source) && {
       title: "Module",
       kind: "text",
