@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "agent/upload/conversions.h"
+#include "agent/upload/run_stream.h"
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/status.h"
@@ -20,7 +20,6 @@ namespace {
 constexpr size_t kBatchRuns = 64;
 constexpr uint64_t kBatchBytes = 16 * kMiB;
 constexpr uint64_t kBatchDescriptionBytes = kMiB;
-constexpr uint64_t kUploadPieceBytes = 256 * kKiB;
 
 // Long enough for a link of 16 KiB a second.
 absl::Duration TimeToSend(uint64_t bytes) {
@@ -31,15 +30,6 @@ absl::Duration TimeToSend(uint64_t bytes) {
 bool StopsEveryRun(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
          absl::IsResourceExhausted(status) || absl::IsUnauthenticated(status);
-}
-
-// Moves the next piece of `extent` into `piece`.
-absl::Status ReadPiece(spool::Extent* extent, std::string* piece) {
-  const uint64_t size = std::min(extent->size, kUploadPieceBytes);
-  RETURN_IF_ERROR(ToStatus(extent->file->Read(extent->offset, size, piece)));
-  extent->offset += size;
-  extent->size -= size;
-  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> HashOf(spool::Extent extent) {
@@ -169,39 +159,12 @@ class Batch {
     return read;
   }
 
-  // False if the stream has ended.
-  static absl::StatusOr<bool> Write(RpcStream& stream, const LoadedRun& run) {
-    spool::Extent rest = run.stored.payload;
-    v1::PushStreamRequest piece;
-    *piece.mutable_run() = run.request;
-    RETURN_IF_ERROR(ReadPiece(&rest, piece.mutable_run()->mutable_payload()));
-    while (true) {
-      piece.set_continues(rest.size > 0);
-      if (!stream.Write(piece)) return false;
-      if (rest.size == 0) return true;
-      piece.clear_run();
-      RETURN_IF_ERROR(ReadPiece(&rest, piece.mutable_more_payload()));
-    }
-  }
-
   void Push() {
-    const auto stream = channel_.Open("Ingest/PushStream", TimeToSend(bytes_));
-    // Answers are read meanwhile, or each side could wait for the other.
-    std::vector<absl::Status> answers;
-    std::thread reader([&] {
-      for (v1::PushStreamResponse answer; stream->Read(&answer);) {
-        answers.push_back(ToResult(answer).status());
-      }
-    });
-    absl::StatusOr<bool> written = true;
+    RunStream stream(channel_.Open("Ingest/PushStream", TimeToSend(bytes_)));
     for (const LoadedRun& run : runs_) {
-      written = Write(*stream, run);
-      if (!written.value_or(false)) break;
+      if (!stream.Write(run.request, run.stored.payload)) break;
     }
-    written.ok() ? stream->WritesDone() : stream->Cancel();
-    reader.join();
-    absl::Status ended = written.status();
-    ended.Update(stream->Finish());
+    auto [answers, ended] = stream.Finish();
 
     std::vector<std::string> acknowledged;
     for (size_t i = 0; i < std::min(answers.size(), runs_.size()); ++i) {

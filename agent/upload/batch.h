@@ -25,8 +25,9 @@ struct BatchResult {
 
 // Sends the first of the named runs, a few megabytes of them, in one stream,
 // after the artifacts that the server lacks. Forgets those that are
-// acknowledged and sets aside those that are refused or damaged. Memory does
-// not grow with the size of a payload or an artifact.
+// acknowledged and sets aside those that are refused or damaged. Of a dump
+// whose skeleton the server knows, only the times travel. Memory has a bound,
+// whatever the size of a payload or an artifact.
 BatchResult SendBatch(spool::Spool& spool, Channel& channel,
                       absl::Span<const std::string> names);
 

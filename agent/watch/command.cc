@@ -30,8 +30,11 @@ struct WatchFlags {
 
 absl::Status WatchUntilStopped(Watcher& watcher, Outbox& outbox) {
   absl::Status trouble;
+  bool short_of_room = false;
   for (absl::Duration wait; !WaitForStop(wait);) {
     const absl::Time start = absl::Now();
+    spool::Usage before;
+    if (short_of_room) (void)outbox.spool().GetUsage(&before);
     const absl::StatusOr<Watcher::Backlog> backlog = watcher.Scan();
     if (!backlog.ok() && backlog.status() != trouble) {
       LogError("the folder could not be scanned",
@@ -40,7 +43,11 @@ absl::Status WatchUntilStopped(Watcher& watcher, Outbox& outbox) {
     trouble = backlog.status();
     wait = kScanInterval;
     if (!backlog.ok()) continue;
-    if (backlog->no_room > 0 && !outbox.draining()) {
+    // Uploads make no room if the server is away, or others filled the disk.
+    const bool nothing_to_upload =
+        short_of_room && before.runs == 0 && backlog->taken == 0;
+    short_of_room = backlog->no_room > 0;
+    if (short_of_room && (nothing_to_upload || !outbox.draining())) {
       watcher.CountThoseWithoutRoom();
     }
     // Looking at a large folder in vain takes at most 2% of a core.

@@ -31,6 +31,8 @@ namespace {
 using google::protobuf::Message;
 
 constexpr int kConnectTimeoutMs = 5000;
+constexpr absl::Duration kGlance = absl::Milliseconds(2);
+constexpr absl::Duration kSecondChance = absl::Milliseconds(50);
 
 // On the wire every kind of RPC is a pair of streams, so one class serves all.
 class GrpcStream : public RpcStream {
@@ -185,23 +187,33 @@ class GrpcChannel : public Channel {
   // Any server that is connected, or null. It is picked at random and not in
   // turn, so that no rhythm of calls keeps retrying on one that is unwell.
   const Server* Choose(absl::Duration timeout) const {
-    if (servers_.size() == 1) return servers_.data();
+    // The call waits for the connection itself, and can be cancelled meanwhile.
+    if (servers_.size() == 1 && servers_[0].channel->GetState(/*try_to_connect=*/false) != GRPC_CHANNEL_TRANSIENT_FAILURE) {
+      return servers_.data();
+    }
+    const absl::Time start = absl::Now();
     const absl::Time deadline =
-        absl::Now() + std::min(timeout, absl::Milliseconds(kConnectTimeoutMs));
+        start + std::min(timeout, absl::Milliseconds(kConnectTimeoutMs));
     while (true) {
       std::vector<const Server*> ready;
       bool connecting = false;
       for (const Server& server : servers_) {
-        const auto state = server.channel->GetState(/*try_to_connect=*/true);
+        auto state = server.channel->GetState(/*try_to_connect=*/true);
+        // gRPC works on a connection only while someone waits for it, and a
+        // call does not wait for one that has failed before.
+        if (state != GRPC_CHANNEL_READY) {
+          server.channel->WaitForStateChange(
+              state, absl::ToChronoTime(absl::Now() + kGlance));
+          state = server.channel->GetState(/*try_to_connect=*/true);
+        }
         if (state == GRPC_CHANNEL_READY) ready.push_back(&server);
         connecting = connecting || state != GRPC_CHANNEL_TRANSIENT_FAILURE;
       }
       if (!ready.empty()) return ready[std::random_device()() % ready.size()];
-      if (!connecting || absl::Now() >= deadline) return nullptr;
-      // Unlike a sleep, this lets gRPC work on the connections.
-      for (const Server& server : servers_) {
-        server.channel->WaitForConnected(
-            absl::ToChronoTime(absl::Now() + absl::Milliseconds(2)));
+      const absl::Time now = absl::Now();
+      if (now >= deadline || (!connecting && now >= start + kSecondChance)) {
+        // A call on the only one says best what is wrong.
+        return servers_.size() == 1 ? servers_.data() : nullptr;
       }
     }
   }

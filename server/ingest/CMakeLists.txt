@@ -1,1 +1,1 @@
-fleetprof_library(USES analysis/names server/access server/metrics)
+fleetprof_library(USES analysis/names schema/skeleton server/access server/metrics)

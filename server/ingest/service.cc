@@ -1,9 +1,11 @@
 #include "server/ingest/service.h"
 
+#include <memory>
 #include <optional>
 #include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "base/limits.h"
@@ -11,6 +13,7 @@
 #include "base/retry.h"
 #include "base/text.h"
 #include "schema/validate.h"
+#include "server/ingest/skeleton_cache.h"
 
 namespace fleetprof {
 namespace {
@@ -18,6 +21,13 @@ namespace {
 // How far a stream's reading may get ahead of its acknowledgements.
 constexpr size_t kMaxUnansweredRuns = 64;
 constexpr size_t kMaxHeartbeatBytes = 64 * kKiB;
+constexpr size_t kSkeletonCacheBytes = 64 * kMiB;
+
+// A run of a stream, or else a question about a skeleton.
+struct Unanswered {
+  std::optional<Ingester::Receipt> run;
+  bool knows_skeleton = false;
+};
 
 v1::PushStreamResponse ToAnswer(absl::StatusOr<v1::PushResponse> result) {
   v1::PushStreamResponse answer;
@@ -33,11 +43,19 @@ v1::PushStreamResponse ToAnswer(absl::StatusOr<v1::PushResponse> result) {
   return answer;
 }
 
-// Reads one run with all its pieces. OUT_OF_RANGE if there is no more.
-absl::StatusOr<Ingester::Upload> ReadUpload(Ingester& ingester, Call& call) {
-  v1::PushStreamRequest piece;
-  RETURN_IF_ERROR(call.Read(&piece));
+// Reads the rest of the run that `piece` starts.
+absl::StatusOr<Ingester::Upload> ReadUpload(v1::PushStreamRequest piece,
+                                            Ingester& ingester,
+                                            SkeletonCache& skeletons,
+                                            Call& call) {
   if (!piece.has_run()) return Invalid("a run's first message needs `run`");
+  if (piece.has_split()) {
+    if (!piece.run().payload().empty()) {
+      return Invalid("a run has a `payload` or `split`, not both");
+    }
+    ASSIGN_OR_RETURN(*piece.mutable_run()->mutable_payload(),
+                     skeletons.Join(piece.split()));
+  }
   Ingester::Upload upload =
       ingester.Begin(std::move(*piece.mutable_run()), call.caller);
   ingester.Charge(&upload, call.caller);
@@ -54,23 +72,34 @@ absl::StatusOr<Ingester::Upload> ReadUpload(Ingester& ingester, Call& call) {
 
 // Answers go out on a thread of their own, so that a client may wait for one
 // or keep sending, and many runs share a sync.
-absl::Status PushStream(Ingester& ingester, Call& call) {
-  Queue<Ingester::Receipt> unanswered(kMaxUnansweredRuns);
+absl::Status PushStream(Ingester& ingester, SkeletonCache& skeletons,
+                        Call& call) {
+  Queue<Unanswered> unanswered(kMaxUnansweredRuns);
   const std::jthread answerer([&] {
     bool listening = true;
-    while (std::optional<Ingester::Receipt> receipt = unanswered.Take()) {
-      const auto answer = ToAnswer(ingester.Finish(*std::move(receipt)));
+    while (std::optional<Unanswered> next = unanswered.Take()) {
+      v1::PushStreamResponse answer;
+      if (next->run) {
+        answer = ToAnswer(ingester.Finish(*std::move(next->run)));
+      } else if (!next->knows_skeleton) {
+        answer.set_code(static_cast<int32_t>(absl::StatusCode::kNotFound));
+      }
       listening = listening && call.Write(answer).ok();
     }
   });
+  const absl::Cleanup close = [&] { unanswered.Close(); };
   while (true) {
-    absl::StatusOr<Ingester::Upload> upload = ReadUpload(ingester, call);
-    if (!upload.ok()) {
-      unanswered.Close();
-      return absl::IsOutOfRange(upload.status()) ? absl::OkStatus()
-                                                 : upload.status();
+    v1::PushStreamRequest piece;
+    const absl::Status read = call.Read(&piece);
+    if (!read.ok()) return absl::IsOutOfRange(read) ? absl::OkStatus() : read;
+    if (piece.has_split() && !piece.has_run()) {
+      unanswered.Put(
+          {.knows_skeleton = skeletons.Knows(piece.split().skeleton_sha256())});
+      continue;
     }
-    unanswered.Put(ingester.Submit(*std::move(upload)));
+    ASSIGN_OR_RETURN(Ingester::Upload upload,
+                     ReadUpload(std::move(piece), ingester, skeletons, call));
+    unanswered.Put({.run = ingester.Submit(std::move(upload))});
   }
 }
 
@@ -132,7 +161,10 @@ void AddIngestService(Services& services, Ingester& ingester) {
             ingester.Submit(ingester.Begin(std::move(request), call.caller)));
       });
   router.Add("Ingest/PushStream",
-             [&ingester](Call& call) { return PushStream(ingester, call); });
+             [&ingester, skeletons = std::make_shared<SkeletonCache>(
+                             kSkeletonCacheBytes)](Call& call) {
+               return PushStream(ingester, *skeletons, call);
+             });
   router.Add("Ingest/UploadArtifact",
              [&store](Call& call) { return UploadArtifact(store, call); });
   router.AddUnary<v1::FindMissingArtifactsRequest>(
