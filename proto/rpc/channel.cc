@@ -188,7 +188,9 @@ class GrpcChannel : public Channel {
   // turn, so that no rhythm of calls keeps retrying on one that is unwell.
   const Server* Choose(absl::Duration timeout) const {
     // The call waits for the connection itself, and can be cancelled meanwhile.
-    if (servers_.size() == 1 && servers_[0].channel->GetState(/*try_to_connect=*/false) != GRPC_CHANNEL_TRANSIENT_FAILURE) {
+    if (servers_.size() == 1 &&
+        servers_[0].channel->GetState(/*try_to_connect=*/false) !=
+            GRPC_CHANNEL_TRANSIENT_FAILURE) {
       return servers_.data();
     }
     const absl::Time start = absl::Now();
