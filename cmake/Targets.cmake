@@ -91,9 +91,9 @@ endfunction()
 
 # Compiles .proto files, whose import paths start at `root`.
 function(_fleetprof_protos out root)
-  # Generated code is large, and is not ours to warn about or to fuzz.
+  # Generated code is slow to compile, and its warnings are not ours to mend.
   set(options -w $<$<CONFIG:Release>:-O1>
-              $<$<CONFIG:Sanitize>:-fno-sanitize=undefined,fuzzer-no-link>)
+              $<$<CONFIG:Sanitize>:-fno-sanitize=undefined>)
   set(made "")
   foreach(proto IN LISTS ARGN)
     file(RELATIVE_PATH stem ${root} ${proto})

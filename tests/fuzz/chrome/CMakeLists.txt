@@ -1,1 +1,1 @@
-fleetprof_fuzzer(USES schema/chrome)
+fleetprof_fuzzer(USES tests/fuzz/support)

@@ -1,1 +1,1 @@
-fleetprof_fuzzer(USES analysis/npu schema/console_log)
+fleetprof_fuzzer(USES tests/fuzz/support)

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/npu/summary.h"
-#include "schema/console_log/reader.h"
+#include "schema/console_log/scanner.h"
+#include "tests/fuzz/support/run.h"
 
 namespace {
 
@@ -27,10 +27,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string log(data, data + size);
   // A serial port cuts the text anywhere.
   if (SectionsOf(log, 1 + (size % 13)) != SectionsOf(log, size)) std::abort();
-  const auto trace = fleetprof::kConsoleLogFormat.read(log, {});
-  if (!trace.ok()) return 0;
-  if (const auto summary = fleetprof::SummarizeNpu(*trace, "u55")) {
-    fleetprof::DescribeNpu(*summary);
-  }
+  fleetprof::fuzz::Ingest({.payload = fleetprof::Bytes(log)});
   return 0;
 }

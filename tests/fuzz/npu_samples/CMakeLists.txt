@@ -1,1 +1,1 @@
-fleetprof_fuzzer(USES analysis/npu)
+fleetprof_fuzzer(USES tests/fuzz/support)

@@ -1,0 +1,1 @@
+fleetprof_fuzzer(USES server/transport tests/fuzz/support)

@@ -1,0 +1,3 @@
+if(FLEETPROF_FUZZ)
+  fleetprof_library(USES analysis/export analysis/report analysis/verify storage)
+endif()
