@@ -12,6 +12,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/strip.h"
 #include "agent/runner/workload.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -41,8 +42,8 @@ absl::Status Check(et::Error error) {
   const std::string cause = std::exchange(first_logged_error, {});
   if (error == et::Error::Ok) return absl::OkStatus();
   return absl::FailedPreconditionError(
-      absl::StrCat(cause, cause.empty() ? "" : "; ", "ExecuTorch returned ",
-                   et::to_string(error)));
+      absl::StrCat(absl::StripSuffix(cause, "."), cause.empty() ? "" : "; ",
+                   "ExecuTorch returned ", et::to_string(error)));
 }
 
 // Memory that lasts as long as this object.

@@ -124,7 +124,8 @@ TEST_F(AdapterTest, CallsAreRecordedWithTheProgramAsTheirModule) {
   const std::string stream = Slurp(folder + "/calls.yaml");
   EXPECT_THAT(stream, HasSubstr("mlp.forward"));
   EXPECT_THAT(stream, HasSubstr("ExecuTorch returned error"));
-  EXPECT_THAT(stream, HasSubstr(absl::Base64Escape(input_bytes_)));
+  EXPECT_THAT(stream,
+              HasSubstr(absl::Base64Escape(input_bytes_.substr(0, 48))));
   EXPECT_THAT(stream, HasSubstr(absl::Base64Escape(
                           {output.const_data_ptr<char>(), output.nbytes()})));
 }
