@@ -91,6 +91,23 @@ void PrintCompletions(const CLI::App* app, std::vector<std::string> words) {
   }
 }
 
+// Last first, as CLI11 takes them. It would give "--name=" the next argument as
+// its value, so the empty value becomes an argument of its own.
+std::vector<std::string> ArgumentsToParse(int argc, char** argv) {
+  std::vector<std::string> arguments;
+  bool flags_ended = false;
+  for (int i = 1; i < argc; ++i) {
+    const std::string& argument = arguments.emplace_back(argv[i]);
+    flags_ended |= argument == "--";
+    if (!flags_ended && absl::StartsWith(argument, "--") &&
+        argument.find('=') == argument.size() - 1) {
+      arguments.back().pop_back();
+      arguments.emplace_back();
+    }
+  }
+  return {arguments.rbegin(), arguments.rend()};
+}
+
 }  // namespace
 
 Flag& Flag::Required() {
@@ -196,7 +213,7 @@ int Command::Main(const std::string& name, const std::string& summary,
     return static_cast<int>(Exit::kSuccess);
   }
   try {
-    app.parse(argc, argv);
+    app.parse(ArgumentsToParse(argc, argv));
   } catch (const CLI::Success& done) {
     return app.exit(done);
   } catch (const CLI::ParseError& error) {
