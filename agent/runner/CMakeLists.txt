@@ -1,2 +1,2 @@
-fleetprof_library(COLD USES agent/calls agent/device agent/outbox agent/tracer
-                  schema/artifacts schema/program)
+fleetprof_library(COLD USES agent/calls agent/device agent/library agent/outbox
+                  agent/tracer schema/artifacts schema/program)

@@ -7,6 +7,8 @@
 #include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "fleetprof/agent.h"
+#include "schema/validate.h"
 
 namespace fleetprof::runner {
 namespace {
@@ -106,6 +108,10 @@ absl::StatusOr<Request> RunnerFlags::Parse() const {
     return Invalid("--rtol and --atol must be numbers from 0 up");
   }
   ASSIGN_OR_RETURN(RunDescription description, labels_.Parse());
+  // As `fleetprof-agent run` sets them. Flags come first.
+  const agent::Labels inherited = agent::Options::FromEnvironment().labels;
+  description.run.mutable_labels()->insert(inherited.begin(), inherited.end());
+  RETURN_IF_ERROR(About("FLEETPROF_LABELS", NormalizeRun(&description.run)));
   Request request = {.program_path = program_path_,
                      .method = method_,
                      .measurement = measurement_,

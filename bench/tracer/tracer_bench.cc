@@ -114,7 +114,7 @@ void CompareWithClock() {
       },
       [&] { FinalizeWhole(tracer); },
   });
-  Report("traced span", costs[1], "two clock reads", costs[0], 1.5);
+  Report("traced span", costs[1], "two clock reads", costs[0], 1.4);
   Report("finalizing, for each span", costs[2], "two clock reads", costs[0], 1);
 }
 

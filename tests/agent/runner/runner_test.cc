@@ -42,6 +42,7 @@ std::vector<std::string> BlockLines(const LoadedRun& run) {
 class RunnerTest : public ::testing::Test {
  protected:
   RunnerTest() {
+    unsetenv("FLEETPROF_LABELS");
     unsetenv("FLEETPROF_SERVER");
     unsetenv("FLEETPROF_SPOOL");
   }
@@ -206,6 +207,21 @@ TEST_F(RunnerTest, FlagsAreTakenAsGflagsSpellsThem) {
             1);
   EXPECT_EQ(RunBundle({wrong_}, {"--method=twice", "--test-case=1"}), 0);
   EXPECT_THAT(Verdicts(), ElementsAre("twice 1 VERDICT_PASSED 10"));
+}
+
+TEST_F(RunnerTest, AnEmptyValueDoesNotSwallowTheNextArgument) {
+  EXPECT_EQ(RunBundle({wrong_}, {"--testset_idx=1", "--method_name="}), 0)
+      << err_;
+}
+
+TEST_F(RunnerTest, LabelsComeFromFlagsAndThenFromAFarmHost) {
+  setenv("FLEETPROF_LABELS", "model=m,build=1,device=a\\,b", 1);
+  EXPECT_EQ(RunBundle({wrong_}, {"--testset_idx=1", "--build=2"}), 0);
+  const absl::StatusOr<LoadedRun> saved = Saved();
+  ASSERT_OK(saved.status());
+  EXPECT_EQ(Label(saved->run.labels(), "model"), "m");
+  EXPECT_EQ(Label(saved->run.labels(), "build"), "2");
+  EXPECT_EQ(Label(saved->run.labels(), "device"), "a,b");
 }
 
 TEST_F(RunnerTest, APlainProgramRunsItsFirstMethodOnOnes) {
