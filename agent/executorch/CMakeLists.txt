@@ -1,5 +1,8 @@
-# Built only where ExecuTorch is installed: -DCMAKE_PREFIX_PATH=its prefix.
-find_package(executorch CONFIG QUIET GLOBAL)
+# Needs ExecuTorch: installed, with -DCMAKE_PREFIX_PATH=its prefix, or already
+# part of the project that includes this one.
+if(NOT TARGET executorch_core)
+  find_package(executorch CONFIG QUIET GLOBAL)
+endif()
 if(NOT TARGET executorch_core)
   return()
 endif()
