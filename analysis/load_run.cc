@@ -88,14 +88,22 @@ absl::Status SetProgram(v1::Run* run) {
 }  // namespace
 
 absl::StatusOr<LoadedRun> LoadRun(Submission submission) {
-  v1::PushRequest& request = submission.run;
-  RETURN_IF_ERROR(NormalizeRun(&request));
-  LoadedRun loaded = {.payload = std::move(submission.payload),
-                      .attachments = std::move(submission.attachments)};
-  ASSIGN_OR_RETURN(loaded.trace,
-                   DecodeRun(request, loaded.payload, loaded.attachments));
-  loaded.index = std::make_shared<const LayoutIndex>(loaded.trace.layout);
+  RETURN_IF_ERROR(NormalizeRun(&submission.run));
+  ASSIGN_OR_RETURN(Trace trace, DecodeRun(submission.run, submission.payload,
+                                          submission.attachments));
+  auto index = std::make_shared<const LayoutIndex>(trace.layout);
+  return LoadDecodedRun(std::move(submission), std::move(trace),
+                        std::move(index));
+}
 
+absl::StatusOr<LoadedRun> LoadDecodedRun(
+    Submission submission, Trace trace,
+    std::shared_ptr<const LayoutIndex> index) {
+  v1::PushRequest& request = submission.run;
+  LoadedRun loaded = {.payload = std::move(submission.payload),
+                      .trace = std::move(trace),
+                      .index = std::move(index),
+                      .attachments = std::move(submission.attachments)};
   v1::Run& run = loaded.run;
   run.set_id(request.id());
   run.mutable_labels()->swap(*request.mutable_labels());

@@ -12,6 +12,11 @@ namespace fleetprof {
 // the same answers. The receipt time and payload hash are left unset.
 absl::StatusOr<LoadedRun> LoadRun(Submission submission);
 
+// The same for a normalized run whose trace, and its index, are at hand.
+absl::StatusOr<LoadedRun> LoadDecodedRun(
+    Submission submission, Trace trace,
+    std::shared_ptr<const LayoutIndex> index);
+
 // Decodes a run that was stored, from its payload or, if it has none, its
 // inference times.
 absl::StatusOr<LoadedRun> ReloadRun(v1::Run run, Bytes payload,

@@ -113,9 +113,8 @@ absl::StatusOr<std::string> JoinPayload(const Layout& layout,
   return skeleton;
 }
 
-}  // namespace
-
-EncodedRun EncodeRun(const LoadedRun& loaded) {
+// The run with its hashes and id.
+EncodedRun Identify(const LoadedRun& loaded) {
   EncodedRun encoded = {.run = loaded.run};
   if (!loaded.payload.empty()) {
     encoded.run.set_payload_sha256(Sha256Hex(loaded.payload.view()));
@@ -124,6 +123,28 @@ EncodedRun EncodeRun(const LoadedRun& loaded) {
   if (encoded.run.id().empty()) {
     encoded.run.set_id(encoded.content_sha256.substr(0, kDerivedIdDigits));
   }
+  return encoded;
+}
+
+}  // namespace
+
+EncodedRun EncodeRun(const LoadedRun& loaded, SharedPart layout,
+                     SharedPart skeleton) {
+  const Trace& trace = loaded.trace;
+  EncodedRun encoded = Identify(loaded);
+  encoded.layout = std::move(layout);
+  encoded.skeleton = std::move(skeleton);
+  encoded.durations = PackDurations(*trace.layout, trace.durations);
+  Positions positions = {trace.starts, trace.starts};
+  for (size_t i = 0; i < trace.durations.size(); ++i) {
+    positions.ends[i] += trace.durations[i];
+  }
+  encoded.original = PackPositions(*trace.layout, trace.durations, positions);
+  return encoded;
+}
+
+EncodedRun EncodeRun(const LoadedRun& loaded) {
+  EncodedRun encoded = Identify(loaded);
   const Layout& layout = *loaded.trace.layout;
   encoded.layout = Share(EncodeLayout(layout));
   encoded.durations = PackDurations(layout, loaded.trace.durations);

@@ -32,6 +32,11 @@ struct EncodedRun {
 // Sets the payload's hash and, if the run has no id, derives one.
 EncodedRun EncodeRun(const LoadedRun& loaded);
 
+// The same for a run whose shared parts are known, and in which no span ends
+// before it starts.
+EncodedRun EncodeRun(const LoadedRun& loaded, SharedPart layout,
+                     SharedPart skeleton);
+
 // The payload that was encoded. DATA_LOSS unless it has `payload_sha256`.
 absl::StatusOr<std::string> RebuildPayload(const Layout& layout,
                                            absl::string_view durations,

@@ -1,5 +1,7 @@
 #include "cli/serve/command.h"
 
+#include <malloc.h>
+
 #include <csignal>
 #include <string>
 #include <utility>
@@ -120,6 +122,9 @@ absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
   // A closed socket or a file size limit is a failed write, and no more.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // A usual run's buffers come from the heap, and stay there for the next one.
+  mallopt(M_MMAP_THRESHOLD, 4 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 32 * kMiB);
   CatchStopSignals();
   ASSIGN_OR_RETURN(auto server, Server::Start(options));
   LogInfo("serving", {{"data", options.data},

@@ -56,6 +56,8 @@ class TickCounter {
   // Whether `inner` lies within `outer`. An empty span at the very start of
   // another came before it.
   bool Within(const RawSpan& inner, const RawSpan& outer) const {
+    // A clock that has counted past the width does not wrap at it.
+    if (outer.end > mask_ && inner.start < outer.start) return false;
     const auto start = Elapsed(outer.start, inner.start);
     const auto end = Elapsed(outer.start, inner.end);
     return start && end && *start <= *end && *end > 0 &&

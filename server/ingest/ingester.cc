@@ -5,14 +5,12 @@
 #include <utility>
 
 #include "absl/time/clock.h"
-#include "analysis/load_run.h"
 #include "analysis/names/names.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/validate.h"
-#include "storage/encoded_run.h"
 
 namespace fleetprof {
 namespace {
@@ -111,7 +109,8 @@ absl::Status Ingester::Queue(Upload& upload) {
                            .payload = Bytes(std::move(upload.payload_))};
   RETURN_IF_ERROR(FetchArtifacts(services_.store, &submission));
   const Turnstile::Pass pass(decoders_);
-  ASSIGN_OR_RETURN(LoadedRun loaded, LoadRun(std::move(submission)));
+  ASSIGN_OR_RETURN(auto read, known_dumps_.Read(std::move(submission)));
+  auto& [loaded, encoded] = read;
   RETURN_IF_ERROR(CheckFit(loaded.run, *loaded.index, loaded.attachments));
   Receipt& receipt = upload.receipt_;
   for (const RunObserver& observer : services_.observers) {
@@ -120,7 +119,7 @@ absl::Status Ingester::Queue(Upload& upload) {
     }
   }
   receipt.warnings = std::move(loaded.trace.warnings);
-  receipt.stored = services_.store.Put(EncodeRun(loaded));
+  receipt.stored = services_.store.Put(std::move(encoded));
   return absl::OkStatus();
 }
 

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "fleetprof/v1/ingest.pb.h"
 #include "server/access/quotas.h"
+#include "server/ingest/known_dumps.h"
 #include "server/metrics/server_metrics.h"
 #include "server/services.h"
 
@@ -66,6 +67,7 @@ class Ingester {
   Pool memory_;
   // Decoding takes memory that no pool counts, so few decode at a time.
   Turnstile decoders_;
+  KnownDumps known_dumps_;
 };
 
 // Gives `labels` the device that the caller's token is tied to, if any.

@@ -92,6 +92,12 @@ def test_nesting_survives_a_32_bit_wrap(show):
     assert (group["latency"]["p50"], group["operators"][0]["total"]) == (400, 200)
 
 
+def test_a_span_of_over_2_to_the_32_ticks_does_not_swallow_the_one_before(show):
+    before, long = delegated("A #1", 100, 200, 0), delegated("B #1", 300, 5 * 10**9, 0)
+    (group,) = show(dump(inference(1, 6 * 10**9, before, long)))["groups"]
+    assert events(group)["B #1"]["self_total"] == 5 * 10**9 - 300
+
+
 def test_cycles_become_time_only_with_a_rate(show):
     def latency(*flags):
         group = show(simple(1000), *flags)["groups"][0]

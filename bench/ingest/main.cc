@@ -1,0 +1,215 @@
+// Durable ingest over gRPC, with the load generator on the same machine.
+//
+//   ingest [large|small|full|disk|scaling|queries|soak]...
+//
+// With no argument it runs all but the soak, which takes ten minutes.
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/time/clock.h"
+#include "analysis/quantile.h"
+#include "bench/ingest/load.h"
+#include "bench/ingest/must.h"
+#include "bench/ingest/servers.h"
+#include "bench/support/result.h"
+#include "fleetprof/v1/operators.pb.h"
+#include "fleetprof/v1/report.pb.h"
+#include "fleetprof/v1/runs.pb.h"
+#include "proto/rpc/channel.h"
+
+namespace fleetprof::bench {
+namespace {
+
+constexpr double kSeconds = 4;
+constexpr char kLarge[] = "mobilenet_v2_x10";
+constexpr char kSmall[] = "upstream_tutorial";  // 31 events.
+constexpr LoadSpec kManyAgents = {.connections = 1000, .window = 1};
+
+double Rate(const ServerProcess& server, const Farm& farm, LoadSpec spec = {}) {
+  Load load(server.address(), farm, spec);
+  const double rate = load.RunsASecond(kSeconds);
+  load.Stop();
+  return rate;
+}
+
+void ReportRate(const std::string& name, double ours,
+                const std::string& baseline_name, double baseline,
+                double target, const std::string& unit = "runs/s") {
+  Report({name, ours, unit, baseline_name, baseline, Goal::kAtLeast, target});
+}
+
+std::string Named(const Farm& farm, const std::string& more = "") {
+  return absl::StrCat("ingest, ", farm.events_a_run(), " events a run", more);
+}
+
+void Large() {
+  const Farm farm({kLarge});
+  const double ours = Rate(ServerProcess::Ours(), farm);
+  ReportRate(Named(farm), ours, "a server that discards",
+             Rate(ServerProcess::Discarding(), farm), 0.4);
+  ReportRate(Named(farm), ours, "row-per-event SQLite",
+             RowPerEventRunsASecond(farm, kSeconds), 10);
+}
+
+void Small() {
+  const Farm farm({kSmall});
+  const double ours = Rate(ServerProcess::Ours(), farm, kManyAgents);
+  ReportRate(Named(farm, ", 1,000 connections"), ours, "a server that discards",
+             Rate(ServerProcess::Discarding(), farm, kManyAgents), 0.4);
+}
+
+void Store(const ServerProcess& server, const Farm& farm, uint64_t runs,
+           uint64_t* stored = nullptr) {
+  Load load(server.address(), farm, {.window = 60});
+  load.AwaitRuns(runs);
+  load.Stop();
+  if (stored != nullptr) *stored = load.acknowledged();
+}
+
+void Full() {
+  const Farm farm({kLarge});
+  const ServerProcess full = ServerProcess::Ours();
+  Store(full, Farm({kSmall}), 100'000);
+  double rates[2] = {};
+  for (int round = 0; round < 2; ++round) {
+    rates[0] += Rate(full, farm) / 2;
+    rates[1] += Rate(ServerProcess::Ours(), farm) / 2;
+  }
+  ReportRate("ingest with 100,000 runs stored", rates[0], "an empty store",
+             rates[1], 0.9);
+}
+
+void Disk() {
+  for (const auto& [dump, target] :
+       {std::pair(kLarge, 7.0), {"encoder_x10", 5.5}}) {
+    const Farm farm({dump});
+    ServerProcess server = ServerProcess::Ours();
+    uint64_t stored = 0;
+    Store(server, farm, 5000, &stored);
+    server.Stop();
+    Report({.name = absl::StrCat("disk, ", dump),
+            .ours = server.DiskBytes() / static_cast<double>(stored) /
+                    farm.events_a_run(),
+            .unit = "bytes/event",
+            .goal = Goal::kAtMost,
+            .target = target});
+  }
+}
+
+// Ten times the work may take ten times as long, and no more.
+void Scaling() {
+  const auto events_a_second = [](const FarmSpec& spec) {
+    const Farm farm(spec);
+    return Rate(ServerProcess::Ours(), farm) * farm.events_a_run();
+  };
+  const std::string dump = "encoder_x10";
+  const double usual = events_a_second({dump});
+  const auto row = [&](const char* name, const FarmSpec& spec, double target) {
+    ReportRate(name, events_a_second(spec), "the usual farm", usual, target,
+               "events/s");
+  };
+  row("ingest, ten times the run size", {"encoder_x100"}, 0.9);
+  row("ingest, ten times the labels", {.dump = dump, .extra_labels = 54}, 0.1);
+  row("ingest, ten times the models", {.dump = dump, .programs = 200}, 0.1);
+  row("ingest, no skeleton repeats", {.dump = dump, .skeletons_repeat = false},
+      0);
+}
+
+// What someone browsing asks: a page of runs, one of them, and a build's ops.
+double QueryP99Milliseconds(Channel& channel) {
+  std::vector<double> times;
+  const auto timed = [&](const auto& call) {
+    const absl::Time start = absl::Now();
+    auto answer = Must(call());
+    times.push_back(absl::ToDoubleMilliseconds(absl::Now() - start));
+    return answer;
+  };
+  for (int i = 0; i < 300; ++i) {
+    v1::ListRunsRequest list;
+    list.mutable_selection()->set_selector(
+        absl::StrCat("model=model-", i % 20));
+    const auto page = timed([&] {
+      return channel.Call<v1::ListRunsResponse>("Query/ListRuns", list);
+    });
+    v1::GetRunRequest get;
+    get.set_id(page.runs(0).id());
+    timed([&] { return channel.Call<v1::RunReport>("Query/GetRun", get); });
+    v1::ListOperatorsRequest ops;
+    ops.mutable_selection()->set_selector(
+        absl::StrCat(list.selection().selector(),
+                     ",build=", page.runs(0).labels().at("build")));
+    timed([&] {
+      return channel.Call<v1::ListOperatorsResponse>("Query/ListOperators",
+                                                     ops);
+    });
+    absl::SleepFor(absl::Milliseconds(10));
+  }
+  std::ranges::sort(times);
+  return Quantile(times, 0.99);
+}
+
+void Queries() {
+  const Farm farm({kLarge});
+  const ServerProcess server = ServerProcess::Ours();
+  const double peak = Rate(server, farm);
+  const auto channel = Connect({.address = server.address()});
+  QueryP99Milliseconds(*channel);
+  Load load(server.address(), farm, {.runs_a_second = peak / 2});
+  const double busy = QueryP99Milliseconds(*channel);
+  load.Stop();
+  Report({"query p99 at half the peak ingest", busy, "ms", "an idle server",
+          QueryP99Milliseconds(*channel), Goal::kAtMost, 3});
+}
+
+void Soak() {
+  const Farm farm({"convnet_x10"});
+  const ServerProcess server = ServerProcess::Ours();
+  Load load(server.address(), farm,
+            {.connections = 1000, .window = 1, .runs_a_second = 1000});
+  double most[5] = {};  // In each two minutes.
+  for (int second = 0; second < 600; ++second) {
+    absl::SleepFor(absl::Seconds(1));
+    most[second / 120] =
+        std::max(most[second / 120], server.ResidentBytes() / 1e6);
+  }
+  load.Stop();
+  Report({.name = absl::StrCat("server memory, 1,000 agents for 10 minutes, ",
+                               load.acknowledged(), " runs"),
+          .ours = *std::ranges::max_element(most),
+          .unit = "MB",
+          .goal = Goal::kAtMost,
+          .target = 500});
+  Report({"server memory in the last two minutes", most[4], "MB",
+          "the third and fourth", most[1], Goal::kAtMost, 1.05});
+}
+
+}  // namespace
+}  // namespace fleetprof::bench
+
+int main(int argc, char** argv) {
+  namespace bench = fleetprof::bench;
+  rlimit files = {};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+
+  const std::map<std::string, void (*)()> parts = {
+      {"large", bench::Large},     {"small", bench::Small},
+      {"full", bench::Full},       {"disk", bench::Disk},
+      {"scaling", bench::Scaling}, {"queries", bench::Queries},
+      {"soak", bench::Soak},       {"discard", bench::ServeAndDiscard}};
+  std::vector<std::string> names(argv + 1, argv + argc);
+  if (names.empty()) {
+    names = {"large", "small", "full", "disk", "scaling", "queries"};
+  }
+  for (const std::string& name : names) {
+    if (!parts.contains(name))
+      bench::Abandon("there is no part called " + name);
+    parts.at(name)();
+  }
+}

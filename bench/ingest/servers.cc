@@ -1,0 +1,123 @@
+#include "bench/ingest/servers.h"
+
+#include <fcntl.h>
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "bench/ingest/must.h"
+
+namespace fleetprof::bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Discarder : public grpc::ServerGenericBidiReactor {
+ public:
+  Discarder() { StartRead(&request_); }
+
+  void OnReadDone(bool ok) override {
+    ok ? StartWrite(&answer_) : Finish(grpc::Status::OK);
+  }
+  void OnWriteDone(bool ok) override {
+    ok ? StartRead(&request_) : Finish(grpc::Status::OK);
+  }
+  void OnDone() override { delete this; }
+
+ private:
+  grpc::ByteBuffer request_;
+  grpc::Slice nothing_;
+  grpc::ByteBuffer answer_{&nothing_, 1};
+};
+
+class DiscardingService : public grpc::CallbackGenericService {
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* /*context*/) override {
+    return new Discarder;
+  }
+};
+
+fs::path ThisProgram() { return fs::read_symlink("/proc/self/exe"); }
+
+}  // namespace
+
+ServerProcess ServerProcess::Ours() {
+  return ServerProcess({ThisProgram().parent_path() / "../../bin/fleetprof",
+                        "serve", "--grpc=127.0.0.1:0", "--http=127.0.0.1:0",
+                        "--max-rate=1e9"});
+}
+
+ServerProcess ServerProcess::Discarding() {
+  return ServerProcess({ThisProgram(), "discard"});
+}
+
+ServerProcess::ServerProcess(std::vector<std::string> command)
+    : folder_(Must(TempFolder::Create())) {
+  std::vector<char*> words;
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) Abandon("no pipe");
+  process_ = fork();
+  if (process_ == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(ends[1], STDOUT_FILENO);
+    if (chdir(folder_.path().c_str()) == 0) execv(words[0], words.data());
+    _exit(1);
+  }
+  close(ends[1]);
+  const Descriptor output(ends[0]);
+  std::string line(256, '\0');
+  if (read(output.get(), line.data(), line.size()) <= 0) {
+    Abandon(command[0] + " did not start");
+  }
+  const size_t start = line.find("127.");
+  address_ = line.substr(start, line.find(',') - start);
+}
+
+void ServerProcess::Stop() {
+  if (process_ == 0) return;
+  kill(process_, SIGTERM);
+  waitpid(std::exchange(process_, 0), nullptr, 0);
+}
+
+double ServerProcess::ResidentBytes() const {
+  double size = 0;
+  double resident = 0;
+  std::ifstream(absl::StrCat("/proc/", process_, "/statm")) >> size >> resident;
+  return resident * getpagesize();
+}
+
+double ServerProcess::DiskBytes() const {
+  double bytes = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(folder_.path())) {
+    if (entry.is_regular_file())
+      bytes += static_cast<double>(entry.file_size());
+  }
+  return bytes;
+}
+
+void ServeAndDiscard() {
+  DiscardingService service;
+  int port = 0;
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(),
+                           &port);
+  builder.RegisterCallbackGenericService(&service);
+  const auto server = builder.BuildAndStart();
+  std::cout << absl::StrCat("127.0.0.1:", port, ",") << std::flush;
+  server->Wait();
+}
+
+}  // namespace fleetprof::bench

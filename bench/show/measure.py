@@ -1,0 +1,52 @@
+"""`fleetprof show` on a dump of 300,000 events, beside `flatc --json` on the same file."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from bench.support.result import Result, report
+
+CORPUS = Path(os.environ.get("FLEETPROF_CORPUS", "../shared/corpus"))
+SCHEMA = Path("schema/etdump/etdump.fbs")
+FLATC = ["flatc", "--size-prefixed", "--strict-json", "--no-warnings", "-o"]
+
+
+def enlarged(folder: Path) -> Path:
+    """The corpus's encoder, with its hundred inferences sixteen times over."""
+    source = CORPUS / "etdump" / "encoder_x100.etdp"
+    subprocess.run([*FLATC, folder, "--json", "--raw-binary", SCHEMA, "--", source], check=True)
+    text = folder / "encoder_x100.json"
+    dump = json.loads(text.read_text())
+    blocks = next(value for value in dump.values() if isinstance(value, list))
+    blocks += blocks[1:] * 15
+    text.write_text(json.dumps(dump))
+    subprocess.run([*FLATC, folder, "--binary", SCHEMA, text], check=True)
+    text.unlink()
+    return next(folder.iterdir())
+
+
+def cost(command: list[str | Path]) -> tuple[float, float]:
+    """The least seconds and the most megabytes of some runs."""
+    seconds, megabytes = [], []
+    for _ in range(7):
+        start = time.perf_counter()
+        done = subprocess.run(["time", "-f", "%M", *command], check=True, capture_output=True)
+        seconds.append(time.perf_counter() - start)
+        megabytes.append(int(done.stderr.split()[-1]) * 1024 / 1e6)
+    return min(seconds), max(megabytes)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        dump = enlarged(Path(folder))
+        ours, memory = cost(["build/bin/fleetprof", "show", dump])
+        theirs, _ = cost([*FLATC, folder, "--json", "--raw-binary", SCHEMA, "--", dump])
+    report(Result("show, 308,802 events", ours, "s", "at most", 1 / 7, "flatc --json", theirs))
+    report(Result("show, 308,802 events, memory", memory, "MB", "at most", 80))
+
+
+if __name__ == "__main__":
+    main()

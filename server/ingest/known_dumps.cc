@@ -1,0 +1,185 @@
+#include "server/ingest/known_dumps.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+#include "base/status.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr size_t kStampBytes = sizeof(uint64_t);
+constexpr size_t kMaxDumpBytes = 8 * kMiB;
+constexpr size_t kMaxDumpsOfOneSize = 32;
+constexpr size_t kMaxCountedSkeletons = 20'000;
+
+// Each span's start and end, and last a zero.
+std::vector<uint64_t> ReadStamps(absl::string_view payload,
+                                 const std::vector<TimeOffsets>& offsets) {
+  std::vector<uint64_t> stamps(offsets.size() * 2 + 1);
+  uint64_t* stamp = stamps.data();
+  for (const TimeOffsets& span : offsets) {
+    for (const uint32_t offset : {span.start, span.end}) {
+      if (offset != 0) std::memcpy(stamp, &payload[offset], kStampBytes);
+      ++stamp;
+    }
+  }
+  return stamps;
+}
+
+// Only a dump that holds nothing but spans, and that the reader did not have
+// to repair.
+bool CanBeLearnt(const LoadedRun& loaded, const EncodedRun& encoded) {
+  const Trace& trace = loaded.trace;
+  return trace.format == "etdump" && !encoded.skeleton.data.empty() &&
+         trace.warnings.empty() && trace.values.empty() &&
+         trace.metadata.empty() && trace.allocators.empty() &&
+         trace.dropped_events == 0 &&
+         trace.starts.size() * 2 * kStampBytes <= loaded.payload.size() &&
+         loaded.payload.size() <= kMaxDumpBytes;
+}
+
+}  // namespace
+
+struct KnownDumps::Dump {
+  Dump(const LoadedRun& loaded, const EncodedRun& encoded)
+      : size(loaded.payload.size()),
+        index(loaded.index),
+        offsets(loaded.trace.time_offsets),
+        layout(encoded.layout),
+        skeleton(encoded.skeleton) {
+    for (const TimeOffsets& span : offsets) {
+      gaps.insert(gaps.end(), {span.start, span.end});
+    }
+    std::erase(gaps, 0);
+    std::ranges::sort(gaps);
+
+    const auto stamps = ReadStamps(loaded.payload.view(), offsets);
+    order.resize(stamps.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](uint32_t i) { return stamps[i]; });
+    for (size_t i = 1; i < order.size(); ++i) {
+      ties.push_back(stamps[order[i]] == stamps[order[i - 1]] ? 1 : 0);
+    }
+  }
+
+  bool IsSkeletonOf(absl::string_view payload) const {
+    size_t from = 0;
+    const auto same_up_to = [&](size_t end) {
+      return end <= from ||
+             std::memcmp(&payload[from], &skeleton.data[from], end - from) == 0;
+    };
+    for (const uint32_t gap : gaps) {
+      if (!same_up_to(gap)) return false;
+      from = gap + kStampBytes;
+    }
+    return same_up_to(size);
+  }
+
+  bool HasOrderOf(const std::vector<uint64_t>& stamps) const {
+    for (size_t i = 1; i < order.size(); ++i) {
+      const uint64_t before = stamps[order[i - 1]];
+      const uint64_t stamp = stamps[order[i]];
+      if (ties[i - 1] != 0 ? stamp != before : stamp <= before) return false;
+    }
+    return true;
+  }
+
+  Trace TraceWith(const std::vector<uint64_t>& stamps) const {
+    Trace trace = {
+        .format = "etdump", .layout = index->layout, .time_offsets = offsets};
+    trace.starts.resize(offsets.size());
+    trace.durations.resize(offsets.size());
+    for (size_t i = 0; i < offsets.size(); ++i) {
+      trace.starts[i] = stamps[2 * i];
+      trace.durations[i] = stamps[2 * i + 1] - stamps[2 * i];
+    }
+    return trace;
+  }
+
+  // Roughly, with the layout and its index as they are in memory.
+  size_t bytes() const {
+    return 2 * skeleton.data.size() + 8 * layout.data.size() + 4 * kKiB;
+  }
+
+  size_t size;
+  std::shared_ptr<const LayoutIndex> index;
+  std::vector<TimeOffsets> offsets;
+  SharedPart layout;
+  SharedPart skeleton;
+  std::vector<uint32_t> gaps;   // Where the stamps are, ascending.
+  std::vector<uint32_t> order;  // Positions in ReadStamps, earliest first.
+  std::vector<uint8_t> ties;    // Whether each equals the next.
+};
+
+absl::StatusOr<std::pair<LoadedRun, EncodedRun>> KnownDumps::Read(
+    Submission submission) {
+  const absl::string_view payload = submission.payload.view();
+  const auto dump = WithSkeletonOf(payload);
+  if (dump != nullptr && submission.run.inference_times_ns().empty()) {
+    const std::vector<uint64_t> stamps = ReadStamps(payload, dump->offsets);
+    if (dump->HasOrderOf(stamps)) {
+      ASSIGN_OR_RETURN(LoadedRun loaded,
+                       LoadDecodedRun(std::move(submission),
+                                      dump->TraceWith(stamps), dump->index));
+      EncodedRun encoded = EncodeRun(loaded, dump->layout, dump->skeleton);
+      return std::pair(std::move(loaded), std::move(encoded));
+    }
+  }
+  ASSIGN_OR_RETURN(LoadedRun loaded, LoadRun(std::move(submission)));
+  EncodedRun encoded = EncodeRun(loaded);
+  if (CanBeLearnt(loaded, encoded) &&
+      IsWorthLearning(encoded.skeleton.sha256)) {
+    Keep(std::make_shared<const Dump>(loaded, encoded));
+  }
+  return std::pair(std::move(loaded), std::move(encoded));
+}
+
+std::shared_ptr<const KnownDumps::Dump> KnownDumps::WithSkeletonOf(
+    absl::string_view payload) {
+  Dumps candidates;
+  {
+    const absl::MutexLock lock(&mu_);
+    const auto found = by_size_.find(payload.size());
+    if (found != by_size_.end()) candidates = found->second;
+  }
+  for (auto& dump : candidates) {
+    if (dump->IsSkeletonOf(payload)) return std::move(dump);
+  }
+  return nullptr;
+}
+
+// Not at the first miss, since many skeletons never repeat, and ever more
+// rarely for one whose order keeps changing.
+bool KnownDumps::IsWorthLearning(const std::string& skeleton_sha256) {
+  const absl::MutexLock lock(&mu_);
+  if (misses_.size() >= kMaxCountedSkeletons) misses_.clear();
+  const uint32_t misses = ++misses_[skeleton_sha256];
+  return misses > 1 && std::has_single_bit(misses);
+}
+
+void KnownDumps::Keep(std::shared_ptr<const Dump> dump) {
+  const absl::MutexLock lock(&mu_);
+  // Starting over is cheap, and rids it of the programs that are gone.
+  if (bytes_ + dump->bytes() > max_bytes_) {
+    by_size_.clear();
+    misses_.clear();
+    bytes_ = 0;
+  }
+  Dumps& dumps = by_size_[dump->size];
+  auto old = std::ranges::find(dumps, dump->skeleton.sha256,
+                               [](const auto& one) -> const std::string& {
+                                 return one->skeleton.sha256;
+                               });
+  if (old == dumps.end() && dumps.size() == kMaxDumpsOfOneSize) --old;
+  if (old != dumps.end()) {
+    bytes_ -= (*old)->bytes();
+    dumps.erase(old);
+  }
+  bytes_ += dump->bytes();
+  dumps.insert(dumps.begin(), std::move(dump));
+}
+
+}  // namespace fleetprof

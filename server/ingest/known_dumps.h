@@ -1,0 +1,54 @@
+#ifndef FLEETPROF_SERVER_INGEST_KNOWN_DUMPS_H_
+#define FLEETPROF_SERVER_INGEST_KNOWN_DUMPS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "analysis/load_run.h"
+#include "base/limits.h"
+#include "storage/encoded_run.h"
+
+namespace fleetprof {
+
+// Decodes and encodes runs, and spares most of the work for a dump that differs
+// from an earlier one only in its time stamps.
+//
+// Where nothing wraps, all that the reader concludes from stamps comes from
+// comparing them with each other and with zero. So a dump with the same other
+// bytes, whose stamps are in the same order, reads the same. Any other takes
+// the long way. Safe to call from any thread.
+class KnownDumps {
+ public:
+  explicit KnownDumps(size_t max_bytes = 96 * kMiB) : max_bytes_(max_bytes) {}
+
+  // What LoadRun and EncodeRun give. The run must be normalized.
+  absl::StatusOr<std::pair<LoadedRun, EncodedRun>> Read(Submission submission);
+
+ private:
+  struct Dump;
+  using Dumps = std::vector<std::shared_ptr<const Dump>>;
+
+  std::shared_ptr<const Dump> WithSkeletonOf(absl::string_view payload)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  bool IsWorthLearning(const std::string& skeleton_sha256)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  void Keep(std::shared_ptr<const Dump> dump) ABSL_LOCKS_EXCLUDED(mu_);
+
+  const size_t max_bytes_;
+  absl::Mutex mu_;
+  size_t bytes_ ABSL_GUARDED_BY(mu_) = 0;
+  absl::flat_hash_map<size_t, Dumps> by_size_ ABSL_GUARDED_BY(mu_);
+  // How often each skeleton took the long way.
+  absl::flat_hash_map<std::string, uint32_t> misses_ ABSL_GUARDED_BY(mu_);
+};
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_SERVER_INGEST_KNOWN_DUMPS_H_
