@@ -13,6 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "absl/synchronization/mutex.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/log.h"
@@ -203,6 +204,8 @@ const Command& Command::Chosen() const {
 int Command::Main(const std::string& name, const std::string& summary,
                   const std::function<void(Command&)>& describe, int argc,
                   char** argv) {
+  // Debian's Abseil otherwise takes one global lock inside every other lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   CLI::App app(summary, name);
   app.set_version_flag("--version", name + " " FLEETPROF_VERSION);
   app.get_formatter()->column_width(32);

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "analysis/quantile.h"
 #include "bench/ingest/load.h"
@@ -193,6 +194,7 @@ void Soak() {
 
 int main(int argc, char** argv) {
   namespace bench = fleetprof::bench;
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   rlimit files = {};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;

@@ -10,22 +10,20 @@ from pathlib import Path
 from bench.support.result import Result, report
 
 CORPUS = Path(os.environ.get("FLEETPROF_CORPUS", "../shared/corpus"))
-SCHEMA = Path("schema/etdump/etdump.fbs")
-FLATC = ["flatc", "--size-prefixed", "--strict-json", "--no-warnings", "-o"]
+TABLES = Path("schema/etdump/etdump.fbs").read_text()
+FLATC = ["flatc", "--size-prefixed", "--strict-json", "-o"]
 
 
-def enlarged(folder: Path) -> Path:
+def enlarged(folder: Path, schema: Path) -> Path:
     """The corpus's encoder, with its hundred inferences sixteen times over."""
     source = CORPUS / "etdump" / "encoder_x100.etdp"
-    subprocess.run([*FLATC, folder, "--json", "--raw-binary", SCHEMA, "--", source], check=True)
+    subprocess.run([*FLATC, folder, "--json", "--raw-binary", schema, "--", source], check=True)
     text = folder / "encoder_x100.json"
     dump = json.loads(text.read_text())
-    blocks = next(value for value in dump.values() if isinstance(value, list))
-    blocks += blocks[1:] * 15
+    dump["runs"] += dump["runs"][1:] * 15
     text.write_text(json.dumps(dump))
-    subprocess.run([*FLATC, folder, "--binary", SCHEMA, text], check=True)
-    text.unlink()
-    return next(folder.iterdir())
+    subprocess.run([*FLATC, folder, "--binary", schema, text], check=True)
+    return text.with_suffix(".bin")
 
 
 def cost(command: list[str | Path]) -> tuple[float, float]:
@@ -41,9 +39,11 @@ def cost(command: list[str | Path]) -> tuple[float, float]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        dump = enlarged(Path(folder))
+        schema = Path(folder) / "dump.fbs"
+        schema.write_text(TABLES + 'root_type Dump; file_identifier "ED00";')
+        dump = enlarged(Path(folder), schema)
         ours, memory = cost(["build/bin/fleetprof", "show", dump])
-        theirs, _ = cost([*FLATC, folder, "--json", "--raw-binary", SCHEMA, "--", dump])
+        theirs, _ = cost([*FLATC, folder, "--json", "--raw-binary", schema, "--", dump])
     report(Result("show, 308,802 events", ours, "s", "at most", 1 / 7, "flatc --json", theirs))
     report(Result("show, 308,802 events, memory", memory, "MB", "at most", 80))
 

@@ -1,6 +1,7 @@
 #include "cli/serve/command.h"
 
 #include <malloc.h>
+#include <sys/prctl.h>
 
 #include <csignal>
 #include <string>
@@ -116,15 +117,24 @@ absl::StatusOr<ServerOptions> ServeFlags::Parse() const {
   return parsed;
 }
 
+void TuneProcess() {
+  // A usual run's buffers come from the heap, and stay there for the next one.
+  mallopt(M_MMAP_THRESHOLD, 4 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 32 * kMiB);
+  // From Linux 6.16 a process has as few as 16 lists for its waiting threads,
+  // and each agent's stream is two of those. Older kernels refuse this call.
+  constexpr int kFutexHash = 78;
+  constexpr int kSetSlots = 1;
+  prctl(kFutexHash, kSetSlots, 8192, 0, 0);
+}
+
 absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
   ASSIGN_OR_RETURN(const ServerOptions options, flags.Parse());
   if (flags.log_format == "json") LogAsJson();
   // A closed socket or a file size limit is a failed write, and no more.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // A usual run's buffers come from the heap, and stay there for the next one.
-  mallopt(M_MMAP_THRESHOLD, 4 * kMiB);
-  mallopt(M_TRIM_THRESHOLD, 32 * kMiB);
+  TuneProcess();
   CatchStopSignals();
   ASSIGN_OR_RETURN(auto server, Server::Start(options));
   LogInfo("serving", {{"data", options.data},

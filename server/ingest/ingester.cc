@@ -82,7 +82,7 @@ Ingester::Ingester(Services& services, IngestMetrics& metrics, RateLimit& rate,
       metrics_(metrics),
       rate_(rate),
       memory_(max_bytes_in_flight, "bytes in flight"),
-      decoders_(std::max(2U, std::thread::hardware_concurrency()) + 1) {}
+      known_dumps_(std::max(2U, std::thread::hardware_concurrency()) + 1) {}
 
 Ingester::Upload Ingester::Begin(v1::PushRequest run, const Caller& caller) {
   std::string first_piece = std::move(*run.mutable_payload());
@@ -108,7 +108,6 @@ absl::Status Ingester::Queue(Upload& upload) {
   Submission submission = {.run = std::move(upload.run_),
                            .payload = Bytes(std::move(upload.payload_))};
   RETURN_IF_ERROR(FetchArtifacts(services_.store, &submission));
-  const Turnstile::Pass pass(decoders_);
   ASSIGN_OR_RETURN(auto read, known_dumps_.Read(std::move(submission)));
   auto& [loaded, encoded] = read;
   RETURN_IF_ERROR(CheckFit(loaded.run, *loaded.index, loaded.attachments));

@@ -65,8 +65,6 @@ class Ingester {
   IngestMetrics& metrics_;
   RateLimit& rate_;
   Pool memory_;
-  // Decoding takes memory that no pool counts, so few decode at a time.
-  Turnstile decoders_;
   KnownDumps known_dumps_;
 };
 

@@ -5,12 +5,14 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/limits.h"
 #include "base/status.h"
 
 namespace fleetprof {
 namespace {
 
 constexpr size_t kStampBytes = sizeof(uint64_t);
+constexpr size_t kMaxBytes = 96 * kMiB;
 constexpr size_t kMaxDumpBytes = 8 * kMiB;
 constexpr size_t kMaxDumpsOfOneSize = 32;
 constexpr size_t kMaxCountedSkeletons = 20'000;
@@ -121,6 +123,7 @@ absl::StatusOr<std::pair<LoadedRun, EncodedRun>> KnownDumps::Read(
   if (dump != nullptr && submission.run.inference_times_ns().empty()) {
     const std::vector<uint64_t> stamps = ReadStamps(payload, dump->offsets);
     if (dump->HasOrderOf(stamps)) {
+      NoteHit(dump->skeleton.sha256);
       ASSIGN_OR_RETURN(LoadedRun loaded,
                        LoadDecodedRun(std::move(submission),
                                       dump->TraceWith(stamps), dump->index));
@@ -128,6 +131,7 @@ absl::StatusOr<std::pair<LoadedRun, EncodedRun>> KnownDumps::Read(
       return std::pair(std::move(loaded), std::move(encoded));
     }
   }
+  const Turnstile::Pass pass(decoders_);
   ASSIGN_OR_RETURN(LoadedRun loaded, LoadRun(std::move(submission)));
   EncodedRun encoded = EncodeRun(loaded);
   if (CanBeLearnt(loaded, encoded) &&
@@ -151,6 +155,11 @@ std::shared_ptr<const KnownDumps::Dump> KnownDumps::WithSkeletonOf(
   return nullptr;
 }
 
+void KnownDumps::NoteHit(const std::string& skeleton_sha256) {
+  const absl::MutexLock lock(&mu_);
+  misses_.erase(skeleton_sha256);
+}
+
 // Not at the first miss, since many skeletons never repeat, and ever more
 // rarely for one whose order keeps changing.
 bool KnownDumps::IsWorthLearning(const std::string& skeleton_sha256) {
@@ -163,7 +172,7 @@ bool KnownDumps::IsWorthLearning(const std::string& skeleton_sha256) {
 void KnownDumps::Keep(std::shared_ptr<const Dump> dump) {
   const absl::MutexLock lock(&mu_);
   // Starting over is cheap, and rids it of the programs that are gone.
-  if (bytes_ + dump->bytes() > max_bytes_) {
+  if (bytes_ + dump->bytes() > kMaxBytes) {
     by_size_.clear();
     misses_.clear();
     bytes_ = 0;

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "analysis/load_run.h"
-#include "base/limits.h"
+#include "server/access/quotas.h"
 #include "storage/encoded_run.h"
 
 namespace fleetprof {
@@ -26,7 +26,8 @@ namespace fleetprof {
 // the long way. Safe to call from any thread.
 class KnownDumps {
  public:
-  explicit KnownDumps(size_t max_bytes = 96 * kMiB) : max_bytes_(max_bytes) {}
+  // Decoding takes memory that nothing counts, so only `decoders` run at once.
+  explicit KnownDumps(size_t decoders) : decoders_(decoders) {}
 
   // What LoadRun and EncodeRun give. The run must be normalized.
   absl::StatusOr<std::pair<LoadedRun, EncodedRun>> Read(Submission submission);
@@ -37,15 +38,16 @@ class KnownDumps {
 
   std::shared_ptr<const Dump> WithSkeletonOf(absl::string_view payload)
       ABSL_LOCKS_EXCLUDED(mu_);
+  void NoteHit(const std::string& skeleton_sha256) ABSL_LOCKS_EXCLUDED(mu_);
   bool IsWorthLearning(const std::string& skeleton_sha256)
       ABSL_LOCKS_EXCLUDED(mu_);
   void Keep(std::shared_ptr<const Dump> dump) ABSL_LOCKS_EXCLUDED(mu_);
 
-  const size_t max_bytes_;
+  Turnstile decoders_;
   absl::Mutex mu_;
   size_t bytes_ ABSL_GUARDED_BY(mu_) = 0;
   absl::flat_hash_map<size_t, Dumps> by_size_ ABSL_GUARDED_BY(mu_);
-  // How often each skeleton took the long way.
+  // How often in a row each skeleton took the long way.
   absl::flat_hash_map<std::string, uint32_t> misses_ ABSL_GUARDED_BY(mu_);
 };
 

@@ -22,9 +22,11 @@ namespace fleetprof {
 namespace {
 
 using SeriesLabels = SeriesCap::SeriesLabels;
+using NameAndPhase = std::pair<std::string, v1::Phase>;
 
 constexpr size_t kMaxHistograms = 1000;
 constexpr size_t kMaxCounters = 10'000;
+constexpr size_t kMaxFoundSeries = 50'000;
 constexpr size_t kMaxOperatorCharacters = 100;
 
 // Eight a decade, from 10 microseconds to 100 seconds.
@@ -49,8 +51,8 @@ struct Contribution {
   SeriesLabels labels;
   bool traced = false;
   bool failed = false;
-  std::map<std::pair<std::string, v1::Phase>, std::vector<double>> durations;
-  std::map<std::pair<std::string, v1::Phase>, double> operator_times;
+  std::map<NameAndPhase, std::vector<double>> durations;
+  std::map<NameAndPhase, double> operator_times;
 };
 
 // Seconds for each raw unit of the event, or 0 if it is not a time.
@@ -63,7 +65,7 @@ double SecondsPerUnit(const LoadedRun& loaded, uint32_t key) {
 
 void AddOperatorTimes(const LoadedRun& loaded, v1::Phase phase,
                       const std::vector<double>& raw, Contribution* result) {
-  std::map<absl::string_view, double> by_type;
+  absl::flat_hash_map<absl::string_view, double> by_type;
   for (size_t i = 0; i < raw.size(); ++i) {
     const Operator& op = loaded.index->operators[i];
     const double seconds = raw[i] * SecondsPerUnit(loaded, op.key);
@@ -132,25 +134,57 @@ class RunMetrics : public prometheus::Collectable {
     return registry_.Collect();
   }
 
-  void Add(const Contribution& run) {
-    const SeriesLabels counted = run_cap_.Admit(run.labels);
-    runs_.Add(counted).Increment();
-    failures_.Add(counted).Increment(run.failed ? 1 : 0);
+  void Add(const Contribution& run) ABSL_LOCKS_EXCLUDED(mu_) {
+    const absl::MutexLock lock(&mu_);
+    if (found_ > kMaxFoundSeries) {
+      sources_.clear();
+      found_ = 0;
+    }
+    Source& source = sources_[{run.labels, run.traced}];
+    if (source.runs == nullptr) {
+      const SeriesLabels counted = run_cap_.Admit(run.labels);
+      source.runs = &runs_.Add(counted);
+      source.failures = &failures_.Add(counted);
+      ++found_;
+    }
+    source.runs->Increment();
+    source.failures->Increment(run.failed ? 1 : 0);
     for (const auto& [key, values] : run.durations) {
-      prometheus::Histogram& histogram =
-          HistogramOf(run, key.first, key.second);
-      for (const double value : values) histogram.Observe(value);
+      prometheus::Histogram*& histogram = source.durations[key];
+      if (histogram == nullptr) {
+        histogram = &HistogramOf(run, key.first, key.second);
+        ++found_;
+      }
+      for (const double value : values) histogram->Observe(value);
     }
     for (const auto& [key, seconds] : run.operator_times) {
-      SeriesLabels labels = run.labels;
-      labels["operator"] = key.first;
-      labels = operator_cap_.Admit(std::move(labels));
-      labels["phase"] = PhaseLabel(key.second);
-      operators_.Add(labels).Increment(seconds);
+      prometheus::Counter*& counter = source.operators[key];
+      if (counter == nullptr) {
+        counter = &CounterOf(run, key.first, key.second);
+        ++found_;
+      }
+      counter->Increment(seconds);
     }
   }
 
  private:
+  // The series of runs with equal labels. The library is slow to find one.
+  struct Source {
+    prometheus::Counter* runs = nullptr;
+    prometheus::Counter* failures = nullptr;
+    absl::flat_hash_map<NameAndPhase, prometheus::Histogram*> durations;
+    absl::flat_hash_map<NameAndPhase, prometheus::Counter*> operators;
+  };
+
+  prometheus::Counter& CounterOf(const Contribution& run,
+                                 const std::string& type, v1::Phase phase) {
+    SeriesLabels labels = run.labels;
+    labels["operator"] = type;
+    labels = operator_cap_.Admit(std::move(labels));
+    labels["phase"] = PhaseLabel(phase);
+    return operators_.Add(labels);
+  }
+
   prometheus::Histogram& HistogramOf(const Contribution& run,
                                      const std::string& method,
                                      v1::Phase phase) {
@@ -164,6 +198,10 @@ class RunMetrics : public prometheus::Collectable {
     return inferences_.Add(labels, buckets_);
   }
 
+  absl::Mutex mu_;
+  absl::flat_hash_map<std::pair<SeriesLabels, bool>, Source> sources_
+      ABSL_GUARDED_BY(mu_);
+  size_t found_ ABSL_GUARDED_BY(mu_) = 0;
   const std::vector<double> buckets_ = LatencyBuckets();
   prometheus::Registry registry_;
   SeriesCap run_cap_{kMaxCounters};

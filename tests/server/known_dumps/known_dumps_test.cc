@@ -41,7 +41,7 @@ TEST_P(KnownDumpsTest, ReadsAsTheLongWayDoes) {
       testing::Slurp(std::string("examples/samples/") + GetParam());
   ASSERT_OK_AND_ASSIGN(const LoadedRun first,
                        LoadRun({.payload = Bytes(std::string(sample))}));
-  KnownDumps known;
+  KnownDumps known(1);
   std::mt19937 random(5);
   std::shared_ptr<const LayoutIndex> previous;
   int reused = 0;
