@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
-
-#include "absl/container/flat_hash_map.h"
 
 namespace fleetprof {
 namespace {
@@ -40,20 +39,20 @@ Status::Speed CauseOf(const Sample& launch, const Peers& peers) {
 
 std::vector<Residual> LatestResiduals(const PeeredDevice& device) {
   std::vector<Residual> residuals;
-  absl::flat_hash_map<absl::string_view, size_t> positions;  // By run id.
+  const Sample* last = nullptr;
   for (auto entry = device.launches.rbegin(); entry != device.launches.rend();
        ++entry) {
     const Peers& peers = entry->peers;
     if (!peers.log_latency) continue;
     const Sample& launch = *entry->sample;
-    const auto [position, added] =
-        positions.try_emplace(launch.run_id, residuals.size());
-    if (added) {
+    if (last == nullptr || last->time != launch.time ||
+        last->run_id != launch.run_id) {
       if (residuals.size() == kJudgedLaunches) break;
       residuals.push_back({.peers = &peers, .cause = CauseOf(launch, peers)});
     }
-    residuals[position->second].log_ratio.Add(std::log(entry->sample->median) -
-                                              *peers.log_latency);
+    last = &launch;
+    residuals.back().log_ratio.Add(std::log(entry->sample->median) -
+                                   *peers.log_latency);
   }
   return residuals;
 }

@@ -208,7 +208,7 @@ absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
                                          : kDefaultDeviceMargin);
   RETURN_IF_ERROR(ValidateMargin(answer.margin()));
   const std::vector<Line> lines = LatencyLines(history);
-  const std::map<std::string, PeeredDevice> peered = MatchPeers(lines);
+  const PeeredDevices peered = MatchPeers(lines);
 
   std::map<absl::string_view, Kin> types;
   for (auto& [label, runs] : RunsByDevice(history)) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <tuple>
 #include <utility>
 
 #include "analysis/quantile.h"
@@ -14,7 +16,7 @@ namespace {
 using PeerGroup = std::map<absl::string_view, std::vector<const Sample*>>;
 
 void AddGroup(const LinePart& part, const PeerGroup& group, size_t number,
-              std::map<std::string, PeeredDevice>* devices) {
+              PeeredDevices* devices) {
   const SeriesKey& series = part.series->key;
   std::vector<std::optional<double>> latencies;
   std::vector<std::optional<double>> temperatures;
@@ -27,7 +29,7 @@ void AddGroup(const LinePart& part, const PeerGroup& group, size_t number,
     for (const Sample* sample : samples) {
       moments.Add(logs.emplace_back(std::log(sample->median)));
     }
-    members.push_back(&(*devices)[std::string(name)]);
+    members.push_back(&(*devices)[name]);
     members.back()->noise.Add(moments);
     latencies.emplace_back(Median(std::move(logs)));
     temperatures.push_back(
@@ -56,8 +58,8 @@ void AddGroup(const LinePart& part, const PeerGroup& group, size_t number,
 
 }  // namespace
 
-std::map<std::string, PeeredDevice> MatchPeers(const std::vector<Line>& lines) {
-  std::map<std::string, PeeredDevice> devices;
+PeeredDevices MatchPeers(const std::vector<Line>& lines) {
+  PeeredDevices devices;
   size_t group_count = 0;
   for (const Line& line : lines) {
     for (const LinePart& part : line.parts) {
@@ -72,7 +74,8 @@ std::map<std::string, PeeredDevice> MatchPeers(const std::vector<Line>& lines) {
   for (auto& [name, device] : devices) {
     std::stable_sort(device.launches.begin(), device.launches.end(),
                      [](const PeeredLaunch& a, const PeeredLaunch& b) {
-                       return a.sample->time < b.sample->time;
+                       return std::tie(a.sample->time, a.sample->run_id) <
+                              std::tie(b.sample->time, b.sample->run_id);
                      });
   }
   return devices;

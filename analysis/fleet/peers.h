@@ -1,11 +1,11 @@
 #ifndef FLEETPROF_ANALYSIS_FLEET_PEERS_H_
 #define FLEETPROF_ANALYSIS_FLEET_PEERS_H_
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/container/node_hash_map.h"
 #include "analysis/fleet/history.h"
 #include "analysis/stats/difference.h"
 
@@ -31,13 +31,14 @@ struct PeeredLaunch {
 };
 
 struct PeeredDevice {
-  // Oldest first. A launch has an entry for each of its methods.
+  // Oldest first. A launch has an entry for each of its methods, all in a row.
   std::vector<PeeredLaunch> launches;
   PooledVariance noise;  // Of logarithms, within a series and build.
 };
 
 // By name, without launches that name no device. It points into the History.
-std::map<std::string, PeeredDevice> MatchPeers(const std::vector<Line>& lines);
+using PeeredDevices = absl::node_hash_map<absl::string_view, PeeredDevice>;
+PeeredDevices MatchPeers(const std::vector<Line>& lines);
 
 // For each value that is known, the median of the other known ones, if any.
 std::vector<std::optional<double>> MediansOfOthers(

@@ -55,6 +55,16 @@ size_t LogHistogram::Cover(uint64_t bucket) {
   return added * sizeof(uint32_t);
 }
 
+size_t LogHistogram::CountOutside(double value) {
+  if (value == 0) {
+    ++zeros_;
+    return 0;
+  }
+  const size_t grown = Cover(BucketOf(value));
+  ++counts_[BucketOf(value) - first_bucket_];
+  return grown;
+}
+
 void LogHistogram::Merge(const LogHistogram& other) {
   if (!other.counts_.empty()) {
     Cover(other.first_bucket_);

@@ -24,29 +24,36 @@ class LogHistogram {
   // histogram grew. This is the inner loop of `ops`.
   template <typename Function>
   size_t AddEach(size_t count, Function value_at) {
-    size_t grown = 0;
+    const uint64_t first = first_bucket_;
+    const uint64_t size = bucket_count_;
+    uint32_t* const counts = counts_.data();
     double sum = 0;
     double least = least_;
     double most = most_;
+    bool missed = false;
+    // With no call in this loop, its variables stay in registers.
     for (size_t i = 0; i < count; ++i) {
       const double value = value_at(i);
       sum += value;
       least = std::min(least, value);
       most = std::max(most, value);
-      const uint64_t place = BucketOf(value) - first_bucket_;
-      if (place < bucket_count_) [[likely]] {
-        ++counts_[place];
-      } else if (value == 0) {
-        ++zeros_;
+      if (const uint64_t place = BucketOf(value) - first; place < size)
+          [[likely]] {
+        ++counts[place];
       } else {
-        grown += Cover(BucketOf(value));
-        ++counts_[BucketOf(value) - first_bucket_];
+        missed = true;
       }
     }
     count_ += count;
     sum_ += sum;
     least_ = least;
     most_ = most;
+
+    size_t grown = 0;
+    for (size_t i = 0; missed && i < count; ++i) {
+      const double value = value_at(i);
+      if (BucketOf(value) - first >= size) grown += CountOutside(value);
+    }
     return grown;
   }
 
@@ -74,6 +81,8 @@ class LogHistogram {
 
   // Makes room for `bucket`, and returns how many bytes that took.
   size_t Cover(uint64_t bucket);
+  // Counts a value for which there may be no room yet. Returns as Cover.
+  size_t CountOutside(double value);
   double ValueAt(uint64_t rank) const;
 
   uint64_t first_bucket_ = 0;

@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import grpc
+
 from bench.support.result import Result, report
 
 BIN = Path(os.environ.get("FLEETPROF_BIN", "build/bin"))
@@ -22,6 +24,19 @@ DUMP = Path(os.environ.get("FLEETPROF_CORPUS", "../shared/corpus")) / "etdump/en
 STORES = {"one": (10_000, 1), "small": (10_000, 20), "large": (100_000, 20)}  # Runs and models.
 QUANTILES = "count(*) AS n, sum(duration) AS total, quantile_cont(duration, [0.5, 0.9, 0.99]) AS q"
 MODEL = "model=model-0"
+PER_TYPE = bytes([2 << 3, 2])  # The field of ListOperatorsRequest.
+
+
+class Query:
+    """A request whose first field is a RunSelection, in protobuf's wire format."""
+
+    def __init__(self, method: str, selector: str, more_fields: bytes = b"") -> None:
+        self.method = method
+        self.request = text_field(1, text_field(1, selector.encode())) + more_fields
+
+
+def text_field(number: int, short_text: bytes) -> bytes:
+    return bytes([number << 3 | 2, len(short_text)]) + short_text
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -37,6 +52,12 @@ class Server:
         assert found is not None, "the server did not start"
         self.pid = process.pid
         self.address, self.web = found.groups()
+        options = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
+        self.channel = grpc.insecure_channel(self.address, options)
+
+    def ask(self, query: Query) -> None:
+        """The answer is left as bytes, so that the time is the server's."""
+        self.channel.unary_unary("/fleetprof.v1.Query/" + query.method)(query.request, timeout=100)
 
     def ops(self, selector: str) -> Any:
         command = ["ops", "--where", selector, "--format", "json", "--server", self.address]
@@ -66,7 +87,9 @@ class Server:
 def serve(data: Path) -> Iterator[Server]:
     flags = ["--data", str(data), "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
     command = [str(BIN / "fleetprof"), "serve", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
         try:
             yield Server(process)
         finally:
@@ -131,23 +154,19 @@ def beside_duckdb(folder: Path) -> None:
     report(Result(name, ours, "ms", "at most", 0, "DuckDB on operators' spans alone", rival))
 
 
-def path_of(method: str, selector: str, **fields: str) -> str:
-    return method + "?" + urllib.parse.urlencode({"selection.selector": selector} | fields)
-
-
 def report_growth(name: str, milliseconds: list[float], target: float) -> None:
     small, large = milliseconds
     report(Result(f"{name}, 300M events", large, "ms", "at most", target, "at 30M", small))
 
 
-def medians(servers: list[Server], path: str, before: Callable[[Server], object]) -> list[float]:
+def medians(servers: list[Server], query: Query, before: Callable[[Server], object]) -> list[float]:
     """Takes the servers in turn, so that a busy moment hits both."""
     rounds: list[list[float]] = [[] for _ in servers]
     for _ in range(21):
         for server, times in zip(servers, rounds, strict=True):
             before(server)
             began = time.perf_counter()
-            server.http(path)
+            server.ask(query)
             times.append(1e3 * (time.perf_counter() - began))
     return [statistics.median(times) for times in rounds]
 
@@ -159,7 +178,7 @@ def push_one(server: Server) -> None:
 
 
 def abandon_a_scan(server: Server) -> None:
-    path = path_of("ListOperators", 'device=~"device-.*"', per="PER_TYPE")
+    path = "ListOperators?per=PER_TYPE&selection.selector=device!%3Dnone"
     start = server.cpu_milliseconds()
     server.http(path)
     whole = server.cpu_milliseconds() - start
@@ -174,24 +193,24 @@ def abandon_a_scan(server: Server) -> None:
 
 def beside_a_smaller_store(folder: Path) -> None:
     queries = {
-        "ops of a model": path_of("ListOperators", MODEL),
-        "ops of a build, by device type": path_of(
-            "ListOperators", "build=49", per="PER_TYPE", split_by="device_type"
+        "ops of a model": Query("ListOperators", MODEL),
+        "ops of a build, by device type": Query(
+            "ListOperators", "build=49", PER_TYPE + text_field(3, b"device_type")
         ),
-        "ops of the whole store, per type": path_of("ListOperators", "", per="PER_TYPE"),
-        "trend of a model": path_of("GetTrend", MODEL),
-        "overview of a model": path_of("GetOverview", MODEL),
-        "overview": path_of("GetOverview", ""),
-        "a page of runs": path_of("ListRuns", ""),
-        "a page of a model's runs": path_of("ListRuns", MODEL),
+        "ops of the whole store, per type": Query("ListOperators", "", PER_TYPE),
+        "trend of a model": Query("GetTrend", MODEL),
+        "overview of a model": Query("GetOverview", MODEL),
+        "overview": Query("GetOverview", ""),
+        "a page of runs": Query("ListRuns", ""),
+        "a page of a model's runs": Query("ListRuns", MODEL),
     }
     with serve(folder / "small") as small, serve(folder / "large") as large:
         servers = [small, large]
         first = queries["ops of a model"]
-        cold = [1e3 * seconds(lambda: small.http(first)), 1e3 * seconds(lambda: large.http(first))]
+        cold = [1e3 * seconds(lambda: small.ask(first)), 1e3 * seconds(lambda: large.ask(first))]
         report_growth("ops of a model, first query", cold, 0)
-        for name, path in queries.items():
-            report_growth(name, medians(servers, path, lambda _: None), 2)
+        for name, query in queries.items():
+            report_growth(name, medians(servers, query, lambda _: None), 2)
         for name in ("ops of a model", "trend of a model", "overview of a model"):
             report_growth(f"{name} after a push", medians(servers, queries[name], push_one), 2)
         abandon_a_scan(large)

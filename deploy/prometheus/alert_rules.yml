@@ -11,8 +11,8 @@ groups:
         annotations:
           summary: >-
             {{ $labels.model }} on {{ $labels.device_type }} is
-            {{ $value | humanizePercentage }} slower in build {{ $labels.build }}
-            than in {{ $labels.previous_build }}
+            {{ $value | humanizePercentage }} slower in its latest build;
+            `fleetprof trend` names it
       - alert: FleetprofRunsFailing
         expr: >
           model:fleetprof_failed_runs:ratio1h > 0.1

@@ -51,9 +51,7 @@ groups:
         expr: >
           max without (job, instance) (
             (fleetprof_latest_build_ratio - 1)
-            * ignoring (build, previous_build) group_right fleetprof_latest_build_info
-            * ignoring (verdict, build, previous_build) group_left (verdict)
-            (fleetprof_latest_build_verdict == 1))
+            * ignoring (verdict) group_left (verdict) (fleetprof_latest_build_verdict == 1))
       - record: device:fleetprof_spool_runs:max
         expr: max by (device, device_type) (fleetprof_device_spool_runs)
       - record: device:fleetprof_dropped_runs:increase1h

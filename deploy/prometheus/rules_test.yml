@@ -18,13 +18,9 @@ tests:
   - name: a regressed build alerts and an inconclusive one does not
     interval: 1m
     input_series:
-      - series: fleetprof_latest_build_info{model="a",device_type="t",build="42",previous_build="41"}
-        values: 1x10
       - series: fleetprof_latest_build_ratio{model="a",device_type="t"}
         values: 1.25x10
       - series: fleetprof_latest_build_verdict{model="a",device_type="t",verdict="regressed"}
-        values: 1x10
-      - series: fleetprof_latest_build_info{model="b",device_type="t",build="42",previous_build="41"}
         values: 1x10
       - series: fleetprof_latest_build_ratio{model="b",device_type="t"}
         values: 1.5x10
@@ -37,8 +33,8 @@ tests:
       - alertname: FleetprofLatencyStep
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {severity: warning, model: a, device_type: t, build: "42", previous_build: "41"}
-            exp_annotations: {summary: a on t is 25% slower in build 42 than in 41}
+          - exp_labels: {severity: warning, model: a, device_type: t}
+            exp_annotations: {summary: "a on t is 25% slower in its latest build; `fleetprof trend` names it"}
 
   - name: failures alert by their share, and never run is not zero
     interval: 1m
@@ -179,10 +175,6 @@ tests:
       - {series: 'fleetprof_device_dropped_runs_total{instance="b",device="d"}', values: 0+1x90}
       - {series: 'fleetprof_latest_build_ratio{instance="a",model="m",device_type="t"}', values: 1.25x90}
       - {series: 'fleetprof_latest_build_ratio{instance="b",model="m",device_type="t"}', values: 1.25x90}
-      - series: fleetprof_latest_build_info{instance="a",model="m",device_type="t",build="2",previous_build="1"}
-        values: 1x90
-      - series: fleetprof_latest_build_info{instance="b",model="m",device_type="t",build="2",previous_build="1"}
-        values: 1x90
       - series: fleetprof_latest_build_verdict{instance="a",model="m",device_type="t",verdict="regressed"}
         values: 1x90
       - series: fleetprof_latest_build_verdict{instance="b",model="m",device_type="t",verdict="regressed"}
@@ -203,8 +195,8 @@ tests:
       - alertname: FleetprofLatencyStep
         eval_time: 90m
         exp_alerts:
-          - exp_labels: {severity: warning, model: m, device_type: t, build: "2", previous_build: "1"}
-            exp_annotations: {summary: m on t is 25% slower in build 2 than in 1}
+          - exp_labels: {severity: warning, model: m, device_type: t}
+            exp_annotations: {summary: "m on t is 25% slower in its latest build; `fleetprof trend` names it"}
 
   - name: quantiles keep phases apart and skip what has not run
     interval: 1m

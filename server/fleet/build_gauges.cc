@@ -49,8 +49,6 @@ GaugeLabels LabelsOf(const v1::TrendSeries& series) {
 }
 
 std::vector<prometheus::MetricFamily> GaugesOf(const Survey& survey) {
-  auto info =
-      Family("info", "The latest build and the one before it; always 1.");
   auto verdicts = Family(
       "verdict",
       "1 for the verdict on the latest build against the one before, else 0.");
@@ -62,9 +60,6 @@ std::vector<prometheus::MetricFamily> GaugesOf(const Survey& survey) {
   for (const v1::OverviewCell& cell : survey.overview.cells()) {
     if (cell.build().empty()) continue;
     const GaugeLabels labels = LabelsOf(cell.trend());
-    AddGauge(
-        info, labels, 1,
-        {{"build", cell.build()}, {"previous_build", cell.previous_build()}});
     for (const v1::Verdict verdict :
          {v1::VERDICT_REGRESSED, v1::VERDICT_IMPROVED, v1::VERDICT_UNCHANGED,
           v1::VERDICT_INCONCLUSIVE, v1::VERDICT_NO_DATA}) {
@@ -78,8 +73,7 @@ std::vector<prometheus::MetricFamily> GaugesOf(const Survey& survey) {
     if (change.has_high()) AddGauge(high, labels, 1 + change.high());
   }
   std::vector<prometheus::MetricFamily> families;
-  for (prometheus::MetricFamily* family :
-       {&info, &verdicts, &ratio, &low, &high}) {
+  for (prometheus::MetricFamily* family : {&verdicts, &ratio, &low, &high}) {
     if (!family->metric.empty()) families.push_back(std::move(*family));
   }
   return families;

@@ -99,7 +99,8 @@ absl::Status ListWhileAlive(
 
 void Catalog::Note(Sequence sequence, const v1::Run& run, Entry* entry) {
   const BuildDates dates = BuildDates::Of(run);
-  if (entry->extent.generation == 0) entry->extent.generation = ++generations_;
+  entry->revision = ++changes_;
+  if (entry->extent.generation == 0) entry->extent.generation = changes_;
   entry->extent.Merge(
       {sequence, sequence, dates.first_receipt, dates.first_receipt});
   entry->dates.Merge(dates);
@@ -133,7 +134,7 @@ absl::Status Catalog::FollowEdits(const AliveCheck& alive) {
                            [&](const std::string& one) {
                              return programs.contains(one);
                            })) {
-      entry.extent.generation = ++generations_;
+      entry.extent.generation = ++changes_;
     }
   }
   for (const Stretch& stretch : JoinStretches(std::move(stretches))) {
@@ -152,6 +153,7 @@ absl::Status Catalog::FollowEdits(const AliveCheck& alive) {
       entries_[key] = std::move(entry);
     }
   }
+  last_edit_ = ++changes_;
   edit_mark_ = edits.mark;
   return absl::OkStatus();
 }
@@ -178,13 +180,14 @@ absl::StatusOr<Catalog::Selection> Catalog::Select(const Selector& selector,
           ? entries_.begin()
           : entries_.lower_bound(
                 {.cohort = {.build = {.model = *model}}, .day = INT64_MIN});
-  Selection selection;
+  Selection selection = {.revision = last_edit_};
   for (; next != entries_.end(); ++next) {
     const auto& [key, entry] = *next;
     if (model != nullptr && key.cohort.build.model != *model) break;
     if (!MayMatch(on_any_device, key.cohort)) continue;
     selection.calendar.try_emplace(selection.calendar.end(), key.cohort.build)
         ->second.Merge(entry.dates);
+    selection.revision = std::max(selection.revision, entry.revision);
     if (MayMatch(selector, key.cohort))
       selection.slices.push_back({key, entry.extent});
   }

@@ -68,6 +68,9 @@ class Catalog {
     // Sorted. Only the four labels of a cohort have been matched.
     std::vector<Slice> slices;
     BuildCalendar calendar;  // Of their builds, over all runs.
+    // Grows when either changes. Unlike the store's, it does not count
+    // heartbeats, nor runs that are added to other models, builds or branches.
+    uint64_t revision = 0;
   };
 
   explicit Catalog(RunStore& store) : store_(store) {}
@@ -82,6 +85,7 @@ class Catalog {
     Extent extent;
     BuildDates dates;
     std::set<std::string> programs;
+    uint64_t revision = 0;
   };
   using Entries = std::map<SliceKey, Entry>;
 
@@ -93,7 +97,8 @@ class Catalog {
   Entries entries_;
   Sequence newest_ = 0;
   uint64_t edit_mark_ = 0;
-  uint64_t generations_ = 0;
+  uint64_t changes_ = 0;  // Numbers generations and revisions.
+  uint64_t last_edit_ = 0;
 };
 
 // As RunStore::List, oldest first, for as long as `alive` allows.

@@ -39,7 +39,11 @@ struct Fleet {
 
   std::shared_ptr<SurveyCache> NewSurveyCache(const Selector& selector) {
     return std::make_shared<SurveyCache>(
-        [this] { return store.Revision(); },
+        [this, selector](const AliveCheck& alive) -> absl::StatusOr<uint64_t> {
+          ASSIGN_OR_RETURN(const Catalog::Selection selected,
+                           summaries.catalog().Select(selector, alive));
+          return selected.revision;
+        },
         [this, selector](const AliveCheck& alive) {
           return SurveyStore(summaries, {.selector = selector}, alive);
         });
@@ -78,10 +82,12 @@ absl::StatusOr<History> HistoryFor(Fleet& fleet,
                                    const RunFilter& filter, Call& call) {
   if (!FollowsOperator(request))
     return fleet.summaries.ReadHistory(filter, AliveOf(call));
-  ASSIGN_OR_RETURN(BuildCalendar calendar,
-                   fleet.summaries.Calendar(filter.selector, AliveOf(call)));
+  ASSIGN_OR_RETURN(
+      Catalog::Selection selected,
+      fleet.summaries.catalog().Select(filter.selector, AliveOf(call)));
   return ReadOperatorHistory(request, StoredRuns(fleet.store, filter, call),
-                             StoredArtifacts(fleet.store), std::move(calendar));
+                             StoredArtifacts(fleet.store),
+                             std::move(selected.calendar));
 }
 
 absl::StatusOr<v1::GetTrendResponse> AnswerTrend(

@@ -211,11 +211,4 @@ absl::StatusOr<History> Summaries::ReadHistory(const RunFilter& filter,
   return History(cohorts, std::move(selection.calendar));
 }
 
-absl::StatusOr<BuildCalendar> Summaries::Calendar(const Selector& selector,
-                                                  const AliveCheck& alive) {
-  ASSIGN_OR_RETURN(Catalog::Selection selection,
-                   catalog_.Select(selector, alive));
-  return std::move(selection.calendar);
-}
-
 }  // namespace fleetprof

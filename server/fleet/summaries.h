@@ -53,9 +53,7 @@ class Summaries {
   absl::StatusOr<History> ReadHistory(const RunFilter& filter,
                                       const AliveCheck& alive);
 
-  // The dates of the builds that `selector` can match.
-  absl::StatusOr<BuildCalendar> Calendar(const Selector& selector,
-                                         const AliveCheck& alive);
+  Catalog& catalog() { return catalog_; }
 
  private:
   struct KeptCohort {

@@ -17,7 +17,7 @@ constexpr absl::Duration kAliveInterval = absl::Milliseconds(20);
 
 }  // namespace
 
-SurveyCache::SurveyCache(std::function<uint64_t()> revision, Surveyor surveyor)
+SurveyCache::SurveyCache(RevisionReader revision, Surveyor surveyor)
     : revision_now_(std::move(revision)), surveyor_(std::move(surveyor)) {}
 
 SurveyCache::~SurveyCache() {
@@ -27,17 +27,17 @@ SurveyCache::~SurveyCache() {
 
 absl::StatusOr<std::shared_ptr<const Survey>> SurveyCache::Get(
     const AliveCheck& alive) {
-  const uint64_t wanted = revision_now_();
+  ASSIGN_OR_RETURN(const uint64_t wanted, revision_now_(alive));
   while (true) {
     RETURN_IF_ERROR(alive());
     const absl::MutexLock lock(&mu_);
     if (survey_ != nullptr && revision_ >= wanted) return survey_;
     const absl::Duration age = absl::Now() - began_;
     if (cost_ > kWorthWaitingFor && age < kMaxAge * cost_) {
-      if (age > kRefreshAge * cost_) Refresh();
+      if (age > kRefreshAge * cost_) Refresh(wanted);
       return survey_;
     }
-    Refresh();
+    Refresh(wanted);
     if (mu_.AwaitWithTimeout(absl::Condition(&idle_), kAliveInterval)) {
       RETURN_IF_ERROR(outcome_);
     }
@@ -49,15 +49,15 @@ std::shared_ptr<const Survey> SurveyCache::Last() {
   return survey_;
 }
 
-void SurveyCache::Refresh() {
+void SurveyCache::Refresh(uint64_t revision) {
   if (!idle_) return;
-  worker_ = std::async(std::launch::async, [this] { Work(); });
+  worker_ =
+      std::async(std::launch::async, [this, revision] { Work(revision); });
   idle_ = false;
 }
 
-void SurveyCache::Work() {
+void SurveyCache::Work(uint64_t revision) {
   const absl::Time began = absl::Now();
-  const uint64_t revision = revision_now_();
   absl::StatusOr<Survey> survey = surveyor_([this] {
     const absl::MutexLock lock(&mu_);
     return stopping_ ? absl::CancelledError("the server is stopping")

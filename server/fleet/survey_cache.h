@@ -18,10 +18,12 @@ namespace fleetprof {
 // work. Safe to call from any thread.
 class SurveyCache {
  public:
+  using RevisionReader =
+      std::function<absl::StatusOr<uint64_t>(const AliveCheck&)>;
   using Surveyor = std::function<absl::StatusOr<Survey>(const AliveCheck&)>;
 
   // `revision` grows whenever `surveyor` could give another result.
-  SurveyCache(std::function<uint64_t()> revision, Surveyor surveyor);
+  SurveyCache(RevisionReader revision, Surveyor surveyor);
   ~SurveyCache();
 
   // A survey of the present revision. If surveys take over a tenth of a second,
@@ -33,10 +35,10 @@ class SurveyCache {
   std::shared_ptr<const Survey> Last() ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
-  void Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  void Work() ABSL_LOCKS_EXCLUDED(mu_);
+  void Refresh(uint64_t revision) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Work(uint64_t revision) ABSL_LOCKS_EXCLUDED(mu_);
 
-  const std::function<uint64_t()> revision_now_;
+  const RevisionReader revision_now_;
   const Surveyor surveyor_;
   absl::Mutex mu_;
   std::shared_ptr<const Survey> survey_ ABSL_GUARDED_BY(mu_);

@@ -279,7 +279,7 @@ TEST_F(HistoryTest, WorkEndsWithItsCaller) {
 
 TEST(SurveyCacheTest, SurveysOnceForARevisionAndAgainAfterAFailure) {
   std::atomic<int> surveys = 0;
-  SurveyCache cache([] { return 7; },
+  SurveyCache cache([](const AliveCheck&) { return 7; },
                     [&](const AliveCheck&) -> absl::StatusOr<Survey> {
                       if (++surveys == 1) return absl::DataLossError("damaged");
                       return Survey();
@@ -292,7 +292,7 @@ TEST(SurveyCacheTest, SurveysOnceForARevisionAndAgainAfterAFailure) {
 
 TEST(SurveyCacheTest, ACallerCanLeaveAndStoppingEndsTheSurvey) {
   absl::Notification began;
-  SurveyCache cache([] { return 1; },
+  SurveyCache cache([](const AliveCheck&) { return 1; },
                     [&](const AliveCheck& alive) -> absl::StatusOr<Survey> {
                       began.Notify();
                       while (alive().ok())

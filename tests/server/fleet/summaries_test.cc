@@ -302,6 +302,27 @@ TEST_P(SummaryUseTest, WhatDidNotChangeIsNotReadAgain) {
   EXPECT_EQ(cold - checks(), 101);
 }
 
+TEST_P(SummaryUseTest, TheRevisionGrowsOnlyWithWhatIsSelected) {
+  Catalog catalog(*store_);
+  const auto revision = [&catalog](const char* selector) {
+    return catalog.Select(Selector::Parse(selector).value(), absl::OkStatus)
+        .value()
+        .revision;
+  };
+  Push(20);
+  const uint64_t first = revision("");
+  v1::HeartbeatRequest heartbeat;
+  (*heartbeat.mutable_labels())["device"] = "a1";
+  EXPECT_OK(store_->RecordHeartbeat(heartbeat, kStart));
+  EXPECT_EQ(revision(""), first);
+  Push(1);
+  const uint64_t second = revision("");
+  EXPECT_GT(second, first);
+  EXPECT_EQ(revision("model=other"), 0);
+  Delete({}, 1);
+  EXPECT_GT(revision(""), second);
+}
+
 TEST_P(SummaryUseTest, ReadingEndsWithItsCaller) {
   Summaries summaries(*store_, {.window = 8});
   Push(100);
