@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <string>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/string_view.h"
 
 namespace fleetprof {
@@ -25,8 +28,29 @@ struct Token {
   double log_time = 0;
 };
 
+// Exporters number unnamed nodes, as in "Conv_12". One more node moves these
+// numbers as it does instruction ids.
+std::string NameWithoutNumber(const OperatorInfo& op) {
+  std::string name = op.name;
+  const size_t type_at = name.rfind(op.type);
+  if (type_at == std::string::npos) return name;
+  const auto after_type = static_cast<ptrdiff_t>(type_at + op.type.size());
+  name.erase(std::remove_if(name.begin() + after_type, name.end(),
+                            absl::ascii_isdigit),
+             name.end());
+  return name;
+}
+
+absl::flat_hash_set<absl::string_view> NamesOf(const OperatorList& list) {
+  absl::flat_hash_set<absl::string_view> names;
+  for (const OperatorInfo& op : list) names.insert(op.name);
+  return names;
+}
+
 class Tokenizer {
  public:
+  explicit Tokenizer(bool renumbered) : renumbered_(renumbered) {}
+
   std::vector<Token> Of(const TimedOperators& operators) {
     std::vector<Token> tokens;
     tokens.reserve(operators.list.size());
@@ -36,7 +60,7 @@ class Tokenizer {
           std::tuple(Number(op.type), op.delegated, op.delegate_call, op.unit);
       tokens.push_back(
           {.kind = kinds_.try_emplace(kind, kinds_.size()).first->second,
-           .name = Number(op.name),
+           .name = Number(renumbered_ ? NameWithoutNumber(op) : op.name),
            .module = Number(op.module),
            .log_time = std::log(operators.times[i] + op.resolution)});
     }
@@ -44,11 +68,12 @@ class Tokenizer {
   }
 
  private:
-  uint32_t Number(absl::string_view text) {
+  uint32_t Number(const std::string& text) {
     return texts_.try_emplace(text, texts_.size()).first->second;
   }
 
-  absl::flat_hash_map<absl::string_view, uint32_t> texts_ = {{"", 0}};
+  const bool renumbered_;
+  absl::flat_hash_map<std::string, uint32_t> texts_ = {{"", 0}};
   absl::flat_hash_map<std::tuple<uint32_t, bool, bool, v1::Unit>, uint32_t>
       kinds_;
 };
@@ -110,27 +135,32 @@ std::vector<int32_t> AlignInOrder(const std::vector<Token>& rows,
   return matches;
 }
 
-// Matches operators that only changed places, if no other has their name.
-void MatchMoved(const std::vector<Token>& from, const std::vector<Token>& to,
-                std::vector<int32_t>* matches) {
+// Operators whose name no other has match wherever they stand.
+void MatchByUniqueName(const std::vector<Token>& from,
+                       const std::vector<Token>& to,
+                       std::vector<int32_t>* matches) {
   struct Places {
+    bool unique() const { return from_count == 1 && to_count == 1; }
+
     int from_count = 0;
     int to_count = 0;
     int32_t in_to = kUnmatched;
   };
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, Places> places;
   for (const Token& token : from) ++places[{token.kind, token.name}].from_count;
-  const std::vector<int32_t> taken = InvertMatches(*matches, to.size());
   for (size_t j = 0; j < to.size(); ++j) {
     Places& place = places[{to[j].kind, to[j].name}];
     ++place.to_count;
-    if (taken[j] == kUnmatched) place.in_to = static_cast<int32_t>(j);
+    place.in_to = static_cast<int32_t>(j);
   }
   for (size_t i = 0; i < from.size(); ++i) {
-    const Places& place = places[{from[i].kind, from[i].name}];
-    if ((*matches)[i] == kUnmatched && place.from_count == 1 &&
-        place.to_count == 1) {
-      (*matches)[i] = place.in_to;
+    int32_t& match = (*matches)[i];
+    if (const Places& own = places[{from[i].kind, from[i].name}];
+        own.unique()) {
+      match = own.in_to;
+    } else if (match != kUnmatched &&
+               places[{to[match].kind, to[match].name}].unique()) {
+      match = kUnmatched;
     }
   }
 }
@@ -149,13 +179,13 @@ std::vector<int32_t> AlignOperators(const TimedOperators& from,
     std::iota(same.begin(), same.end(), 0);
     return same;
   }
-  Tokenizer tokenizer;
+  Tokenizer tokenizer(NamesOf(from.list) != NamesOf(to.list));
   const std::vector<Token> a = tokenizer.Of(from);
   const std::vector<Token> b = tokenizer.Of(to);
   std::vector<int32_t> matches =
       a.size() >= b.size() ? AlignInOrder(a, b)
                            : InvertMatches(AlignInOrder(b, a), a.size());
-  MatchMoved(a, b, &matches);
+  MatchByUniqueName(a, b, &matches);
   return matches;
 }
 

@@ -19,8 +19,9 @@ struct TimedOperators {
 };
 
 // For each operator of `from`, its position in `to`, or kUnmatched. Operators
-// of one type are matched in order; where that leaves a choice, equal names and
-// modules decide, and then similar times.
+// are matched by name if no other has it. The rest of one type are matched in
+// order; where that leaves a choice, equal names and modules decide, and then
+// similar times.
 std::vector<int32_t> AlignOperators(const TimedOperators& from,
                                     const TimedOperators& to);
 

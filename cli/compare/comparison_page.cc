@@ -123,14 +123,15 @@ std::string DescribeOperators(const Case& one) {
                     [](const auto* op) { return Moved(op->verdict()); });
   std::string text = absl::StrCat(
       "Of ", Counted(cell.operators_tested(), "operator"), " tested, ",
-      moved == 0 ? "none" : absl::StrCat(moved), " clearly moved");
+      moved == 0 ? "none" : FormatCount(static_cast<double>(moved)),
+      " clearly moved");
   if (cell.has_shared_shift()) {
     absl::StrAppend(&text, " beyond the ", FormatChange(cell.shared_shift()),
                     " that all share");
   }
   if (const uint32_t count = cell.operators_below_resolution(); count > 0) {
-    absl::StrAppend(&text, "; ", count, " more ", count == 1 ? "is" : "are",
-                    " below the clock's resolution");
+    absl::StrAppend(&text, "; ", FormatCount(count), " more ",
+                    count == 1 ? "is" : "are", " below the clock's resolution");
   }
   return text + ".";
 }

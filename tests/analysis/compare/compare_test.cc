@@ -219,6 +219,23 @@ TEST(AlignTest, FindsEveryOperatorThatAnEditKept) {
   }
 }
 
+TEST(AlignTest, NumbersInNamesCountOnlyIfNoNodeCameOrWent) {
+  const auto convolutions = [](const std::vector<int>& numbers) {
+    OperatorList list;
+    for (const int number : numbers) {
+      list.push_back({.name = absl::StrCat("Conv_", number), .type = "Conv"});
+    }
+    return list;
+  };
+  const OperatorList before = convolutions({0, 1, 2});
+  const std::vector<double> times = {100, 130, 160};
+  EXPECT_EQ(AlignOperators({before, times},
+                           {convolutions({0, 1, 2, 3}), {900, 100, 130, 160}}),
+            (std::vector{1, 2, 3}));
+  EXPECT_EQ(AlignOperators({before, times}, {convolutions({2, 0, 1}), times}),
+            (std::vector{1, 2, 0}));
+}
+
 TEST(CompareTest, UnlikeRunsAreNeverPooled) {
   MadeRun untraced = Net(2);
   untraced.traced = false;
