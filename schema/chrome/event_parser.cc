@@ -38,6 +38,7 @@ class EventHandler
   }
   const Event& event() const { return event_; }
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
   bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
     if (depth_ == 1) {
       Choose(text, size);
@@ -64,6 +65,7 @@ class EventHandler
   }
   bool EndObject(rapidjson::SizeType /*members*/) { return depth_-- > 0; }
   bool EndArray(rapidjson::SizeType /*elements*/) { return depth_-- > 0; }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   enum class Inside : uint8_t { kOther, kArgs, kId };

@@ -305,7 +305,9 @@ TEST(ChromeEvents, SelfTimesAreThoseOfTheTreeInAnyOrder) {
     std::vector<std::string> events = {X("", "run", 0, 1000)};
     std::map<std::string, uint64_t> self;
     AddTree(0, 1000, 0, &random, &events, &self);
-    std::shuffle(events.begin(), events.end(), random);
+    for (size_t i = 1; i < events.size(); ++i) {
+      std::swap(events[i], events[random() % (i + 1)]);
+    }
     ASSERT_OK_AND_ASSIGN(const LoadedRun run,
                          Import(List(events), {.inference_span = "run"}));
     EXPECT_EQ(SelfTimes(run, 0), self) << "seed " << seed;
