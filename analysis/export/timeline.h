@@ -27,8 +27,9 @@ class Timeline {
   // False for an event on another clock, or that is not a time. Formats with
   // several tracks keep all of them on one clock.
   bool Holds(const EventKey& key) const {
-    return (key.on_host || !key.track.empty()) &&
-           key.role != Role::kMeasurement && key.unit == unit_;
+    return key.unit == unit_ &&
+           (!key.track.empty() ||
+            (key.on_host && key.role != Role::kMeasurement));
   }
 
   // In the unit of `scale()`. A span that the timeline does not hold has its

@@ -211,6 +211,15 @@ test("an NPU's counters have tracks of their own, in cycles", needsCorpus, async
   );
 });
 
+test("a simulator's activity is drawn when it happened", needsCorpus, async (t) => {
+  const { page, report } = await openRun(t, join(CORPUS, "ethos-u/overlay/regor-kws.trace.gz"));
+  assert.ok((await paintedText(page)).includes("MAC: mac_active"));
+  const { traceEvents } = await server.api("ExportRun", { id: report.run.id, format: "chrome" });
+  const active = traceEvents.filter(({ name }) => name === "mac_active");
+  assert.ok(active.length > 1 && active.every(({ ph }) => ph === "X"));
+  assert.equal(new Set(active.map(({ ts }) => ts)).size, active.length);
+});
+
 test("recorded calls keep large integers exact", needsCorpus, async (t) => {
   const { page, report } = await openRun(t, join(CORPUS, "iree/numeric-types"));
   const { calls } = await server.api("ListCalls", { id: report.run.id });
