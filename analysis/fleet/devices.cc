@@ -253,8 +253,8 @@ void AddContacts(const v1::ListDevicesRequest& request,
           ? absl::Seconds(request.silent_after_seconds())
           : kDefaultSilence;
   std::map<std::string, v1::DeviceStatus> by_name;
-  for (const v1::DeviceStatus& status : answer->devices()) {
-    by_name[status.device()] = status;
+  for (v1::DeviceStatus& status : *answer->mutable_devices()) {
+    by_name[status.device()].Swap(&status);
   }
   for (const v1::DeviceContact& contact : contacts) {
     if (by_name.contains(contact.device()) ||

@@ -133,19 +133,34 @@ def check_against_duckdb(folder: Path, answers: list[Any]) -> None:
     report(Result("ops: worst error of a quantile", 100 * worst, "%", "at most", 1))
 
 
+def slowest_of_first(server: Server, query: Query) -> float:
+    """One of them makes the summaries, once the server has listed its runs."""
+    times = []
+    for _ in range(4):
+        times.append(seconds(lambda: server.ask(query)))
+        time.sleep(0.5)
+    return max(times)
+
+
+def best_of_five(server: Server, query: Query) -> float:
+    return min(seconds(lambda: server.ask(query)) for _ in range(5))
+
+
 def beside_duckdb(folder: Path) -> None:
     # No summary serves a matcher on `device`, and this one matches every run.
     scanned = MODEL + ',device=~"device-.*"'
     with serve(folder / "one") as server:
-        times = {"first query": seconds(lambda: server.ops(MODEL))}
-        times["from summaries"] = min(seconds(lambda: server.ops(MODEL)) for _ in range(5))
-        times["any selector"] = min(seconds(lambda: server.ops(scanned)) for _ in range(5))
+        times = {
+            "slowest after a start": slowest_of_first(server, Query("ListOperators", MODEL)),
+            "from summaries": best_of_five(server, Query("ListOperators", MODEL)),
+            "any selector": best_of_five(server, Query("ListOperators", scanned)),
+        }
         answers = [server.ops(MODEL), server.ops(scanned)]
         report(Result("ops: server's peak memory", server.peak_megabytes(), "MB", "at most", 200))
     check_against_duckdb(folder, answers)
     rival = duckdb_milliseconds(folder, f"SELECT {QUANTILES} FROM events GROUP BY event")
     for name, ours in times.items():
-        target = 0.2 if name == "first query" else 0.1
+        target = 0.2 if name == "slowest after a start" else 0.1
         name = f"ops, 30M events, {name}"
         report(Result(name, 1e3 * ours, "ms", "at most", target, "DuckDB", rival))
     query = f"SELECT {QUANTILES} FROM events WHERE ranked GROUP BY instruction"
@@ -207,12 +222,12 @@ def beside_a_smaller_store(folder: Path) -> None:
     with serve(folder / "small") as small, serve(folder / "large") as large:
         servers = [small, large]
         first = queries["ops of a model"]
-        cold = [1e3 * seconds(lambda: small.ask(first)), 1e3 * seconds(lambda: large.ask(first))]
-        report_growth("ops of a model, first query", cold, 0)
+        cold = [1e3 * slowest_of_first(server, first) for server in servers]
+        report_growth("ops of a model, slowest after a start", cold, 0)
         for name, query in queries.items():
             report_growth(name, medians(servers, query, lambda _: None), 2)
         for name in ("ops of a model", "trend of a model", "overview of a model"):
-            report_growth(f"{name} after a push", medians(servers, queries[name], push_one), 2)
+            report_growth(f"{name} after a push", medians(servers, queries[name], push_one), 0)
         abandon_a_scan(large)
         report(
             Result("server's peak memory, 300M events", large.peak_megabytes(), "MB", "at most", 0)

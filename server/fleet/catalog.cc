@@ -97,6 +97,17 @@ absl::Status ListWhileAlive(
   return going;
 }
 
+void Catalog::Start() {
+  starting_ = true;
+  starter_ = std::async(std::launch::async, [this] {
+    // A failure is met again by the next caller, who can report it.
+    Select({}, [this] {
+      return stopping_ ? absl::CancelledError() : absl::OkStatus();
+    }).IgnoreError();
+    starting_ = false;
+  });
+}
+
 void Catalog::Note(Sequence sequence, const v1::Run& run, Entry* entry) {
   const BuildDates dates = BuildDates::Of(run);
   entry->revision = ++changes_;

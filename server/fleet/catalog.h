@@ -1,9 +1,11 @@
 #ifndef FLEETPROF_SERVER_FLEET_CATALOG_H_
 #define FLEETPROF_SERVER_FLEET_CATALOG_H_
 
+#include <atomic>
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <map>
 #include <mutex>
 #include <set>
@@ -74,6 +76,13 @@ class Catalog {
   };
 
   explicit Catalog(RunStore& store) : store_(store) {}
+  ~Catalog() { stopping_ = true; }
+
+  // Lists the store on a thread of its own, so that the first caller need not.
+  // Call it at most once, before any other method.
+  void Start();
+  // True while that goes on, and Select would wait for it.
+  bool starting() const { return starting_; }
 
   // Catches up with the store first. If that is cut short, the next call goes
   // on from there.
@@ -93,12 +102,16 @@ class Catalog {
   void Note(Sequence sequence, const v1::Run& run, Entry* entry);
 
   RunStore& store_;
-  std::timed_mutex mu_;  // Guards the rest. A waiting caller can give up.
+  std::timed_mutex mu_;  // Guards the next five. A waiting caller can give up.
   Entries entries_;
   Sequence newest_ = 0;
   uint64_t edit_mark_ = 0;
   uint64_t changes_ = 0;  // Numbers generations and revisions.
   uint64_t last_edit_ = 0;
+
+  std::atomic<bool> starting_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::future<void> starter_;  // Last, so that it is joined first.
 };
 
 // As RunStore::List, oldest first, for as long as `alive` allows.

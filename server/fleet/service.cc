@@ -35,7 +35,7 @@ absl::StatusOr<Survey> SurveyStore(Summaries& summaries,
 
 // What the RPCs share.
 struct Fleet {
-  explicit Fleet(RunStore& runs) : store(runs) {}
+  explicit Fleet(RunStore& runs) : store(runs) { summaries.catalog().Start(); }
 
   std::shared_ptr<SurveyCache> NewSurveyCache(const Selector& selector) {
     return std::make_shared<SurveyCache>(

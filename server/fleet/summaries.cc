@@ -124,7 +124,7 @@ absl::StatusOr<OperatorPools> Summaries::PoolOperators(
     const AliveCheck& alive) {
   const std::optional<std::string> variant = VariantOf(filter.selector);
   const auto& splits = request.split_by();
-  if (!variant ||
+  if (!variant || catalog_.starting() ||
       !std::all_of(splits.begin(), splits.end(), [](const std::string& label) {
         return label == "method" || IsCohortLabel(label);
       })) {
