@@ -23,8 +23,16 @@ def shared_flags() -> list[str]:
         words = shlex.split(unit["command"].replace("-isystem ", "-isystem"))
         flags |= dict.fromkeys(w for w in words if w.startswith(("-I", "-isystem", "-D")))
     del flags["-DNDEBUG"]
-    # RapidJSON 1.1 has a template that is never used and does not compile.
-    return ["-std=c++20", "-pthread", "-w", "-fdelayed-template-parsing", *flags]
+    return ["-std=c++20", "-pthread", "-w", *flags, *mend_rapidjson()]
+
+
+def mend_rapidjson() -> list[str]:
+    """Hides a member of RapidJSON 1.1 that is never used and that Clang refuses."""
+    lines = Path("/usr/include/rapidjson/document.h").read_text().splitlines(keepends=True)
+    copy = BUILD / "tidy" / "rapidjson" / "document.h"
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    copy.write_text("".join(line for line in lines if "length = rhs.length;" not in line))
+    return [f"-isystem{BUILD}/tidy", "-iquote/usr/include/rapidjson"]
 
 
 def precompile(flags: list[str]) -> Path:

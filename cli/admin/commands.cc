@@ -172,7 +172,7 @@ void AddRestore(Command& parent) {
       "restore", "Make a data folder from a backup",
       "fleetprof admin restore /backups/monday --data /var/lib/fleetprof");
   auto& backup = command.Own<std::string>();
-  auto& data = command.Own<std::string>(ServerOptions().data);
+  auto& data = command.Own<ServerOptions>().data;
   command.Add("BACKUP", &backup, "A folder that `admin backup` wrote")
       .Required();
   command.Add("--data", &data, "The data folder to make; new or empty")
