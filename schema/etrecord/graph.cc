@@ -62,6 +62,7 @@ std::vector<std::string> SourceFrames(absl::string_view traceback) {
 class NodeFinder
     : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, NodeFinder> {
  public:
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
   bool StartObject() {
     open_.emplace_back();
     return open_.size() <= kMaxNesting;
@@ -106,6 +107,7 @@ class NodeFinder
     open_.pop_back();
     return true;
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   NodesByHandle TakeNodes() { return std::move(nodes_); }
 
