@@ -1,6 +1,7 @@
 #include "analysis/report/report.h"
 
 #include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <map>
 #include <numeric>
 #include <string>
@@ -24,7 +25,7 @@ namespace {
 // Summarizes raw values, and sorts them.
 void Describe(std::vector<double>& samples, Scale scale,
               v1::EventStatistics* out) {
-  std::sort(samples.begin(), samples.end());
+  boost::sort::pdqsort_branchless(samples.begin(), samples.end());
   const double total = std::accumulate(samples.begin(), samples.end(), 0.0);
   out->set_unit(scale.unit);
   out->set_count(samples.size());
