@@ -71,6 +71,8 @@ async function measureViews(page, server) {
     devices: "devices",
     device: "device?name=type-a-2",
   };
+  // The server has 100,000 runs to catch up on, which it does once.
+  report("first view after all runs came at once", await timeToDraw(page, server.url), 0);
   for (const [name, view] of Object.entries(views)) {
     const times = [];
     for (let i = 0; i < LOADS; ++i) {

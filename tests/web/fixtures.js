@@ -13,9 +13,10 @@ export const needsCorpus = {
     `no corpus at ${CORPUS}; set FLEETPROF_CORPUS`,
 };
 
-export const browser = await launchBrowser();
+const browser = await launchBrowser();
 export const fleet = await new Server().start();
-after(() => Promise.all([browser.close(), fleet.remove()]));
+export const files = await new Server().start(); // Takes single files, apart from the fleet.
+after(() => Promise.all([browser.close(), fleet.remove(), files.remove()]));
 
 await fleet.simulate({
   models: 2,

@@ -2,12 +2,19 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
-import { assertShows, DUMP, figure, needsCorpus, open, region, rowsOf, visit } from "./fixtures.js";
-import { CORPUS, drawn, SAMPLES, Server } from "./harness.js";
-
-const server = await new Server().start();
-after(() => server.remove());
+import { test } from "node:test";
+import {
+  assertShows,
+  DUMP,
+  figure,
+  files as server,
+  needsCorpus,
+  open,
+  region,
+  rowsOf,
+  visit,
+} from "./fixtures.js";
+import { CORPUS, drawn, SAMPLES } from "./harness.js";
 
 async function openRun(t, file, ...attachments) {
   const id = await server.push(file, ...attachments.flatMap((path) => ["--attach", path]));
@@ -184,12 +191,12 @@ test("allocations are listed", needsCorpus, async (t) => {
 });
 
 test("wrong outputs are announced and listed", needsCorpus, async (t) => {
-  const files = [
+  const paths = [
     "etdump/mlp_debug_outputs_indexed.etdp",
     "etdump/mlp_debug_outputs_indexed.debug.bin",
     "bundled/mlp_wrong.bpte",
   ];
-  const { page, report } = await openRun(t, ...files.map((path) => join(CORPUS, path)));
+  const { page, report } = await openRun(t, ...paths.map((path) => join(CORPUS, path)));
   assert.match(await page.getByRole("alert").innerText(), /Its outputs are wrong/);
   const failures = async () =>
     (await rowsOf(page, "Checked values")).map((row) => row.Result.includes("Failed"));

@@ -1,5 +1,4 @@
 // One process, so that the tests share a browser and a simulated fleet.
-import "./logic_test.js";
 import "./fleet_test.js";
 import "./run_test.js";
 import "./states_test.js";
