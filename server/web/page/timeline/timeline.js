@@ -301,6 +301,8 @@ export class Timeline {
     this.#frame.scroll = this.#scroller.scrollTop;
     this.#painter.paint(this.#frame);
     const { from, to } = this.#frame;
-    this.#shown.textContent = `${quantity(Math.round(to - from), this.#unit)} of ${quantity(this.#tracks.end, this.#unit)}`;
+    const shown = `${quantity(Math.round(to - from), this.#unit)} of ${quantity(this.#tracks.end, this.#unit)}`;
+    // Writing even the same text would lay the page out again in each frame.
+    if (this.#shown.textContent !== shown) this.#shown.textContent = shown;
   }
 }
