@@ -127,10 +127,12 @@ std::string Gzip(absl::string_view data) {
 }
 
 std::string ZstdCompress(absl::string_view data, int level) {
-  std::string packed(ZSTD_compressBound(data.size()), '\0');
-  packed.resize(ZSTD_compress(packed.data(), packed.size(), data.data(),
-                              data.size(), level));
-  return packed;
+  // Most of the room is never written, and so takes no memory.
+  const size_t room = ZSTD_compressBound(data.size());
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+  const auto packed = std::make_unique_for_overwrite<char[]>(room);
+  return {packed.get(),
+          ZSTD_compress(packed.get(), room, data.data(), data.size(), level)};
 }
 
 absl::StatusOr<std::string> ZstdDecompress(absl::string_view data,

@@ -18,8 +18,8 @@ namespace fleetprof {
 namespace {
 
 constexpr uint64_t kPieceBytes = 256 * kKiB;
-// Splitting takes memory of about three times the dump.
-constexpr uint64_t kMaxSplitBytes = 3 * kMiB;
+// Splitting takes memory of about twice the dump.
+constexpr uint64_t kMaxSplitBytes = 2 * kMiB;
 constexpr uint64_t kHeadBytes = 16;
 
 // Nothing if the payload must travel whole.
@@ -29,12 +29,15 @@ absl::StatusOr<std::optional<SplitDump>> ReadSplit(spool::Extent payload) {
   RETURN_IF_ERROR(ToStatus(payload.file->Read(
       payload.offset, std::min(payload.size, kHeadBytes), &dump)));
   if (!kEtDumpFormat.recognises(dump)) return std::nullopt;
+  dump.reserve(payload.size + payload.size / 4);  // With the table of offsets.
   RETURN_IF_ERROR(
       ToStatus(payload.file->Read(payload.offset, payload.size, &dump)));
   // If it is damaged, the server says how.
-  const absl::StatusOr<Trace> trace = kEtDumpFormat.read(dump, {});
+  absl::StatusOr<Trace> trace = kEtDumpFormat.read(dump, {});
   if (!trace.ok()) return std::nullopt;
-  return TakeOutStamps(dump, trace->time_offsets);
+  const std::vector<TimeOffsets> offsets = std::move(trace->time_offsets);
+  *trace = {};  // Its memory serves again.
+  return TakeOutStamps(std::move(dump), offsets);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "base/status.h"
@@ -20,6 +21,7 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr size_t kStampBytes = sizeof(uint64_t);
 constexpr size_t kOffsetBytes = sizeof(uint32_t);
+constexpr size_t kUsualVarint = 3;
 constexpr size_t kLongestVarint = 10;
 
 template <typename Number>
@@ -38,7 +40,7 @@ uint64_t Distance(uint64_t from, uint64_t to) {
 // Spans come as start, end, start, end. A span starts close to the end of the
 // one before or, if it encloses that one, starts and ends close to it; so one
 // of the two stamps before is nearly always near.
-std::optional<SplitDump> TakeOutStamps(absl::string_view dump,
+std::optional<SplitDump> TakeOutStamps(std::string dump,
                                        absl::Span<const TimeOffsets> offsets) {
   std::vector<uint32_t> table;
   table.reserve(2 * offsets.size() + 1);
@@ -49,29 +51,31 @@ std::optional<SplitDump> TakeOutStamps(absl::string_view dump,
   const size_t size = dump.size() + (table.size() + 1) * kOffsetBytes;
   if (table.empty() || size > kMaxSkeletonBytes) return std::nullopt;
 
-  SplitDump split;
-  split.skeleton.reserve(size);
-  split.skeleton.append(dump.data(), dump.size());
-  split.stamps.resize(table.size() * kLongestVarint);
-  auto* const first = reinterpret_cast<uint8_t*>(split.stamps.data());
-  uint8_t* out = first;
+  std::string stamps;
+  stamps.reserve(table.size() * kUsualVarint);
+  std::array<uint8_t, kLongestVarint> varint = {};
   std::array<uint64_t, 2> before = {};
   for (const uint32_t offset : table) {
     if (offset + kStampBytes > dump.size()) return std::nullopt;
     const auto stamp = Load<uint64_t>(dump.data() + offset);
-    std::memset(split.skeleton.data() + offset, 0, kStampBytes);
     const uint64_t from_last = Distance(before[0], stamp);
     const uint64_t nearest = std::min(from_last, Distance(before[1], stamp));
     if (nearest >> 63 != 0) return std::nullopt;
-    out = google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(
-        nearest << 1 | (nearest == from_last ? 0 : 1), out);
+    const uint8_t* const end =
+        google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(
+            nearest << 1 | (nearest == from_last ? 0 : 1), varint.data());
+    stamps.append(reinterpret_cast<const char*>(varint.data()),
+                  end - varint.data());
     before = {stamp, before[0]};
   }
-  split.stamps.resize(out - first);
+  // Only now, since stamps may overlap.
+  for (const uint32_t offset : table) {
+    std::memset(dump.data() + offset, 0, kStampBytes);
+  }
   table.push_back(static_cast<uint32_t>(table.size()));
-  split.skeleton.append(reinterpret_cast<const char*>(table.data()),
-                        table.size() * kOffsetBytes);
-  return split;
+  dump.append(reinterpret_cast<const char*>(table.data()),
+              table.size() * kOffsetBytes);
+  return SplitDump{std::move(dump), std::move(stamps)};
 }
 
 absl::StatusOr<std::string> PutInStamps(absl::string_view skeleton,

@@ -23,8 +23,9 @@ struct SplitDump {
 };
 
 // Nothing if the dump has no stamps, if they are outside it or absurdly far
-// apart, or if the skeleton would be too large.
-std::optional<SplitDump> TakeOutStamps(absl::string_view dump,
+// apart, or if the skeleton would be too large. `dump` becomes the skeleton,
+// with no copy if it has the capacity.
+std::optional<SplitDump> TakeOutStamps(std::string dump,
                                        absl::Span<const TimeOffsets> offsets);
 
 // Exactly the dump that was split. INVALID_ARGUMENT if the parts do not fit.

@@ -365,6 +365,21 @@ TEST(LedgerTest, DoesNotGrowWithAFileThatIsOverwritten) {
   EXPECT_EQ(ledger.Find("dump")->stamp, 3000);
 }
 
+TEST(LedgerTest, ReadsFormat1) {
+  SimulatedDisk disk;
+  ASSERT_DONE(disk.MakeFolders("/state"));
+  std::string& record = disk.Content("/state/taken");
+  // The SHA-256 of "abc" starts with these digits.
+  for (const uint64_t field : {0xba7816bf8f01cfeaULL, 1ULL, 2ULL}) {
+    PutLittleEndian(field, &record);
+  }
+  PutLittleEndian(Crc32(record), &record);
+  ASSERT_OK_AND_ASSIGN(Ledger ledger, Ledger::Open(&disk, "/state"));
+  ASSERT_NE(ledger.Find("abc"), nullptr);
+  EXPECT_EQ(ledger.Find("abc")->stamp, 1);
+  EXPECT_EQ(ledger.Find("abc")->content, 2);
+}
+
 TEST(BackOffTest, DoublesUpToTheLongestAndIsSpread) {
   EXPECT_EQ(BackOff({}, 1, 0), absl::Milliseconds(100));
   EXPECT_EQ(BackOff({}, 1, 1), absl::Milliseconds(200));
