@@ -17,6 +17,7 @@ constexpr size_t kStackWords = 2048;
 alignas(8) uint32_t stack[kStackWords];
 
 volatile uint32_t& Register(uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a register has only an address.
   return *reinterpret_cast<volatile uint32_t*>(address);
 }
 
