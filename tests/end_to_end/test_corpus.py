@@ -67,11 +67,10 @@ def test_a_loop_keeps_every_sample(corpus):
 
 def test_a_wrap_is_not_a_tick_short(corpus):
     report, expected = shown(corpus, "api_wraparound")
-    theirs = [e["max"] for e in expected["event_blocks"][0]["events"]]
-    assert theirs.count(899) == 1
-    assert [e["max"] for e in report["groups"][0]["events"]] == [
-        900 if t == 899 else t for t in theirs
-    ]
+    (theirs,) = expected["event_blocks"][0]["events"]
+    (ours,) = report["groups"][0]["events"]
+    assert theirs["raw"][-1] == 899
+    assert (ours["min"], ours["total"]) == (900, sum(theirs["raw"]) + 1)
 
 
 @pytest.mark.parametrize("name", ["api_allocations", "mlp_allocations_x3"])

@@ -70,10 +70,17 @@ def test_bytes_in_flight_are_bounded_and_given_back(tmp_path):
         def push():
             return next(client.stream("Ingest/PushStream", in_pieces(large)))
 
-        holder = client.stream("Ingest/PushStream", stalled())
-        wait_for(lambda: push().retry_delay_ms > 0)
+        # A holder that arrives during a push is itself refused, so it takes several.
+        holders = []
+
+        def is_deferred():
+            holders.append(client.stream("Ingest/PushStream", stalled()))
+            return push().retry_delay_ms > 0
+
+        wait_for(is_deferred)
         assert client.call("Ingest/Push", payload=simple()).run.id
-        holder.cancel()
+        for holder in holders:
+            holder.cancel()
         release.set()
         wait_for(lambda: push().code == 0)
 
