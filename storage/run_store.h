@@ -67,11 +67,17 @@ struct Edits {
   uint64_t mark = 0;                  // Asks for the edits after these.
 };
 
+struct TokenChanges {
+  std::map<std::string, v1::Token> tokens;  // By the SHA-256 of their secrets.
+  uint64_t mark = 0;                        // Asks for the changes after these.
+};
+
 struct StoreSize {
   uint64_t database_bytes = 0;
   uint64_t artifact_bytes = 0;
   // Both, without free pages and the log, which deleting runs does not shrink.
   uint64_t live_bytes = 0;
+  // Both are 0 if the store is on other machines.
   uint64_t free_disk_bytes = 0;
   uint64_t total_disk_bytes = 0;
 };
@@ -138,18 +144,20 @@ class RunStore {
   // Every device that sent a run or a heartbeat, sorted by name.
   virtual absl::StatusOr<std::vector<v1::DeviceContact>> Devices() = 0;
 
-  // Tokens by the SHA-256 of their secrets.
+  // Adds or revokes a token; one that is revoked stays so. ALREADY_EXISTS if
+  // another valid one has its name.
   virtual absl::Status PutToken(const std::string& sha256,
                                 const v1::Token& token) = 0;
-  virtual absl::StatusOr<std::map<std::string, v1::Token>> Tokens() = 0;
+  // What any server added or revoked since `mark`, which is 0 at first.
+  virtual absl::StatusOr<TokenChanges> TokensSince(uint64_t mark) = 0;
 
   // Deletes runs. Those that are gone already are passed over.
   virtual absl::Status Delete(const std::vector<Sequence>& runs) = 0;
   // Removes what no run uses any longer, and devices without runs that were
   // last seen before `forget_before`, and gives the disk space back.
   virtual absl::Status Reclaim(absl::Time forget_before) = 0;
-  // Copies a snapshot to a missing or empty folder, which then opens as a
-  // store. Gives the number of runs in it.
+  // Copies the runs that are stored now to a missing or empty folder, which
+  // then opens as a SQLite store. Gives the number of runs in it.
   virtual absl::StatusOr<int64_t> BackUp(const std::string& folder) = 0;
   // What is wrong with the engine's own tables and indexes.
   virtual absl::StatusOr<std::vector<std::string>> CheckIndex() = 0;

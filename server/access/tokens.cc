@@ -15,6 +15,8 @@
 namespace fleetprof {
 namespace {
 
+constexpr absl::Duration kLoadPause = absl::Milliseconds(5);
+
 absl::Status ValidateToken(const v1::Token& token) {
   if (token.name().empty() || token.name().size() > kMaxLabelValueBytes ||
       token.device().size() > kMaxLabelValueBytes) {
@@ -39,14 +41,22 @@ std::string RoleName(v1::Token::Role role) {
 }
 
 absl::Status Tokens::Load() {
-  ASSIGN_OR_RETURN(const auto stored, store_.Tokens());
-  for (const auto& [sha256, token] : stored) Remember(sha256, token);
+  const absl::MutexLock lock(&load_mu_);
+  return LoadChanges();
+}
+
+absl::Status Tokens::LoadChanges() {
+  next_load_ = absl::Now() + kLoadPause;
+  ASSIGN_OR_RETURN(const TokenChanges changes, store_.TokensSince(mark_));
+  for (const auto& [sha256, token] : changes.tokens) Remember(sha256, token);
+  mark_ = changes.mark;
   return absl::OkStatus();
 }
 
 void Tokens::Remember(const std::string& sha256, const v1::Token& token) {
   const absl::MutexLock lock(&mu_);
   Entry& entry = by_hash_[sha256];
+  if (entry.token.has_revoke_time()) return;  // This is older news.
   entry.token = token;
   if (entry.revoked == nullptr) {
     entry.revoked = std::make_shared<std::atomic<bool>>();
@@ -67,10 +77,6 @@ std::optional<std::pair<std::string, v1::Token>> Tokens::Named(
 
 absl::StatusOr<v1::CreateTokenResponse> Tokens::Create(v1::Token token) {
   RETURN_IF_ERROR(ValidateToken(token));
-  const absl::MutexLock lock(&change_mu_);
-  if (Named(token.name())) {
-    return absl::AlreadyExistsError("there is a token named " + token.name());
-  }
   token.clear_revoke_time();
   *token.mutable_create_time() = ToTimestamp(absl::Now());
   // With 256 random bits, a plain hash is as good as a slow one.
@@ -86,7 +92,7 @@ absl::StatusOr<v1::CreateTokenResponse> Tokens::Create(v1::Token token) {
 }
 
 absl::StatusOr<v1::Token> Tokens::Revoke(const std::string& name) {
-  const absl::MutexLock lock(&change_mu_);
+  RETURN_IF_ERROR(Load());
   auto named = Named(name);
   if (!named) return absl::NotFoundError("no valid token is named " + name);
   auto& [sha256, token] = *named;
@@ -98,6 +104,7 @@ absl::StatusOr<v1::Token> Tokens::Revoke(const std::string& name) {
 }
 
 v1::ListTokensResponse Tokens::List() {
+  Load().IgnoreError();  // What is known is still worth showing.
   v1::ListTokensResponse response;
   const absl::MutexLock lock(&mu_);
   for (const auto& [sha256, entry] : by_hash_) {
@@ -119,6 +126,17 @@ bool Tokens::InUse() {
 
 std::optional<Tokens::Entry> Tokens::Find(absl::string_view secret) {
   const std::string sha256 = Sha256Hex(secret);
+  if (std::optional<Entry> entry = Known(sha256)) return entry;
+  // Another server may just have made it. Wrong tokens must not queue up for
+  // the store, so few calls get to ask.
+  if (load_mu_.TryLock()) {
+    if (absl::Now() >= next_load_) LoadChanges().IgnoreError();
+    load_mu_.Unlock();
+  }
+  return Known(sha256);
+}
+
+std::optional<Tokens::Entry> Tokens::Known(const std::string& sha256) {
   const absl::MutexLock lock(&mu_);
   const auto found = by_hash_.find(sha256);
   if (found == by_hash_.end()) return std::nullopt;

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "fleetprof/v1/admin.pb.h"
 #include "storage/run_store.h"
 
@@ -24,12 +25,13 @@ class Tokens {
   };
 
   explicit Tokens(RunStore& store) : store_(store) {}
-  absl::Status Load() ABSL_LOCKS_EXCLUDED(mu_);
+  // Takes in what any server has changed. Call it at the start, and often.
+  absl::Status Load() ABSL_LOCKS_EXCLUDED(load_mu_, mu_);
 
   absl::StatusOr<v1::CreateTokenResponse> Create(v1::Token token)
-      ABSL_LOCKS_EXCLUDED(change_mu_, mu_);
+      ABSL_LOCKS_EXCLUDED(load_mu_, mu_);
   absl::StatusOr<v1::Token> Revoke(const std::string& name)
-      ABSL_LOCKS_EXCLUDED(change_mu_, mu_);
+      ABSL_LOCKS_EXCLUDED(load_mu_, mu_);
   v1::ListTokensResponse List() ABSL_LOCKS_EXCLUDED(mu_);
 
   // True once a token was ever made. Revoking the last does not open the door.
@@ -37,6 +39,8 @@ class Tokens {
   std::optional<Entry> Find(absl::string_view secret) ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
+  absl::Status LoadChanges() ABSL_EXCLUSIVE_LOCKS_REQUIRED(load_mu_);
+  std::optional<Entry> Known(const std::string& sha256) ABSL_LOCKS_EXCLUDED(mu_);
   // The hash and record of the valid token with that name.
   std::optional<std::pair<std::string, v1::Token>> Named(
       const std::string& name) ABSL_LOCKS_EXCLUDED(mu_);
@@ -44,7 +48,9 @@ class Tokens {
       ABSL_LOCKS_EXCLUDED(mu_);
 
   RunStore& store_;
-  absl::Mutex change_mu_ ABSL_ACQUIRED_BEFORE(mu_);  // Held across a write.
+  absl::Mutex load_mu_ ABSL_ACQUIRED_BEFORE(mu_);  // Held across a read.
+  uint64_t mark_ ABSL_GUARDED_BY(load_mu_) = 0;
+  absl::Time next_load_ ABSL_GUARDED_BY(load_mu_);
   absl::Mutex mu_;
   std::map<std::string, Entry> by_hash_ ABSL_GUARDED_BY(mu_);
 };

@@ -1,2 +1,2 @@
 find_package(SQLite3 REQUIRED)
-fleetprof_library(USES storage LINKS SQLite::SQLite3)
+fleetprof_library(USES storage/sql LINKS SQLite::SQLite3)

@@ -10,69 +10,81 @@ namespace {
 // Waits are rare: only while a reader recovers or the writer resets the log.
 constexpr int kBusyTimeoutMs = 5000;
 
-// SQLite takes a null pointer for NULL.
-const char* NeverNull(absl::string_view text) {
-  return text.empty() ? "" : text.data();
+int Bind(sqlite3_stmt* statement, int index, const sql::Value& value) {
+  if (const auto* number = std::get_if<int64_t>(&value)) {
+    return sqlite3_bind_int64(statement, index, *number);
+  }
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    return sqlite3_bind_text64(statement, index, text->c_str(), text->size(),
+                               SQLITE_TRANSIENT,  // NOLINT: SQLite's own cast.
+                               SQLITE_UTF8);
+  }
+  // SQLite takes a null pointer for NULL.
+  const absl::string_view data = std::get<sql::Blob>(value).data;
+  return sqlite3_bind_blob64(statement, index, data.empty() ? "" : data.data(),
+                             data.size(), SQLITE_STATIC);
 }
 
 }  // namespace
 
-Rows::Rows(Connection* connection, const char* sql) : connection_(connection) {
-  sqlite3_stmt*& compiled = connection->statements_[sql];
-  if (compiled == nullptr) {
-    Check(sqlite3_prepare_v3(connection->handle_, sql, -1,
-                             SQLITE_PREPARE_PERSISTENT, &compiled, nullptr));
+class Connection::Cursor : public sql::Cursor {
+ public:
+  Cursor(const Connection& connection, sqlite3_stmt* statement,
+         absl::Span<const sql::Value> values, size_t width)
+      : connection_(connection),
+        statement_(statement),
+        values_(values),
+        width_(width) {
+    BindNext();
   }
-  statement_ = compiled;
-}
+  ~Cursor() override { sqlite3_reset(statement_); }
 
-Rows::~Rows() { sqlite3_reset(statement_); }
+  bool Next(absl::Status* failure) override {
+    while (code_ == SQLITE_OK || code_ == SQLITE_ROW) {
+      code_ = sqlite3_step(statement_);
+      if (code_ == SQLITE_ROW) return true;
+      if (code_ == SQLITE_DONE && !values_.empty()) BindNext();
+    }
+    if (code_ != SQLITE_DONE) failure->Update(connection_.Failure(code_));
+    return false;
+  }
 
-void Rows::Check(int code) {
-  if (code != SQLITE_OK && status_.ok()) status_ = connection_->Failure(code);
-}
+  int64_t Integer(int column) const override {
+    return sqlite3_column_int64(statement_, column);
+  }
 
-bool Rows::Next() {
-  if (!status_.ok()) return false;
-  const int code = sqlite3_step(statement_);
-  if (code != SQLITE_ROW && code != SQLITE_DONE) Check(code);
-  return code == SQLITE_ROW;
-}
+  absl::string_view Text(int column) const override {
+    const void* data = sqlite3_column_blob(statement_, column);
+    return {static_cast<const char*>(data),
+            static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+  }
 
-int64_t Rows::Integer(int column) const {
-  return sqlite3_column_int64(statement_, column);
-}
+ private:
+  void BindNext() {
+    code_ = sqlite3_reset(statement_);
+    for (size_t i = 0; i < width_ && code_ == SQLITE_OK; ++i) {
+      code_ = Bind(statement_, static_cast<int>(i + 1), values_[i]);
+    }
+    values_.remove_prefix(width_);
+  }
 
-absl::string_view Rows::Text(int column) const {
-  const void* data = sqlite3_column_blob(statement_, column);
-  return {static_cast<const char*>(data),
-          static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
-}
-
-void Rows::Bind(int index, int64_t value) {
-  Check(sqlite3_bind_int64(statement_, index, value));
-}
-
-void Rows::Bind(int index, absl::string_view text) {
-  Check(sqlite3_bind_text64(statement_, index, NeverNull(text), text.size(),
-                            SQLITE_STATIC, SQLITE_UTF8));
-}
-
-void Rows::Bind(int index, Blob blob) {
-  Check(sqlite3_bind_blob64(statement_, index, NeverNull(blob.data),
-                            blob.data.size(), SQLITE_STATIC));
-}
+  const Connection& connection_;
+  sqlite3_stmt* const statement_;
+  absl::Span<const sql::Value> values_;  // Still to be bound.
+  const size_t width_;
+  int code_ = SQLITE_OK;
+};
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
-    const std::string& path, Mode mode, const std::string& vfs) {
-  const int flags = mode == Mode::kReadOnly
+    const std::string& path, sql::Access access, const std::string& vfs) {
+  const int flags = access == sql::Access::kRead
                         ? SQLITE_OPEN_READONLY
                         : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   sqlite3* handle = nullptr;
   const int code =
       sqlite3_open_v2(path.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX,
                       vfs.empty() ? nullptr : vfs.c_str());
-  std::unique_ptr<Connection> connection(new Connection(handle, path));
+  std::unique_ptr<Connection> connection(new Connection(handle, path, access));
   if (code != SQLITE_OK) return connection->Failure(code);
   sqlite3_busy_timeout(handle, kBusyTimeoutMs);
   return connection;
@@ -83,18 +95,39 @@ Connection::~Connection() {
   sqlite3_close(handle_);
 }
 
+absl::Status Connection::Begin() {
+  return Execute(access_ == sql::Access::kRead ? "BEGIN" : "BEGIN IMMEDIATE");
+}
+
+bool Connection::RollBack() {
+  if (sqlite3_get_autocommit(handle_) == 0) Execute("ROLLBACK").IgnoreError();
+  return true;
+}
+
 absl::Status Connection::Script(const std::string& sql) {
   const int code =
       sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr);
   return code == SQLITE_OK ? absl::OkStatus() : Failure(code);
 }
 
-int64_t Connection::last_inserted() const {
-  return sqlite3_last_insert_rowid(handle_);
+sql::Rows Connection::Start(const char* sql,
+                            absl::Span<const sql::Value> values) {
+  return Run(sql, values, values.size());
 }
 
-void Connection::RollBack() {
-  if (sqlite3_get_autocommit(handle_) == 0) Execute("ROLLBACK").IgnoreError();
+sql::Rows Connection::StartAll(const char* sql, const sql::Batch& batch) {
+  return Run(sql, batch.values(), batch.width());
+}
+
+sql::Rows Connection::Run(const char* sql, absl::Span<const sql::Value> values,
+                          size_t width) {
+  sqlite3_stmt*& compiled = statements_[sql];
+  if (compiled == nullptr) {
+    const int code = sqlite3_prepare_v3(
+        handle_, sql, -1, SQLITE_PREPARE_PERSISTENT, &compiled, nullptr);
+    if (code != SQLITE_OK) return sql::Rows(Failure(code));
+  }
+  return sql::Rows(std::make_unique<Cursor>(*this, compiled, values, width));
 }
 
 absl::Status Connection::Failure(int code) const {

@@ -6,18 +6,10 @@
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/status.h"
-#include "storage/artifact_folder.h"
+#include "storage/blobs/blob_folder.h"
 #include "storage/sqlite/sqlite_store.h"
 
 namespace fleetprof::sqlite {
-namespace {
-
-absl::Status CopyDurably(const std::string& from, const std::string& to) {
-  ASSIGN_OR_RETURN(const Bytes content, Bytes::Map(from));
-  return WriteFileDurably(to, content.view());
-}
-
-}  // namespace
 
 absl::Status MakeEmptyFolder(const std::string& folder) {
   RETURN_IF_ERROR(MakeFolders(folder));
@@ -43,13 +35,14 @@ absl::Status Restore(const std::string& backup, const std::string& folder) {
   }
   RETURN_IF_ERROR(MakeEmptyFolder(folder));
   RETURN_IF_ERROR(MakeFolders(folder + "/" + kArtifactFolder));
-  const ArtifactFolder from(backup + "/" + kArtifactFolder);
-  const ArtifactFolder to(folder + "/" + kArtifactFolder);
-  for (const ArtifactFolder::File& file : from.Files()) {
-    RETURN_IF_ERROR(
-        CopyDurably(from.PathOf(file.sha256), to.PathOf(file.sha256)));
-  }
-  return CopyDurably(database, folder + "/" + kDatabaseFile);
+  BlobFolder from(backup + "/" + kArtifactFolder);
+  BlobFolder to(folder + "/" + kArtifactFolder);
+  const absl::Status copied =
+      from.List([&](const BlobName& name) { return from.CopyTo(to, name); });
+  // Not every way of moving a backup keeps an empty folder.
+  if (!absl::IsNotFound(copied)) RETURN_IF_ERROR(copied);
+  ASSIGN_OR_RETURN(const Bytes content, Bytes::Map(database));
+  return WriteFileDurably(folder + "/" + kDatabaseFile, content.view());
 }
 
 }  // namespace fleetprof::sqlite

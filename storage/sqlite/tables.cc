@@ -9,27 +9,47 @@ namespace {
 
 constexpr int64_t kApplicationId = 0x46505246;  // "FPRF"
 
-// Ids that caches are keyed by are AUTOINCREMENT, so that none is used twice.
+// docs/storage.md says what each table holds. Ids are AUTOINCREMENT, so that
+// none is used twice.
 constexpr char kVersion1[] = R"sql(
+  CREATE TABLE state (
+    id INTEGER PRIMARY KEY,
+    newest INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    edits INTEGER NOT NULL,
+    token_changes INTEGER NOT NULL,
+    row_bytes INTEGER NOT NULL,
+    blob_bytes INTEGER NOT NULL,
+    swept_us INTEGER NOT NULL
+  );
+  INSERT INTO state VALUES (1, 0, 1, 0, 0, 0, 0, 0);
   CREATE TABLE runs (
-    sequence INTEGER PRIMARY KEY AUTOINCREMENT,
+    sequence INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     received_us INTEGER NOT NULL,
     layout INTEGER NOT NULL,       -- In shared_parts.
     skeleton INTEGER NOT NULL,     -- In shared_parts, or 0.
+    bytes INTEGER NOT NULL,        -- Its share of state.row_bytes.
     labels BLOB NOT NULL,          -- 32-bit ids in label_values.
     program TEXT NOT NULL,
     content_sha256 BLOB NOT NULL,
     summary BLOB NOT NULL          -- A fleetprof.v1.Run.
   );
   CREATE INDEX runs_by_time ON runs (received_us);
+  CREATE INDEX runs_by_program ON runs (program) WHERE program != '';
   CREATE TABLE durations (sequence INTEGER PRIMARY KEY, data BLOB NOT NULL);
-  CREATE TABLE originals (sequence INTEGER PRIMARY KEY, data BLOB NOT NULL);
+  CREATE TABLE originals (
+    sequence INTEGER PRIMARY KEY,
+    blob TEXT NOT NULL,            -- Empty if the data is here.
+    data BLOB NOT NULL
+  );
   CREATE TABLE shared_parts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     sha256 TEXT NOT NULL UNIQUE,
+    blob TEXT NOT NULL,            -- Empty if the data is here.
     data BLOB NOT NULL             -- Compressed with zstd.
   );
+  CREATE TABLE part_uses (part INTEGER PRIMARY KEY, runs INTEGER NOT NULL);
   CREATE TABLE label_values (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL,
@@ -42,19 +62,29 @@ constexpr char kVersion1[] = R"sql(
     sequence INTEGER NOT NULL,
     PRIMARY KEY (label, sequence)
   ) WITHOUT ROWID;
+  CREATE TABLE artifacts (
+    sha256 TEXT PRIMARY KEY,
+    blob TEXT NOT NULL,
+    keep_until_us INTEGER NOT NULL -- Even if nothing uses it.
+  ) WITHOUT ROWID;
+  CREATE INDEX artifacts_by_time ON artifacts (keep_until_us);
   CREATE TABLE run_artifacts (
     sequence INTEGER NOT NULL,
     sha256 TEXT NOT NULL,
     PRIMARY KEY (sequence, sha256)
   ) WITHOUT ROWID;
+  CREATE INDEX run_artifacts_by_hash ON run_artifacts (sha256);
   CREATE TABLE program_artifacts (
     program TEXT NOT NULL,
     kind INTEGER NOT NULL,
     sha256 TEXT NOT NULL,
-    attached_us INTEGER NOT NULL,
+    keep_until_us INTEGER NOT NULL,
     artifact BLOB NOT NULL,        -- A fleetprof.v1.Artifact.
     PRIMARY KEY (program, kind)
   ) WITHOUT ROWID;
+  CREATE INDEX program_artifacts_by_hash ON program_artifacts (sha256);
+  CREATE TABLE blobs (name TEXT PRIMARY KEY) WITHOUT ROWID;
+  CREATE TABLE released_blobs (name TEXT PRIMARY KEY) WITHOUT ROWID;
   CREATE TABLE devices (
     device TEXT PRIMARY KEY,
     device_type TEXT NOT NULL,
@@ -63,9 +93,19 @@ constexpr char kVersion1[] = R"sql(
   ) WITHOUT ROWID;
   CREATE TABLE tokens (
     sha256 TEXT PRIMARY KEY,       -- Of the secret.
+    valid_name TEXT NOT NULL,      -- Empty once it is revoked.
+    change INTEGER NOT NULL UNIQUE,
     token BLOB NOT NULL            -- A fleetprof.v1.Token.
   ) WITHOUT ROWID;
-  CREATE TABLE write_probe (data BLOB);
+  CREATE INDEX tokens_by_name ON tokens (valid_name);
+  CREATE TABLE edits (
+    number INTEGER PRIMARY KEY,
+    first_run INTEGER NOT NULL,    -- Both are 0 for an edit of a program.
+    last_run INTEGER NOT NULL,
+    program TEXT NOT NULL
+  );
+  CREATE TABLE write_probe (data BLOB NOT NULL);
+  INSERT INTO write_probe VALUES (x'');
 )sql";
 
 constexpr std::array<const char*, 1> kSteps = {kVersion1};

@@ -1,0 +1,43 @@
+#ifndef FLEETPROF_STORAGE_BLOBS_REMOTE_BLOBS_H_
+#define FLEETPROF_STORAGE_BLOBS_REMOTE_BLOBS_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "base/limits.h"
+#include "storage/blobs/blob_store.h"
+
+namespace fleetprof {
+
+inline constexpr size_t kMaxObjectBytes = 16 * kMiB;
+
+// Small named objects across a network. Safe to call from any thread.
+class ObjectStore {
+ public:
+  virtual ~ObjectStore() = default;
+
+  // Durable after OK.
+  virtual absl::Status Put(const std::string& key, absl::string_view data) = 0;
+  // NOT_FOUND if there is no such object.
+  virtual absl::StatusOr<std::string> Get(const std::string& key) = 0;
+  // OK if there is no such object.
+  virtual absl::Status Delete(const std::string& key) = 0;
+  // Some of the keys that follow `after`, sorted. None at the end.
+  virtual absl::StatusOr<std::vector<std::string>> Keys(
+      const std::string& after) = 0;
+  // Whether it can be reached, and is the one that was opened.
+  virtual absl::Status Probe() = 0;
+};
+
+// Keeps each blob as the objects NAME.0, NAME.1 and so on. What was read lately
+// is kept in nameless files in the folder `scratch`.
+std::unique_ptr<BlobStore> NewRemoteBlobs(std::unique_ptr<ObjectStore> objects,
+                                          std::string scratch);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_STORAGE_BLOBS_REMOTE_BLOBS_H_

@@ -1,0 +1,150 @@
+#include "storage/sql/committer.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "base/hash.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/status.h"
+
+namespace fleetprof::sql {
+namespace {
+
+// How often a store that cannot write tries whether it can again.
+constexpr absl::Duration kProbeInterval = absl::Milliseconds(500);
+constexpr size_t kProbeBytes = 256 * kKiB;
+// Of one transaction, which other servers wait for.
+constexpr size_t kMaxRuns = 1024;
+constexpr size_t kMaxBytes = 32 * kMiB;
+
+// Writes about as much as a run does. Duplicates write next to nothing, so they
+// cannot show that writing works again.
+absl::Status Probe(Connection& connection) {
+  std::string data;  // New bytes, since SQLite skips a write of the same ones.
+  while (data.size() < kProbeBytes) data += RandomId();
+  return connection.Execute("UPDATE write_probe SET data = ?1", Blob{data});
+}
+
+}  // namespace
+
+Committer::Committer(Connector connect,
+                     std::function<void(absl::Duration)> on_commit)
+    : connection_(std::move(connect), 1),
+      on_commit_(std::move(on_commit)),
+      thread_([this] { Loop(); }) {}
+
+Committer::~Committer() {
+  {
+    const absl::MutexLock lock(&mu_);
+    stopping_ = true;
+    queued_.Signal();
+  }
+  thread_.join();
+}
+
+void Committer::Submit(Arrival arrival) {
+  const absl::MutexLock lock(&mu_);
+  arrivals_.push_back(std::move(arrival));
+  queued_.Signal();
+}
+
+absl::Status Committer::Run(Write write, Afterwards afterwards) {
+  Job job = {std::move(write), std::move(afterwards)};
+  std::future<absl::Status> finished = job.promise.get_future();
+  {
+    const absl::MutexLock lock(&mu_);
+    jobs_.push_back(std::move(job));
+    queued_.Signal();
+  }
+  return finished.get();
+}
+
+void Committer::WaitForRuns(Sequence after, absl::Time deadline) {
+  const absl::MutexLock lock(&mu_);
+  while (newest_ <= after && !committed_.WaitWithDeadline(&mu_, deadline)) {
+  }
+}
+
+absl::Status Committer::Health() {
+  const absl::MutexLock lock(&mu_);
+  return health_;
+}
+
+Committer::Work Committer::TakeWork() {
+  Work work = {.jobs = std::exchange(jobs_, {})};
+  work.arrivals.reserve(std::min(arrivals_.size(), kMaxRuns));
+  size_t bytes = 0;
+  while (!arrivals_.empty() && work.arrivals.size() < kMaxRuns &&
+         bytes < kMaxBytes) {
+    const EncodedRun& run =
+        work.arrivals.emplace_back(std::move(arrivals_.front())).encoded;
+    arrivals_.pop_front();
+    bytes += run.run.ByteSizeLong() + run.durations.size() + run.original.size();
+  }
+  return work;
+}
+
+absl::StatusOr<Sequence> Committer::Commit(Connection& connection, Work& work) {
+  ASSIGN_OR_RETURN(const State state, State::Read(connection));
+  Transaction transaction(connection, state);
+  if (work.empty()) RETURN_IF_ERROR(Probe(connection));
+  RETURN_IF_ERROR(PutRuns(transaction, absl::MakeSpan(work.arrivals)));
+  for (const Job& job : work.jobs) RETURN_IF_ERROR(job.write(transaction));
+  RETURN_IF_ERROR(transaction.Flush());
+  RETURN_IF_ERROR(connection.Commit());
+  return transaction.state().newest;
+}
+
+absl::Status Committer::Do(Work& work) {
+  const absl::Time start = absl::Now();
+  const absl::StatusOr<Pool::Lease> connection = connection_.Begin();
+  const absl::StatusOr<Sequence> newest =
+      connection.ok() ? Commit(**connection, work) : connection.status();
+  absl::Status status =
+      AsUnavailable(About("the store cannot write", newest.status()));
+  if (status.ok() && on_commit_) on_commit_(absl::Now() - start);
+  {
+    const absl::MutexLock lock(&mu_);
+    if (!status.ok() && health_.ok()) {
+      LogError("writes fail", {{"reason", status.message()}});
+    }
+    if (status.ok() && work.empty()) LogInfo("writes work again");
+    if (!status.ok() || work.empty()) health_ = status;
+    newest_ = newest.value_or(newest_);
+    committed_.SignalAll();
+  }
+  for (Arrival& arrival : work.arrivals) {
+    if (!status.ok()) arrival.result = status;
+    arrival.promise.set_value(std::move(arrival.result));
+  }
+  for (Job& job : work.jobs) {
+    job.promise.set_value(
+        status.ok() && job.afterwards ? job.afterwards(**connection) : status);
+  }
+  return status;
+}
+
+void Committer::Loop() {
+  absl::Time next_probe = absl::InfiniteFuture();
+  bool probed = false;  // Work gets a turn between any two probes.
+  while (true) {
+    Work work;
+    {
+      const absl::MutexLock lock(&mu_);
+      while (arrivals_.empty() && jobs_.empty() && !stopping_ &&
+             !queued_.WaitWithDeadline(&mu_, next_probe)) {
+      }
+      if (arrivals_.empty() && jobs_.empty() && stopping_) return;
+      if (probed || absl::Now() < next_probe) work = TakeWork();
+    }
+    probed = work.empty();
+    const bool failed = !Do(work).ok();
+    if (probed) next_probe = absl::InfiniteFuture();
+    if (failed) next_probe = std::min(next_probe, absl::Now() + kProbeInterval);
+  }
+}
+
+}  // namespace fleetprof::sql

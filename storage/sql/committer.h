@@ -1,0 +1,80 @@
+#ifndef FLEETPROF_STORAGE_SQL_COMMITTER_H_
+#define FLEETPROF_STORAGE_SQL_COMMITTER_H_
+
+#include <deque>
+#include <functional>
+#include <future>
+#include <thread>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "storage/run_store.h"
+#include "storage/sql/pool.h"
+#include "storage/sql/transaction.h"
+#include "storage/sql/writer.h"
+
+namespace fleetprof::sql {
+
+// A server's one thread that writes. Whatever queues up during one sync goes
+// into the next transaction together. Safe to call from any thread.
+class Committer {
+ public:
+  // A failure undoes the whole transaction. A write that refuses its input
+  // therefore does so before it changes anything, and keeps that to itself.
+  using Write = std::function<absl::Status(Transaction&)>;
+  using Afterwards = std::function<absl::Status(Connection&)>;
+
+  // `on_commit` is told how long each transaction took, and may be empty.
+  Committer(Connector connect, std::function<void(absl::Duration)> on_commit);
+  // Finishes what is queued.
+  ~Committer();
+
+  // The arrival's promise is kept once its transaction has ended.
+  void Submit(Arrival arrival) ABSL_LOCKS_EXCLUDED(mu_);
+  // Waits for `write` to be durable, and then for `afterwards`, which has the
+  // writing connection outside any transaction.
+  absl::Status Run(Write write, Afterwards afterwards = nullptr)
+      ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Waits until this server has committed a run past `after`, or `deadline`.
+  void WaitForRuns(Sequence after, absl::Time deadline)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Status Health() ABSL_LOCKS_EXCLUDED(mu_);
+
+ private:
+  struct Job {
+    Write write;
+    Afterwards afterwards;
+    std::promise<absl::Status> promise;
+  };
+  struct Work {
+    bool empty() const { return arrivals.empty() && jobs.empty(); }
+
+    std::vector<Arrival> arrivals;
+    std::vector<Job> jobs;
+  };
+
+  void Loop() ABSL_LOCKS_EXCLUDED(mu_);
+  Work TakeWork() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  // Gives the newest run's number.
+  static absl::StatusOr<Sequence> Commit(Connection& connection, Work& work);
+  absl::Status Do(Work& work) ABSL_LOCKS_EXCLUDED(mu_);
+
+  Pool connection_;
+  const std::function<void(absl::Duration)> on_commit_;
+
+  absl::Mutex mu_;
+  absl::CondVar queued_;
+  absl::CondVar committed_;
+  std::deque<Arrival> arrivals_ ABSL_GUARDED_BY(mu_);
+  std::vector<Job> jobs_ ABSL_GUARDED_BY(mu_);
+  bool stopping_ ABSL_GUARDED_BY(mu_) = false;
+  absl::Status health_ ABSL_GUARDED_BY(mu_);
+  Sequence newest_ ABSL_GUARDED_BY(mu_) = 0;
+  std::thread thread_;
+};
+
+}  // namespace fleetprof::sql
+
+#endif  // FLEETPROF_STORAGE_SQL_COMMITTER_H_

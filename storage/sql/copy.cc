@@ -1,0 +1,191 @@
+#include "storage/sql/copy.h"
+
+#include <algorithm>
+#include <future>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "base/hash.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "storage/encoded_run.h"
+
+namespace fleetprof::sql {
+namespace {
+
+// How much is on its way to the other store at once.
+constexpr size_t kPageRuns = 256;
+constexpr size_t kPageBytes = 64 * kMiB;
+
+bool HasArtifactsOf(const v1::Run& copy, const v1::Run& run) {
+  const auto& own = copy.artifacts();
+  return std::all_of(
+      run.artifacts().begin(), run.artifacts().end(), [&](const auto& wanted) {
+        return std::any_of(own.begin(), own.end(), [&](const auto& artifact) {
+          return artifact.sha256() == wanted.sha256();
+        });
+      });
+}
+
+class Copier {
+ public:
+  using Report = std::function<absl::Status(const CopyProgress&)>;
+
+  Copier(Store& from, Store& to, const Report& report)
+      : from_(from), to_(to), report_(report) {}
+
+  absl::StatusOr<CopyProgress> Run() {
+    RETURN_IF_ERROR(
+        from_.List({}, Order::kOldestFirst, [&](Sequence run, const v1::Run&) {
+          newest_ = run;
+          ++progress_.runs;
+          return true;
+        }));
+    // Tokens go first: a store without any lets everyone in.
+    RETURN_IF_ERROR(CopyTokens());
+    ASSIGN_OR_RETURN(const auto served, from_.ProgramArtifacts());
+    for (const v1::Artifact& artifact : served) {
+      RETURN_IF_ERROR(CopyArtifact(artifact.sha256()));
+      RETURN_IF_ERROR(to_.Attach({artifact}, {}));
+    }
+    RETURN_IF_ERROR(ForEachRun(&Copier::CopyRun));
+    ASSIGN_OR_RETURN(const auto devices, from_.Devices());
+    RETURN_IF_ERROR(to_.RecordContacts(devices));
+
+    ASSIGN_OR_RETURN(const auto problems, to_.CheckIndex());
+    if (!problems.empty()) return absl::DataLossError("the copy: " + problems[0]);
+    artifacts_.clear();
+    for (const v1::Artifact& artifact : served) {
+      RETURN_IF_ERROR(VerifyArtifact(artifact.sha256()));
+    }
+    RETURN_IF_ERROR(ForEachRun(&Copier::VerifyRun));
+    return progress_;
+  }
+
+ private:
+  absl::Status CopyTokens() {
+    ASSIGN_OR_RETURN(const TokenChanges all, from_.TokensSince(0));
+    // A revoked token's name may have gone to a valid one.
+    for (const bool revoked : {true, false}) {
+      for (const auto& [sha256, token] : all.tokens) {
+        if (token.has_revoke_time() != revoked) continue;
+        RETURN_IF_ERROR(About("in the copy", to_.PutToken(sha256, token)));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ForEachRun(absl::Status (Copier::*step)(const v1::Run&)) {
+    for (Sequence after = 0;;) {
+      std::vector<v1::Run> page;
+      size_t bytes = 0;
+      RETURN_IF_ERROR(from_.List(
+          {.after = after, .before = newest_ + 1}, Order::kOldestFirst,
+          [&](Sequence sequence, const v1::Run& run) {
+            after = sequence;
+            page.push_back(run);
+            bytes += run.payload_bytes() + run.ByteSizeLong();
+            return page.size() < kPageRuns && bytes < kPageBytes;
+          }));
+      if (page.empty()) return absl::OkStatus();
+      for (const v1::Run& run : page) {
+        const absl::Status status = (this->*step)(run);
+        // The source may be in use, and have deleted the run meanwhile.
+        if (!status.ok() && !WasDeleted(run)) return status;
+      }
+      for (auto& put : std::exchange(puts_, {})) {
+        RETURN_IF_ERROR(About("in the copy", put.get().status()));
+        ++progress_.copied;
+      }
+      RETURN_IF_ERROR(report_(progress_));
+    }
+  }
+
+  bool WasDeleted(const v1::Run& run) {
+    const absl::StatusOr<v1::Run> found = from_.Find(run.id());
+    return found.ok() ? found->id() != run.id()
+                      : absl::IsNotFound(found.status());
+  }
+
+  absl::Status CopyArtifact(const std::string& sha256) {
+    if (artifacts_.contains(sha256)) return absl::OkStatus();
+    const absl::StatusOr<Bytes> there = to_.ReadArtifact(sha256);
+    if (!there.ok() || Sha256Hex(there->view()) != sha256) {
+      ASSIGN_OR_RETURN(const Bytes content, from_.ReadArtifact(sha256));
+      ASSIGN_OR_RETURN(const auto writer, to_.NewArtifact());
+      RETURN_IF_ERROR(writer->Append(content.view()));
+      RETURN_IF_ERROR(About("an artifact", writer->Commit(sha256)));
+    }
+    artifacts_.insert(sha256);
+    return absl::OkStatus();
+  }
+
+  absl::Status CopyRun(const v1::Run& run) {
+    for (const v1::Artifact& artifact : run.artifacts()) {
+      RETURN_IF_ERROR(CopyArtifact(artifact.sha256()));
+    }
+    const absl::StatusOr<v1::Run> there = to_.Find(run.id());
+    if (absl::IsUnavailable(there.status())) return there.status();
+    if (there.ok() && there->id() == run.id() && HasArtifactsOf(*there, run)) {
+      ++progress_.present;
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(EncodedRun encoded, from_.ReadEncoded(run.id()));
+    if (encoded.run.id() != run.id()) return absl::NotFoundError(run.id());
+    puts_.push_back(to_.Put(std::move(encoded)));
+    return absl::OkStatus();
+  }
+
+  absl::Status VerifyArtifact(const std::string& sha256) {
+    if (artifacts_.contains(sha256)) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Bytes content,
+                     About("in the copy", to_.ReadArtifact(sha256)));
+    if (Sha256Hex(content.view()) != sha256) {
+      return absl::DataLossError("the copy of the artifact " + sha256 +
+                                 " is damaged");
+    }
+    artifacts_.insert(sha256);
+    ++progress_.artifacts;
+    return absl::OkStatus();
+  }
+
+  absl::Status VerifyRun(const v1::Run& run) {
+    ASSIGN_OR_RETURN(const EncodedRun source, from_.ReadEncoded(run.id()));
+    ASSIGN_OR_RETURN(EncodedRun copy,
+                     About("in the copy", to_.ReadEncoded(run.id())));
+    if (copy.run.id() != run.id() ||
+        copy.content_sha256 != source.content_sha256 ||
+        copy.run.payload_sha256() != source.run.payload_sha256() ||
+        copy.layout.data != source.layout.data ||
+        copy.durations != source.durations) {
+      return absl::DataLossError("run " + run.id() +
+                                 " differs between the two stores");
+    }
+    RETURN_IF_ERROR(About("in the copy", PayloadOf(std::move(copy)).status()));
+    for (const v1::Artifact& artifact : run.artifacts()) {
+      RETURN_IF_ERROR(VerifyArtifact(artifact.sha256()));
+    }
+    ++progress_.verified;
+    return absl::OkStatus();
+  }
+
+  Store& from_;
+  Store& to_;
+  const Report& report_;
+  CopyProgress progress_;
+  Sequence newest_ = 0;
+  absl::flat_hash_set<std::string> artifacts_;  // Done in this phase.
+  std::vector<std::future<absl::StatusOr<PutResult>>> puts_;
+};
+
+}  // namespace
+
+absl::StatusOr<CopyProgress> Copy(
+    Store& from, Store& to,
+    const std::function<absl::Status(const CopyProgress&)>& report) {
+  return Copier(from, to, report).Run();
+}
+
+}  // namespace fleetprof::sql

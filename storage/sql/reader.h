@@ -1,0 +1,88 @@
+#ifndef FLEETPROF_STORAGE_SQL_READER_H_
+#define FLEETPROF_STORAGE_SQL_READER_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/types/span.h"
+#include "storage/encoded_run.h"
+#include "storage/run_store.h"
+#include "storage/sql/connection.h"
+
+namespace fleetprof::sql {
+
+// Decoded layouts by their id in the database. Safe to call from any thread.
+class LayoutCache {
+ public:
+  absl::StatusOr<std::shared_ptr<const LayoutIndex>> Get(Connection& connection,
+                                                         int64_t id)
+      ABSL_LOCKS_EXCLUDED(mu_);
+
+ private:
+  absl::Mutex mu_;
+  absl::flat_hash_map<int64_t, std::shared_ptr<const LayoutIndex>> layouts_
+      ABSL_GUARDED_BY(mu_);
+  size_t bytes_ ABSL_GUARDED_BY(mu_) = 0;
+};
+
+absl::StatusOr<std::string> DecompressPart(absl::string_view data);
+
+// A run as it was put, less what is in blobs.
+struct IndexedRun {
+  EncodedRun encoded;
+  std::string skeleton_blob;  // Each is empty if the index has the data.
+  std::string original_blob;
+};
+
+// The statements that read runs, on a connection that is in a transaction.
+// RunStore describes each.
+class Reader {
+ public:
+  explicit Reader(Connection& connection) : connection_(connection) {}
+
+  absl::StatusOr<v1::Run> Find(const std::string& id);
+  absl::StatusOr<IndexedRun> Read(const std::string& id);
+  absl::Status List(const RunFilter& filter, Order order,
+                    const RunListener& listener);
+  absl::Status Scan(const RunFilter& filter, LayoutCache& layouts,
+                    const RunVisitor& visitor);
+  absl::StatusOr<std::vector<std::string>> LabelValues(
+      const std::string& label, const Selector& selector);
+  absl::Status AddProgramArtifacts(v1::Run* run);
+  // Where the tables disagree with each other.
+  absl::StatusOr<std::vector<std::string>> CheckCounts();
+
+ private:
+  struct Match {
+    Sequence sequence = 0;
+    int64_t layout = 0;
+    int64_t skeleton = 0;
+    int64_t bytes = 0;
+    std::vector<uint32_t> labels;
+    v1::Run run;
+  };
+  enum class Detail { kLabelIds, kWholeRun };
+
+  // Shows each matching run to `visit`, until it gives false or fails. It may
+  // take the match's content.
+  absl::Status Walk(const RunFilter& filter, Order order, Detail detail,
+                    const std::function<absl::StatusOr<bool>(Match&)>& visit);
+  // An empty `summary` was too long for its page, and is fetched.
+  absl::Status ParseRun(absl::string_view summary, Match* match);
+  absl::Status Visit(absl::Span<const Match> matches, LayoutCache& layouts,
+                     const RunVisitor& visitor);
+
+  Connection& connection_;
+  absl::flat_hash_map<std::string, std::vector<v1::Artifact>> programs_;
+  std::vector<uint64_t> durations_;
+};
+
+}  // namespace fleetprof::sql
+
+#endif  // FLEETPROF_STORAGE_SQL_READER_H_

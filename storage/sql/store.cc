@@ -1,0 +1,349 @@
+#include "storage/sql/store.h"
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "base/status.h"
+#include "proto/values.h"
+#include "storage/layout_codec.h"
+#include "storage/sql/bulk.h"
+#include "storage/sql/catalog.h"
+#include "storage/sql/engine.h"
+#include "storage/sql/reader.h"
+#include "storage/sql/upkeep.h"
+#include "storage/sql/watch.h"
+
+namespace fleetprof::sql {
+namespace {
+
+// Connections that a server holds to a shared database, besides the writer's.
+// Scans have their own, so that slow queries never hold up a push.
+constexpr size_t kSharedScans = 8;
+constexpr size_t kSharedLookups = 4;
+constexpr size_t kRowsPerCommit = 500;
+// How soon a follower hears of a run that another server stored.
+constexpr absl::Duration kPollInterval = absl::Milliseconds(100);
+// Listing a bucket is slow, so it is done this many times in an orphan's life.
+constexpr int kSweepsPerAge = 4;
+
+class SqlStore : public Store {
+ public:
+  SqlStore(StoreOptions options, OwnFolder folder,
+           std::unique_ptr<Engine> engine, Traits traits)
+      : options_(std::move(options)),
+        folder_(std::move(folder)),
+        engine_(std::move(engine)),
+        traits_(traits),
+        committer_(Connect(Access::kWrite), options_.on_commit),
+        scans_(Connect(Access::kRead), traits.shared ? kSharedScans : SIZE_MAX),
+        lookups_(Connect(Access::kRead),
+                 traits.shared ? kSharedLookups : SIZE_MAX) {
+    if (!traits.shared) return;
+    watch_.emplace([this] {
+      RETURN_IF_ERROR(ReadState().status());
+      return engine_->blobs().Probe();
+    });
+  }
+
+  std::future<absl::StatusOr<PutResult>> Put(EncodedRun run) override {
+    Arrival arrival = {.encoded = std::move(run)};
+    auto future = arrival.promise.get_future();
+    if (const absl::Status ready = Prepare(&arrival); ready.ok()) {
+      committer_.Submit(std::move(arrival));
+    } else {
+      arrival.promise.set_value(ready);
+    }
+    return future;
+  }
+
+  absl::Status Reindex(EncodedRun run) override {
+    Arrival arrival = {.encoded = std::move(run)};
+    RETURN_IF_ERROR(Prepare(&arrival));
+    return WriteOrRefuse([&](Transaction& transaction, absl::Status* refusal) {
+      return sql::Reindex(transaction, arrival, refusal);
+    });
+  }
+
+  absl::Status Attach(const std::vector<v1::Artifact>& artifacts,
+                      const std::vector<std::string>& run_ids) override {
+    size_t first = 0;
+    do {
+      const auto some = absl::MakeSpan(run_ids).subspan(first, kRowsPerCommit);
+      RETURN_IF_ERROR(
+          WriteOrRefuse([&](Transaction& transaction, absl::Status* refusal) {
+            return sql::Attach(transaction, artifacts,
+                               {some.begin(), some.end()}, refusal);
+          }));
+      first += kRowsPerCommit;
+    } while (first < run_ids.size());
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<v1::Run> Find(const std::string& id) override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return Reader(*connection).Find(id);
+  }
+
+  absl::Status AddProgramArtifacts(v1::Run* run) override {
+    if (run->program_sha256().empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return Reader(*connection).AddProgramArtifacts(run);
+  }
+
+  absl::StatusOr<std::vector<v1::Artifact>> ProgramArtifacts() override {
+    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
+    return ReadProgramArtifacts(*connection);
+  }
+
+  absl::StatusOr<EncodedRun> ReadEncoded(const std::string& id) override {
+    return bulk_.ReadRun(id);
+  }
+
+  absl::StatusOr<std::string> ReadPayload(const std::string& id) override {
+    ASSIGN_OR_RETURN(EncodedRun encoded, bulk_.ReadRun(id));
+    return PayloadOf(std::move(encoded));
+  }
+
+  absl::Status List(const RunFilter& filter, Order order,
+                    const RunListener& listener) override {
+    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
+    return Reader(*connection).List(filter, order, listener);
+  }
+
+  absl::Status Scan(const RunFilter& filter,
+                    const RunVisitor& visitor) override {
+    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
+    return Reader(*connection).Scan(filter, layouts_, visitor);
+  }
+
+  absl::StatusOr<std::vector<std::string>> LabelValues(
+      const std::string& label, const Selector& selector) override {
+    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
+    return Reader(*connection).LabelValues(label, selector);
+  }
+
+  Sequence WaitForRuns(Sequence after, absl::Duration timeout) override {
+    const absl::Time deadline = absl::Now() + timeout;
+    while (true) {
+      const bool failed = !ReadState().ok();
+      const Sequence newest = last_newest_;
+      if (newest > after || absl::Now() >= deadline) return newest;
+      const absl::Time next = std::min(deadline, absl::Now() + kPollInterval);
+      if (failed) absl::SleepFor(next - absl::Now());
+      committer_.WaitForRuns(after, next);
+    }
+  }
+
+  // Odd while the store is out of reach, and so unlike any cached answer's.
+  uint64_t Revision() override {
+    const absl::StatusOr<State> state = ReadState();
+    return state.ok() ? 2 * state->revision : 2 * last_revision_ + 1;
+  }
+
+  absl::StatusOr<Edits> EditsSince(uint64_t mark) override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return ReadEdits(*connection, mark);
+  }
+
+  absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewArtifact() override {
+    RETURN_IF_ERROR(Reachable());
+    return bulk_.NewArtifact();
+  }
+
+  absl::StatusOr<Bytes> ReadArtifact(const std::string& sha256) override {
+    return bulk_.ReadArtifact(sha256);
+  }
+
+  absl::Status RecordHeartbeat(const v1::HeartbeatRequest& heartbeat,
+                               absl::Time now) override {
+    v1::DeviceContact contact;
+    contact.set_device(Label(heartbeat.labels(), "device"));
+    contact.set_device_type(Label(heartbeat.labels(), "device_type"));
+    *contact.mutable_last_seen() = ToTimestamp(now);
+    *contact.mutable_heartbeat() = heartbeat;
+    return RecordContacts({contact});
+  }
+
+  absl::Status RecordContacts(
+      const std::vector<v1::DeviceContact>& contacts) override {
+    return InSteps(contacts, [](Transaction& transaction, const auto& some) {
+      for (const v1::DeviceContact& contact : some) transaction.See(contact);
+      return absl::OkStatus();
+    });
+  }
+
+  absl::StatusOr<std::vector<v1::DeviceContact>> Devices() override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return ReadDevices(*connection);
+  }
+
+  absl::Status PutToken(const std::string& sha256,
+                        const v1::Token& token) override {
+    return WriteOrRefuse([&](Transaction& transaction, absl::Status* refusal) {
+      return WriteToken(transaction, sha256, token, refusal);
+    });
+  }
+
+  absl::StatusOr<TokenChanges> TokensSince(uint64_t mark) override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return ReadTokens(*connection, mark);
+  }
+
+  absl::Status Delete(const std::vector<Sequence>& runs) override {
+    return InSteps(runs, DeleteRuns);
+  }
+
+  absl::Status Reclaim(absl::Time forget_before) override {
+    const absl::MutexLock lock(&upkeep_mu_);
+    RETURN_IF_ERROR(upkeep_.DropUnused(forget_before));
+    if (const absl::Time now = absl::Now(); now >= next_sweep_) {
+      RETURN_IF_ERROR(upkeep_.Sweep(now - options_.orphan_age));
+      next_sweep_ = now + options_.orphan_age / kSweepsPerAge;
+    }
+    return engine_->Shrink(committer_);
+  }
+
+  absl::StatusOr<int64_t> BackUp(const std::string& folder) override {
+    const absl::MutexLock lock(&upkeep_mu_);
+    return engine_->BackUp(*this, folder);
+  }
+
+  absl::StatusOr<std::vector<std::string>> CheckIndex() override {
+    engine_->blobs().DropCopies();  // The check goes on to read them.
+    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
+    ASSIGN_OR_RETURN(auto problems, engine_->Check(*connection));
+    if (!problems.empty()) return problems;
+    return Reader(*connection).CheckCounts();
+  }
+
+  StoreSize Size() override {
+    StoreSize size;
+    const absl::StatusOr<Pool::Lease> lease = lookups_.Begin();
+    Connection* const connection = lease.ok() ? lease->get() : nullptr;
+    if (connection != nullptr) {
+      const State state = State::Read(*connection).value_or(State());
+      size.artifact_bytes = state.blob_bytes;
+      size.live_bytes = state.row_bytes + state.blob_bytes;
+    }
+    engine_->Measure(connection, &size);
+    return size;
+  }
+
+  absl::Status Health() override {
+    RETURN_IF_ERROR(Reachable());
+    return committer_.Health();
+  }
+
+ private:
+  Connector Connect(Access access) {
+    return [this, access] { return engine_->Connect(access); };
+  }
+
+  absl::Status Reachable() {
+    return watch_ ? watch_->Health() : absl::OkStatus();
+  }
+
+  absl::Status Prepare(Arrival* arrival) {
+    RETURN_IF_ERROR(Reachable());
+    return traits_.offloads ? AsUnavailable(bulk_.Offload(arrival))
+                            : absl::OkStatus();
+  }
+
+  absl::StatusOr<State> ReadState() {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    ASSIGN_OR_RETURN(const State state, State::Read(*connection));
+    Raise(last_newest_, state.newest);
+    Raise(last_revision_, state.revision);
+    return state;
+  }
+
+  static void Raise(std::atomic<int64_t>& known, int64_t value) {
+    for (int64_t old = known;
+         old < value && !known.compare_exchange_weak(old, value);) {
+    }
+  }
+
+  absl::Status WriteOrRefuse(
+      const std::function<absl::Status(Transaction&, absl::Status*)>& write) {
+    absl::Status refusal;
+    RETURN_IF_ERROR(committer_.Run(
+        [&](Transaction& transaction) { return write(transaction, &refusal); }));
+    return refusal;
+  }
+
+  // Gives `write` the items a few at a time, so that runs are stored between.
+  template <typename Item, typename Write>
+  absl::Status InSteps(const std::vector<Item>& items, const Write& write) {
+    for (size_t first = 0; first < items.size(); first += kRowsPerCommit) {
+      RETURN_IF_ERROR(committer_.Run([&](Transaction& transaction) {
+        return write(transaction,
+                     absl::MakeSpan(items).subspan(first, kRowsPerCommit));
+      }));
+    }
+    return absl::OkStatus();
+  }
+
+  const StoreOptions options_;
+  const OwnFolder folder_;
+  const std::unique_ptr<Engine> engine_;
+  const Traits traits_;
+  // Closes after the readers, since only SQLite's last to close empties the log.
+  Committer committer_;
+  Pool scans_;
+  Pool lookups_;
+  LayoutCache layouts_;
+  Bulk bulk_{engine_->blobs(), committer_, lookups_, folder_.scratch};
+  Upkeep upkeep_{engine_->blobs(), committer_, lookups_};
+  // Held throughout, so that no blob goes while a backup needs it.
+  absl::Mutex upkeep_mu_;
+  absl::Time next_sweep_ ABSL_GUARDED_BY(upkeep_mu_);
+  std::atomic<int64_t> last_newest_ = 0;
+  std::atomic<int64_t> last_revision_ = 0;
+  std::optional<Watch> watch_;
+};
+
+}  // namespace
+
+absl::StatusOr<OwnFolder> OwnFolder::Take(const std::string& path) {
+  RETURN_IF_ERROR(MakeFolders(path));
+  absl::StatusOr<Descriptor> lock = LockFile(path + "/lock");
+  if (absl::IsFailedPrecondition(lock.status())) {
+    return absl::FailedPreconditionError(
+        path + " is in use by another fleetprof process");
+  }
+  RETURN_IF_ERROR(lock.status());
+  OwnFolder folder = {*std::move(lock), path + "/scratch"};
+  RETURN_IF_ERROR(MakeFolders(folder.scratch));
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder.scratch, error), end;
+       !error && entry != end; entry.increment(error)) {
+    std::error_code ignored;
+    std::filesystem::remove(entry->path(), ignored);
+  }
+  return folder;
+}
+
+std::unique_ptr<Store> Store::Make(StoreOptions options, OwnFolder folder,
+                                   std::unique_ptr<Engine> engine,
+                                   Traits traits) {
+  return std::make_unique<SqlStore>(std::move(options), std::move(folder),
+                                    std::move(engine), traits);
+}
+
+absl::StatusOr<std::string> PayloadOf(EncodedRun encoded) {
+  const std::string subject = "run " + encoded.run.id();
+  ASSIGN_OR_RETURN(const auto layout,
+                   About(subject, DecodeLayout(encoded.layout.data)));
+  return About(subject,
+               RebuildPayload(*layout, encoded.durations,
+                              std::move(encoded.skeleton.data),
+                              encoded.original, encoded.run.payload_sha256()));
+}
+
+}  // namespace fleetprof::sql

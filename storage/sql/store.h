@@ -1,0 +1,53 @@
+#ifndef FLEETPROF_STORAGE_SQL_STORE_H_
+#define FLEETPROF_STORAGE_SQL_STORE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/file.h"
+#include "storage/run_store.h"
+#include "storage/sql/options.h"
+
+namespace fleetprof::sql {
+
+class Engine;
+
+// A server's own folder, which no other process is using.
+struct OwnFolder {
+  // Also removes the scratch files of an earlier server.
+  static absl::StatusOr<OwnFolder> Take(const std::string& path);
+
+  Descriptor lock;
+  std::string scratch;
+};
+
+// The RunStore of every engine, with what it takes to copy one exactly.
+class Store : public RunStore {
+ public:
+  struct Traits {
+    // Other servers use the store too, across a network.
+    bool shared = false;
+    // Skeletons and originals go to blobs, as artifacts always do.
+    bool offloads = false;
+  };
+
+  static std::unique_ptr<Store> Make(StoreOptions options, OwnFolder folder,
+                                     std::unique_ptr<Engine> engine,
+                                     Traits traits);
+
+  // The run with that id or unique prefix, as Put takes it.
+  virtual absl::StatusOr<EncodedRun> ReadEncoded(const std::string& id) = 0;
+  // The artifacts that serve programs.
+  virtual absl::StatusOr<std::vector<v1::Artifact>> ProgramArtifacts() = 0;
+  virtual absl::Status RecordContacts(
+      const std::vector<v1::DeviceContact>& contacts) = 0;
+};
+
+// The payload of a run that was read, checked against its hash.
+absl::StatusOr<std::string> PayloadOf(EncodedRun encoded);
+
+}  // namespace fleetprof::sql
+
+#endif  // FLEETPROF_STORAGE_SQL_STORE_H_

@@ -1,0 +1,38 @@
+#ifndef FLEETPROF_STORAGE_SQL_UPKEEP_H_
+#define FLEETPROF_STORAGE_SQL_UPKEEP_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "storage/blobs/blob_store.h"
+#include "storage/sql/committer.h"
+#include "storage/sql/pool.h"
+
+namespace fleetprof::sql {
+
+// Removes what no run uses. It works in short transactions, so that runs are
+// stored meanwhile, and any number of servers may do so at once.
+class Upkeep {
+ public:
+  Upkeep(BlobStore& blobs, Committer& committer, Pool& readers)
+      : blobs_(blobs), committer_(committer), readers_(readers) {}
+
+  // As RunStore::Reclaim, but for shrinking the database.
+  absl::Status DropUnused(absl::Time forget_before);
+  // Removes the blobs that were begun before `begun_before` and never named.
+  absl::Status Sweep(absl::Time begun_before);
+
+ private:
+  absl::Status RemoveReleased();
+  absl::Status ReleaseOrphans(const std::vector<std::string>& blobs);
+
+  BlobStore& blobs_;
+  Committer& committer_;
+  Pool& readers_;
+};
+
+}  // namespace fleetprof::sql
+
+#endif  // FLEETPROF_STORAGE_SQL_UPKEEP_H_
