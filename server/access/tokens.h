@@ -40,7 +40,8 @@ class Tokens {
 
  private:
   absl::Status LoadChanges() ABSL_EXCLUSIVE_LOCKS_REQUIRED(load_mu_);
-  std::optional<Entry> Known(const std::string& sha256) ABSL_LOCKS_EXCLUDED(mu_);
+  std::optional<Entry> Known(const std::string& sha256)
+      ABSL_LOCKS_EXCLUDED(mu_);
   // The hash and record of the valid token with that name.
   std::optional<std::pair<std::string, v1::Token>> Named(
       const std::string& name) ABSL_LOCKS_EXCLUDED(mu_);

@@ -121,7 +121,8 @@ absl::Status Bulk::AddArtifact(const BlobName& name, const std::string& path) {
     return connection.Execute(
         "INSERT INTO artifacts VALUES (?1, ?2, ?3) "
         "ON CONFLICT (sha256) DO UPDATE SET blob = ?2, keep_until_us = ?3",
-        name.sha256, blob, absl::ToUnixMicros(absl::Now() + kUnusedArtifactLife));
+        name.sha256, blob,
+        absl::ToUnixMicros(absl::Now() + kUnusedArtifactLife));
   }));
   if (!adopted) blobs_.Remove(name).IgnoreError();  // Or else it is swept.
   return refusal;

@@ -85,7 +85,8 @@ absl::Status WriteToken(Transaction& transaction, const std::string& sha256,
                            "WHERE valid_name = ?1 AND sha256 != ?2",
                            valid_name, sha256));
     if (others > 0) {
-      *refusal = absl::AlreadyExistsError("there is a token named " + valid_name);
+      *refusal =
+          absl::AlreadyExistsError("there is a token named " + valid_name);
       return absl::OkStatus();
     }
   }

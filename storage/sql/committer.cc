@@ -82,7 +82,8 @@ Committer::Work Committer::TakeWork() {
     const EncodedRun& run =
         work.arrivals.emplace_back(std::move(arrivals_.front())).encoded;
     arrivals_.pop_front();
-    bytes += run.run.ByteSizeLong() + run.durations.size() + run.original.size();
+    bytes +=
+        run.run.ByteSizeLong() + run.durations.size() + run.original.size();
   }
   return work;
 }

@@ -55,7 +55,8 @@ class Copier {
     RETURN_IF_ERROR(to_.RecordContacts(devices));
 
     ASSIGN_OR_RETURN(const auto problems, to_.CheckIndex());
-    if (!problems.empty()) return absl::DataLossError("the copy: " + problems[0]);
+    if (!problems.empty())
+      return absl::DataLossError("the copy: " + problems[0]);
     artifacts_.clear();
     for (const v1::Artifact& artifact : served) {
       RETURN_IF_ERROR(VerifyArtifact(artifact.sha256()));

@@ -22,7 +22,8 @@ class Engine {
   virtual ~Engine() = default;
 
   // To a database whose tables are of this release's format.
-  virtual absl::StatusOr<std::unique_ptr<Connection>> Connect(Access access) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Connection>> Connect(
+      Access access) = 0;
   virtual BlobStore& blobs() = 0;
 
   // Gives the space of deleted rows back.

@@ -24,7 +24,8 @@ class Pool {
   // Rolls back what was not committed. The pool must outlive it.
   using Lease = std::unique_ptr<Connection, GiveBack>;
 
-  Pool(Connector connect, size_t most) : connect_(std::move(connect)), free_(most) {}
+  Pool(Connector connect, size_t most)
+      : connect_(std::move(connect)), free_(most) {}
 
   // Waits a while if all are lent, and then gives UNAVAILABLE.
   absl::StatusOr<Lease> Begin() ABSL_LOCKS_EXCLUDED(mu_);

@@ -39,7 +39,8 @@ absl::StatusOr<Part> ReadPart(Connection& connection, int64_t id) {
       "SELECT sha256, blob, data FROM shared_parts WHERE id = ?1", id);
   if (!rows.Next()) {
     RETURN_IF_ERROR(rows.status());
-    return absl::DataLossError("a stored skeleton or list of events is missing");
+    return absl::DataLossError(
+        "a stored skeleton or list of events is missing");
   }
   Part part = {{std::string(rows.Text(0))}, std::string(rows.Text(1))};
   if (part.blob.empty()) {
@@ -50,13 +51,14 @@ absl::StatusOr<Part> ReadPart(Connection& connection, int64_t id) {
 
 // Long summaries are left out, which bounds a page. The plus signs keep the
 // planners off the index of times, which would need a sort.
-#define FLEETPROF_PAGE(from, order)                                      \
-  "SELECT r.sequence, layout, skeleton, bytes, labels, "                 \
-  "CASE WHEN length(summary) < 16384 THEN summary END FROM " from        \
+#define FLEETPROF_PAGE(from, order)                               \
+  "SELECT r.sequence, layout, skeleton, bytes, labels, "          \
+  "CASE WHEN length(summary) < 16384 THEN summary END FROM " from \
   " AND +received_us >= ?4 AND +received_us < ?5 ORDER BY " order " LIMIT ?6"
-#define FLEETPROF_ALL_RUNS "runs r WHERE ?1 = 0 AND sequence > ?2 AND sequence < ?3"
-#define FLEETPROF_BY_LABEL                                              \
-  "run_labels l CROSS JOIN runs r WHERE r.sequence = l.sequence AND "   \
+#define FLEETPROF_ALL_RUNS \
+  "runs r WHERE ?1 = 0 AND sequence > ?2 AND sequence < ?3"
+#define FLEETPROF_BY_LABEL                                            \
+  "run_labels l CROSS JOIN runs r WHERE r.sequence = l.sequence AND " \
   "label = ?1 AND l.sequence > ?2 AND l.sequence < ?3"
 
 const char* SelectPage(bool by_label, Order order) {
@@ -68,7 +70,8 @@ const char* SelectPage(bool by_label, Order order) {
                   : FLEETPROF_PAGE(FLEETPROF_ALL_RUNS, "r.sequence DESC");
 }
 
-// How many of the counts differ from those of `stored`, an id and a count a row.
+// How many of the counts differ from those of `stored`, an id and a count a
+// row.
 absl::StatusOr<size_t> WrongCounts(absl::flat_hash_map<int64_t, int64_t> counts,
                                    Rows stored) {
   while (stored.Next()) counts[stored.Integer(0)] -= stored.Integer(1);
@@ -199,7 +202,8 @@ absl::Status Reader::Walk(
   Sequence& reached = order == Order::kOldestFirst ? plan.after : plan.before;
   const bool parse = detail == Detail::kWholeRun || plan.needs_methods;
   Match match;
-  for (int64_t size = kFirstPageRows;; size = std::min(2 * size, kMaxPageRows)) {
+  for (int64_t size = kFirstPageRows;;
+       size = std::min(2 * size, kMaxPageRows)) {
     Rows rows = connection_.Query(SelectPage(plan.rarest_label != 0, order),
                                   plan.rarest_label, plan.after, plan.before,
                                   absl::ToUnixMicros(filter.since),

@@ -272,8 +272,9 @@ class SqlStore : public Store {
   absl::Status WriteOrRefuse(
       const std::function<absl::Status(Transaction&, absl::Status*)>& write) {
     absl::Status refusal;
-    RETURN_IF_ERROR(committer_.Run(
-        [&](Transaction& transaction) { return write(transaction, &refusal); }));
+    RETURN_IF_ERROR(committer_.Run([&](Transaction& transaction) {
+      return write(transaction, &refusal);
+    }));
     return refusal;
   }
 
@@ -293,7 +294,8 @@ class SqlStore : public Store {
   const OwnFolder folder_;
   const std::unique_ptr<Engine> engine_;
   const Traits traits_;
-  // Closes after the readers, since only SQLite's last to close empties the log.
+  // Closes after the readers, since only SQLite's last to close empties the
+  // log.
   Committer committer_;
   Pool scans_;
   Pool lookups_;

@@ -91,11 +91,12 @@ absl::Status Transaction::Flush() {
 }
 
 absl::Status Transaction::Settle() {
-  RETURN_IF_ERROR(connection_.ExecuteAll("INSERT INTO blobs VALUES (?1)",
-                                         Batch::Of(std::exchange(adopted_, {}))));
+  RETURN_IF_ERROR(connection_.ExecuteAll(
+      "INSERT INTO blobs VALUES (?1)", Batch::Of(std::exchange(adopted_, {}))));
   part_ids_.clear();
   Batch parts;
-  for (const auto& [part, change] : std::exchange(part_changes_, {})) parts.Add(part, change);
+  for (const auto& [part, change] : std::exchange(part_changes_, {}))
+    parts.Add(part, change);
   RETURN_IF_ERROR(connection_.ExecuteAll(
       "INSERT INTO part_uses VALUES (?1, ?2) ON CONFLICT (part) DO UPDATE "
       "SET runs = part_uses.runs + excluded.runs",

@@ -36,7 +36,9 @@ class Transaction {
                                  const std::optional<BlobName>& blob = {});
   // Changes how many runs use a part or have a label value.
   void CountPart(int64_t part, int change);
-  void CountLabel(uint32_t label, int change) { label_changes_[label] += change; }
+  void CountLabel(uint32_t label, int change) {
+    label_changes_[label] += change;
+  }
 
   // UNAVAILABLE if the blob may have been swept away while it was uploaded.
   absl::Status CheckFresh(const std::optional<BlobName>& blob) const;
@@ -49,7 +51,9 @@ class Transaction {
   void See(const v1::DeviceContact& contact);
 
   void NoteEdit(Sequence run);
-  void NoteProgramEdit(const std::string& program) { programs_.insert(program); }
+  void NoteProgramEdit(const std::string& program) {
+    programs_.insert(program);
+  }
 
   // Brings counts and the table of blobs up to date, for a statement that
   // decides by them what is unused.

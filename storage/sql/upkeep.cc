@@ -73,12 +73,13 @@ absl::StatusOr<size_t> DropSomeParts(Transaction& transaction) {
     while (rows.Next()) unused.Add(rows.Integer(0));
     RETURN_IF_ERROR(rows.status());
   }
-  RETURN_IF_ERROR(
-      connection.ExecuteAll("DELETE FROM part_uses WHERE part IN (?1)", unused));
+  RETURN_IF_ERROR(connection.ExecuteAll(
+      "DELETE FROM part_uses WHERE part IN (?1)", unused));
   std::vector<std::string> blobs;
   {
     Rows rows = connection.QueryAll(
-        "DELETE FROM shared_parts WHERE id IN (?1) RETURNING blob, length(data)",
+        "DELETE FROM shared_parts WHERE id IN (?1) RETURNING blob, "
+        "length(data)",
         unused);
     while (rows.Next()) {
       blobs.emplace_back(rows.Text(0));
@@ -92,17 +93,18 @@ absl::StatusOr<size_t> DropSomeParts(Transaction& transaction) {
 
 absl::StatusOr<std::set<std::string>> UnnamedAmong(
     Connection& connection, const std::vector<std::string>& blobs) {
-  ASSIGN_OR_RETURN(
-      const auto named,
-      connection
-          .QueryAll("SELECT name FROM blobs WHERE name IN (?1)", Batch::Of(blobs))
-          .FirstColumn());
+  ASSIGN_OR_RETURN(const auto named,
+                   connection
+                       .QueryAll("SELECT name FROM blobs WHERE name IN (?1)",
+                                 Batch::Of(blobs))
+                       .FirstColumn());
   std::set<std::string> unnamed(blobs.begin(), blobs.end());
   for (const std::string& name : named) unnamed.erase(name);
   return unnamed;
 }
 
-absl::Status RemoveAll(BlobStore& blobs, const std::vector<std::string>& names) {
+absl::Status RemoveAll(BlobStore& blobs,
+                       const std::vector<std::string>& names) {
   std::vector<std::future<absl::Status>> removers;
   for (size_t first = 0; first < std::min(kRemovers, names.size()); ++first) {
     removers.push_back(std::async(std::launch::async, [&, first] {
@@ -143,11 +145,11 @@ absl::Status Upkeep::RemoveReleased() {
     std::vector<std::string> names;
     {
       ASSIGN_OR_RETURN(const Pool::Lease connection, readers_.Begin());
-      ASSIGN_OR_RETURN(
-          names, connection
-                     ->Query("SELECT name FROM released_blobs LIMIT ?1",
-                             kRowsPerCommit)
-                     .FirstColumn());
+      ASSIGN_OR_RETURN(names,
+                       connection
+                           ->Query("SELECT name FROM released_blobs LIMIT ?1",
+                                   kRowsPerCommit)
+                           .FirstColumn());
     }
     if (names.empty()) return absl::OkStatus();
     RETURN_IF_ERROR(RemoveAll(blobs_, names));

@@ -25,7 +25,8 @@ Watch::~Watch() {
 
 absl::Status Watch::Health() {
   const absl::MutexLock lock(&mu_);
-  if (!health_.ok() || absl::Now() - answered_ < kLongestSilence) return health_;
+  if (!health_.ok() || absl::Now() - answered_ < kLongestSilence)
+    return health_;
   return absl::UnavailableError(
       "the database or the object store does not answer");
 }

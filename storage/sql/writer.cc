@@ -212,7 +212,8 @@ absl::Status Insert(Transaction& transaction,
   std::vector<std::vector<LabelValue>> labels;
   LabelIds label_ids;
   for (const Arrival* arrival : arrivals) {
-    for (const auto& label : labels.emplace_back(LabelsOf(arrival->encoded.run))) {
+    for (const auto& label :
+         labels.emplace_back(LabelsOf(arrival->encoded.run))) {
       label_ids.try_emplace(label, 0);
     }
   }
@@ -276,8 +277,9 @@ absl::Status Rewrite(Transaction& transaction, const Arrival& arrival,
   row->run.set_event_count(encoded.run.event_count());
   row->run.set_inference_count(encoded.run.inference_count());
   row->run.set_failure_count(encoded.run.failure_count());
-  for (const auto& [id, part] : {std::pair(&row->layout, &encoded.layout),
-                                 std::pair(&row->skeleton, &encoded.skeleton)}) {
+  for (const auto& [id, part] :
+       {std::pair(&row->layout, &encoded.layout),
+        std::pair(&row->skeleton, &encoded.skeleton)}) {
     transaction.CountPart(*id, -1);
     ASSIGN_OR_RETURN(*id, transaction.PartId(*part));
     transaction.CountPart(*id, 1);
@@ -364,8 +366,9 @@ absl::Status PutRuns(Transaction& transaction, absl::Span<Arrival> arrivals) {
     }
   }
   ASSIGN_OR_RETURN(const Names stored, StoredAmong(connection, needed));
-  ASSIGN_OR_RETURN(Names taken, Collect(connection.QueryAll(
-                                    "SELECT id FROM runs WHERE id IN (?1)", ids)));
+  ASSIGN_OR_RETURN(Names taken,
+                   Collect(connection.QueryAll(
+                       "SELECT id FROM runs WHERE id IN (?1)", ids)));
   std::vector<Arrival*> fresh;
   std::vector<Arrival*> repeated;
   for (Arrival& arrival : arrivals) {

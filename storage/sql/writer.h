@@ -23,7 +23,8 @@ inline constexpr absl::Duration kUnusedArtifactLife = absl::Hours(7 * 24);
 // A run on its way into the store.
 struct Arrival {
   EncodedRun encoded;
-  std::optional<BlobName> original;  // Where `encoded.original` went, if it did.
+  std::optional<BlobName>
+      original;  // Where `encoded.original` went, if it did.
   absl::StatusOr<PutResult> result;
   std::promise<absl::StatusOr<PutResult>> promise;
 };

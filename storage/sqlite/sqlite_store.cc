@@ -43,7 +43,8 @@ class Engine : public sql::Engine {
     // A server that was killed may have written a transaction and not synced
     // it. Its runs are about to be listed.
     RETURN_IF_ERROR(SyncFolder(folder_));
-    if (absl::Status synced = writer_->Execute("PRAGMA wal_checkpoint(PASSIVE)");
+    if (absl::Status synced =
+            writer_->Execute("PRAGMA wal_checkpoint(PASSIVE)");
         absl::IsDataLoss(synced)) {
       return synced;
     }
