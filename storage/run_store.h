@@ -119,9 +119,6 @@ class RunStore {
   // The newest run's number. Waits up to `timeout` for it to exceed `after`.
   virtual Sequence WaitForRuns(Sequence after, absl::Duration timeout) = 0;
 
-  // Grows whenever an answer could have changed, so that one can be cached.
-  virtual uint64_t Revision() = 0;
-
   // The edits by any server since `mark`, which is 0 at first. Later reads see
   // them all. With the runs after a Sequence, it is all that can outdate a
   // summary. An engine that has forgotten some gives a range of every run.

@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/admin/connection.h"
+#include "cli/admin/copy.h"
 #include "cli/common/run_table.h"
 #include "cli/common/selection_flags.h"
 #include "fleetprof/v1/admin.pb.h"
@@ -220,9 +221,9 @@ void AddCheck(Command& parent, ClientFlags& client) {
 }  // namespace
 
 void AddAdminCommands(Command& program, ClientFlags& client) {
-  Command& admin =
-      program.AddCommand("admin", "Tokens, deletion, backups and checks",
-                         "fleetprof admin check --data /var/lib/fleetprof");
+  Command& admin = program.AddCommand(
+      "admin", "Tokens, deletion, backups, checks and copies",
+      "fleetprof admin check --data /var/lib/fleetprof");
   Command& token =
       admin.AddCommand("token", "Make, list and revoke tokens",
                        "fleetprof admin token create ci --role read");
@@ -233,6 +234,7 @@ void AddAdminCommands(Command& program, ClientFlags& client) {
   AddBackup(admin, client);
   AddRestore(admin);
   AddCheck(admin, client);
+  AddCopyCommand(admin, client);
 }
 
 }  // namespace fleetprof

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include "base/file.h"
 #include "base/status.h"
@@ -38,6 +39,16 @@ void AdminConnection::AddTo(Command& command, ClientFlags& client) {
            "The server's data folder; no token or running server is needed")
       .Shown("DIR")
       .FromEnvironment("FLEETPROF_DATA");
+  command
+      .Add("--store", &store_.database,
+           "Or the servers' PostgreSQL database, likewise")
+      .Shown("postgres://...")
+      .FromEnvironment("FLEETPROF_STORE");
+  command
+      .Add("--blobs", &store_.blobs,
+           "The bucket of that database, if it has one")
+      .Shown("s3://BUCKET/PREFIX")
+      .FromEnvironment("FLEETPROF_BLOBS");
   client.AddTo(command);
 }
 
@@ -45,6 +56,16 @@ absl::StatusOr<AdminConnection::Open> AdminConnection::Connect() const {
   Open open;
   std::error_code missing;
   ServerOptions options = {.grpc = "", .http = ""};
+  if (!store_.database.empty() && !client_->server_given()) {
+    ASSIGN_OR_RETURN(TempFolder scratch, TempFolder::Create());
+    options.data = open.scratch.emplace(std::move(scratch)).path();
+    options.store = store_;
+    options.store_must_exist = !may_create_;
+    ASSIGN_OR_RETURN(open.own_server, Server::Start(options));
+    ASSIGN_OR_RETURN(open.socket, AdminSocket::In(options.data));
+    open.channel = Through(open.socket);
+    return open;
+  }
   if (!data_.empty()) {
     options.data = data_;
   } else if (client_->server_given() ||
@@ -59,6 +80,9 @@ absl::StatusOr<AdminConnection::Open> AdminConnection::Connect() const {
   }
   ASSIGN_OR_RETURN(open.socket, AdminSocket::In(options.data));
   if (!Answers(open.socket)) {
+    // A server that used --store leaves a lock and no database.
+    options.store_must_exist =
+        std::filesystem::exists(options.data + "/lock", missing);
     ASSIGN_OR_RETURN(open.own_server, Server::Start(options));
   }
   open.channel = Through(open.socket);

@@ -2,6 +2,7 @@
 #define FLEETPROF_CLI_ADMIN_CONNECTION_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -15,7 +16,7 @@ namespace fleetprof {
 // the socket in its data folder or, if no server is running, by itself.
 class AdminConnection {
  public:
-  // Adds --data and the client's flags.
+  // Adds --data, --store, --blobs and the client's flags.
   void AddTo(Command& command, ClientFlags& client);
 
   // Lets the command make the data folder if there is none.
@@ -31,6 +32,7 @@ class AdminConnection {
 
  private:
   struct Open {
+    std::optional<TempFolder> scratch;
     std::unique_ptr<Server> own_server;
     AdminSocket socket;
     std::unique_ptr<Channel> channel;
@@ -40,6 +42,7 @@ class AdminConnection {
 
   const ClientFlags* client_ = nullptr;
   std::string data_;
+  StoreAddress store_;
   bool may_create_ = false;
 };
 

@@ -26,21 +26,24 @@ struct Side {
     flag = name;
     command.Add(flag, &place, help).Shown("DIR|URL").Required();
     command
-        .Add(flag + "-blobs", &blobs, "The bucket of that database, if it has one")
+        .Add(flag + "-blobs", &blobs,
+             "The bucket of that database, if it has one")
         .Shown("s3://BUCKET/PREFIX");
   }
 
   // A folder's name that has these in it is a mistyped URL.
   bool IsDatabase() const {
-    return absl::StrContains(place, ":/") || absl::StrContains(place, "password=");
+    return absl::StrContains(place, ":/") ||
+           absl::StrContains(place, "password=");
   }
 
   absl::StatusOr<std::unique_ptr<sql::Store>> Open(const TempFolder& scratch,
                                                    bool must_exist) const {
     return About(
-        flag, OpenStore({IsDatabase() ? place : "", blobs},
-                        {.folder = IsDatabase() ? scratch.path() + "/" + flag : place,
-                         .must_exist = must_exist}));
+        flag,
+        OpenStore({IsDatabase() ? place : "", blobs},
+                  {.folder = IsDatabase() ? scratch.path() + "/" + flag : place,
+                   .must_exist = must_exist}));
   }
 
   std::string flag;
@@ -67,9 +70,8 @@ absl::StatusOr<v1::CopySummary> Copy(const Side& from, const Side& to) {
       PrintNote(DescribeProgress(progress));
       next_note = absl::Now() + kProgressInterval;
     }
-    return WaitForStop(absl::ZeroDuration())
-               ? absl::CancelledError("the copy was interrupted")
-               : absl::OkStatus();
+    return StopRequested() ? absl::CancelledError("the copy was interrupted")
+                           : absl::OkStatus();
   };
   CatchStopSignals();
   const auto done = sql::Copy(*source, *target, report);
@@ -97,8 +99,8 @@ Table SummaryTable(const v1::CopySummary& summary) {
 }
 
 std::string DescribeSummary(const v1::CopySummary& summary) {
-  return absl::StrCat("Copied ", Counted(summary.copied_count(), "run"), ", with ",
-                      FormatCount(summary.present_count()),
+  return absl::StrCat("Copied ", Counted(summary.copied_count(), "run"),
+                      ", with ", FormatCount(summary.present_count()),
                       " there already. Verified ",
                       Counted(summary.verified_count(), "run"), " and ",
                       Counted(summary.artifact_count(), "artifact"), ".\n");
@@ -116,7 +118,8 @@ void AddCopyCommand(Command& admin, ClientFlags& client) {
   from.AddTo(command, "--from",
              "A stopped server's data folder, a backup, or postgres://...");
   to.AddTo(command, "--to", "Likewise; it is made if it is missing");
-  client.AddFormatTo(command);
+  command.Add("--format", &client.format, "How to print the result")
+      .OneOf({"table", "json", "csv"});
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     ASSIGN_OR_RETURN(const v1::CopySummary summary, Copy(from, to));
     RETURN_IF_ERROR(client.Print(

@@ -33,8 +33,18 @@ struct ServeFlags {
 };
 
 void ServeFlags::AddTo(Command& command) {
-  command.Add("--data", &options.data, "The folder that holds the store")
+  command
+      .Add("--data", &options.data,
+           "The folder that holds the store; with --store, only scratch files")
       .Shown("DIR");
+  command
+      .Add("--store", &options.store.database,
+           "A PostgreSQL database that servers share, in place of SQLite")
+      .Shown("postgres://...");
+  command
+      .Add("--blobs", &options.store.blobs,
+           "With --store: a bucket for originals, skeletons and artifacts")
+      .Shown("s3://BUCKET/PREFIX");
   command.Add("--grpc", &options.grpc, "Where agents and commands connect")
       .Shown("HOST:PORT");
   command.Add("--http", &options.http, "Where the page, API and metrics are")

@@ -10,16 +10,28 @@ namespace fleetprof {
 namespace {
 
 constexpr size_t kRunsPerStep = 5000;
+constexpr uint64_t kRowBytes = 1024;  // What any run takes in the index.
 
-// The oldest runs of `filter` that are not pinned: one step's worth, and no
-// more than it takes for their payloads to add up to `bytes`. A run takes less
-// room than its payload, so that is never too many.
-absl::StatusOr<std::vector<Sequence>> Oldest(RunStore& store,
-                                             const RetentionPolicy& policy,
-                                             const RunFilter& filter,
-                                             uint64_t bytes) {
+struct Candidates {
   std::vector<Sequence> runs;
-  uint64_t sum = 0;
+  // More than each takes in the store, which is less than its payload.
+  std::vector<uint64_t> bytes;
+
+  // Keeps no more than it takes to free `wanted` bytes.
+  void Trim(uint64_t wanted) {
+    size_t count = 0;
+    for (uint64_t sum = 0; count < runs.size() && sum < wanted; ++count) {
+      sum += bytes[count];
+    }
+    runs.resize(count);
+  }
+};
+
+// One step's worth of the oldest runs of `filter` that are not pinned.
+absl::StatusOr<Candidates> Oldest(RunStore& store,
+                                  const RetentionPolicy& policy,
+                                  const RunFilter& filter) {
+  Candidates oldest;
   RETURN_IF_ERROR(store.List(
       filter, Order::kOldestFirst, [&](Sequence sequence, const v1::Run& run) {
         if (std::any_of(
@@ -27,15 +39,16 @@ absl::StatusOr<std::vector<Sequence>> Oldest(RunStore& store,
                 [&](const Selector& pin) { return pin.Matches(run); })) {
           return true;
         }
-        runs.push_back(sequence);
-        sum += run.payload_bytes() + run.ByteSizeLong() +
-               run.event_count() * sizeof(uint64_t);
+        uint64_t bytes = kRowBytes + run.payload_bytes() + run.ByteSizeLong() +
+                         run.event_count() * sizeof(uint64_t);
         for (const v1::Artifact& artifact : run.artifacts()) {
-          sum += artifact.size_bytes();
+          bytes += artifact.size_bytes();
         }
-        return runs.size() < kRunsPerStep && sum < bytes;
+        oldest.runs.push_back(sequence);
+        oldest.bytes.push_back(bytes);
+        return oldest.runs.size() < kRunsPerStep;
       }));
-  return runs;
+  return oldest;
 }
 
 uint64_t Excess(RunStore& store, const RetentionPolicy& policy) {
@@ -54,27 +67,30 @@ absl::StatusOr<size_t> ApplyRetention(RunStore& store,
   size_t deleted = 0;
   RunFilter aged = {.until = cutoff};
   while (cutoff != absl::InfinitePast() && !stopping()) {
-    ASSIGN_OR_RETURN(const auto runs, Oldest(store, policy, aged, UINT64_MAX));
-    if (runs.empty()) break;
-    RETURN_IF_ERROR(store.Delete(runs));
-    deleted += runs.size();
-    aged.after = runs.back();
+    ASSIGN_OR_RETURN(const Candidates oldest, Oldest(store, policy, aged));
+    if (oldest.runs.empty()) break;
+    RETURN_IF_ERROR(store.Delete(oldest.runs));
+    deleted += oldest.runs.size();
+    aged.after = oldest.runs.back();
   }
   if (deleted > 0) RETURN_IF_ERROR(store.Reclaim(cutoff));
-  RunFilter any;
-  while (!stopping()) {
+  for (RunFilter any; !stopping() && Excess(store, policy) > 0;) {
+    // The size is taken after the runs are picked. If another server is at work
+    // too, this one then deletes the same runs, and not the next ones as well.
+    ASSIGN_OR_RETURN(Candidates oldest, Oldest(store, policy, any));
+    RETURN_IF_ERROR(store.Reclaim(cutoff));
     const uint64_t excess = Excess(store, policy);
     if (excess == 0) break;
-    ASSIGN_OR_RETURN(const auto runs, Oldest(store, policy, any, excess));
-    if (runs.empty()) {
+    if (oldest.runs.empty()) {
       LogWarning("the store is past its size, and no run may be deleted",
                  {{"excess", FormatBytes(static_cast<double>(excess))}});
       break;
     }
-    RETURN_IF_ERROR(store.Delete(runs));
+    oldest.Trim(excess);
+    RETURN_IF_ERROR(store.Delete(oldest.runs));
     RETURN_IF_ERROR(store.Reclaim(cutoff));
-    deleted += runs.size();
-    any.after = runs.back();
+    deleted += oldest.runs.size();
+    any.after = oldest.runs.back();
   }
   return deleted;
 }

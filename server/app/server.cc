@@ -26,12 +26,12 @@
 #include "server/transport/grpc_server.h"
 #include "server/transport/http_server.h"
 #include "server/verify/service.h"
-#include "storage/sqlite/sqlite_store.h"
 
 namespace fleetprof {
 namespace {
 
 constexpr size_t kMaxHttpConnections = 1024;
+constexpr absl::Duration kTokenInterval = absl::Milliseconds(500);
 constexpr absl::Duration kReclaimInterval = absl::Hours(6);
 
 void RaiseDescriptorLimit() {
@@ -107,6 +107,7 @@ class RunningServer : public Server {
                                         options_.allowed_hosts});
     }
     upkeep_ = std::jthread([this] { KeepUp(); });
+    token_news_ = std::jthread([this] { FollowTokens(); });
     return absl::OkStatus();
   }
 
@@ -119,10 +120,12 @@ class RunningServer : public Server {
 
  private:
   absl::StatusOr<std::unique_ptr<RunStore>> OpenStore() {
-    return OpenSqliteStore(
-        {.folder = options_.data, .on_commit = [this](absl::Duration took) {
-           metrics_.ObserveCommit(took);
-         }});
+    return fleetprof::OpenStore(
+        options_.store,
+        {.folder = options_.data,
+         .on_commit =
+             [this](absl::Duration took) { metrics_.ObserveCommit(took); },
+         .must_exist = options_.store_must_exist});
   }
 
   absl::StatusOr<std::unique_ptr<Listener>> Listen(const std::string& address,
@@ -146,6 +149,13 @@ class RunningServer : public Server {
     ASSIGN_OR_RETURN(admin_socket_, AdminSocket::In(options_.data));
     ASSIGN_OR_RETURN(admin_port_, Listener::OnFile(admin_socket_.path));
     return absl::OkStatus();
+  }
+
+  // Other servers of the same store make and revoke tokens too.
+  void FollowTokens() {
+    while (!stopping_.WaitForNotificationWithTimeout(kTokenInterval)) {
+      core_->tokens.Load().IgnoreError();  // The store reports its own trouble.
+    }
   }
 
   void KeepUp() {
@@ -181,6 +191,7 @@ class RunningServer : public Server {
   std::unique_ptr<GrpcServer> grpc_;
   absl::Notification stopping_;
   std::jthread upkeep_;
+  std::jthread token_news_;
 };
 
 }  // namespace

@@ -11,11 +11,14 @@
 #include "base/limits.h"
 #include "server/admin/retention.h"
 #include "server/transport/tls.h"
+#include "storage/engines/open.h"
 
 namespace fleetprof {
 
 struct ServerOptions {
   std::string data = "fleetprof-data";
+  StoreAddress store;
+  bool store_must_exist = false;
   // HOST:PORT. A server with neither takes only admin commands.
   std::string grpc = "127.0.0.1:7470";
   std::string http = "127.0.0.1:7471";

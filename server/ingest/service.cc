@@ -126,9 +126,10 @@ absl::StatusOr<v1::FindMissingArtifactsResponse> FindMissing(
   }
   v1::FindMissingArtifactsResponse response;
   for (const std::string& sha256 : request.sha256()) {
-    if (!store.ReadArtifact(absl::AsciiStrToLower(sha256)).ok()) {
-      response.add_sha256(sha256);
-    }
+    const absl::Status found =
+        store.ReadArtifact(absl::AsciiStrToLower(sha256)).status();
+    if (absl::IsUnavailable(found)) return found;
+    if (!found.ok()) response.add_sha256(sha256);
   }
   return response;
 }

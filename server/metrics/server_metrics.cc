@@ -67,12 +67,15 @@ class StoreMetrics : public prometheus::Collectable {
     const StoreSize size = store_.Size();
     set("fleetprof_store_database_bytes", "The database with its log.",
         size.database_bytes);
-    set("fleetprof_store_artifact_bytes", "All artifacts.",
+    set("fleetprof_store_artifact_bytes",
+        "All artifacts, and whatever else is in a bucket.",
         size.artifact_bytes);
-    set("fleetprof_store_disk_free_bytes", "Free space on the store's disk.",
-        size.free_disk_bytes);
-    set("fleetprof_store_disk_size_bytes", "The size of the store's disk.",
-        size.total_disk_bytes);
+    if (size.total_disk_bytes > 0) {
+      set("fleetprof_store_disk_free_bytes", "Free space on the store's disk.",
+          size.free_disk_bytes);
+      set("fleetprof_store_disk_size_bytes", "The size of the store's disk.",
+          size.total_disk_bytes);
+    }
     set("fleetprof_store_writable", "1 unless the store's writes fail.",
         store_.Health().ok() ? 1 : 0);
     if (const auto devices = store_.Devices(); devices.ok()) {

@@ -12,7 +12,8 @@ absl::StatusOr<std::unique_ptr<sql::Store>> OpenStore(
     return OpenPostgresStore(address.database, address.blobs, options);
   }
   if (address.blobs.empty()) return OpenSqliteStore(options);
-  return Invalid("a bucket needs a store in PostgreSQL; SQLite keeps its own blobs");
+  return Invalid(
+      "a bucket needs a store in PostgreSQL; SQLite keeps its own blobs");
 }
 
 }  // namespace fleetprof

@@ -89,8 +89,9 @@ absl::Status Failure(const PGresult* result) {
   const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
   const absl::string_view code = state != nullptr ? state : "";
   const bool damaged = code == "XX001" || code == "XX002";
-  return {damaged ? absl::StatusCode::kDataLoss : absl::StatusCode::kUnavailable,
-          Describe(message != nullptr ? message : PQresultErrorMessage(result))};
+  return {
+      damaged ? absl::StatusCode::kDataLoss : absl::StatusCode::kUnavailable,
+      Describe(message != nullptr ? message : PQresultErrorMessage(result))};
 }
 
 bool IsUrl(const std::string& text) {
@@ -140,7 +141,9 @@ class Connection::Cursor : public sql::Cursor {
  public:
   explicit Cursor(Result result) : result_(std::move(result)) {}
 
-  bool Next(absl::Status*) override { return ++row_ < PQntuples(result_.get()); }
+  bool Next(absl::Status*) override {
+    return ++row_ < PQntuples(result_.get());
+  }
 
   int64_t Integer(int column) const override {
     uint64_t value = 0;
@@ -162,16 +165,17 @@ class Connection::Cursor : public sql::Cursor {
 
 Connection::Connection(pg_conn* handle, std::string begin,
                        absl::Duration patience)
-    : handle_(handle, PQfinish), begin_(std::move(begin)), patience_(patience) {}
+    : handle_(handle, PQfinish),
+      begin_(std::move(begin)),
+      patience_(patience) {}
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
     const std::string& url, std::string begin, absl::Duration patience) {
   RETURN_IF_ERROR(CheckUrl(url));
   // The URL comes last, and so overrules the others.
-  const std::array<const char*, 5> keys = {"connect_timeout",
-                                           "target_session_attrs",
-                                           "fallback_application_name",
-                                           "dbname", nullptr};
+  const std::array<const char*, 5> keys = {
+      "connect_timeout", "target_session_attrs", "fallback_application_name",
+      "dbname", nullptr};
   const std::array<const char*, 5> values = {"5", "read-write", "fleetprof",
                                              url.c_str(), nullptr};
   PGconn* const handle =
@@ -233,7 +237,8 @@ absl::Status Connection::Script(const std::string& sql) {
 }
 
 absl::Status Connection::Commit() {
-  // A transaction that has failed answers COMMIT by rolling back, with no error.
+  // A transaction that has failed answers COMMIT by rolling back, with no
+  // error.
   if (lost_.ok() && PQtransactionStatus(handle_.get()) != PQTRANS_INTRANS) {
     return Lost("the transaction was aborted");
   }
@@ -266,7 +271,8 @@ sql::Rows Connection::Start(const char* sql,
 sql::Rows Connection::StartAll(const char* sql, const sql::Batch& batch) {
   Parameters parameters = {.arrays = true};
   for (size_t column = 0; column < batch.width(); ++column) {
-    const bool numbers = std::holds_alternative<int64_t>(batch.values()[column]);
+    const bool numbers =
+        std::holds_alternative<int64_t>(batch.values()[column]);
     parameters.Keep(numbers ? kBigintArray : kByteaArray,
                     EncodeArray(batch, column, numbers ? kBigint : kBytea));
   }

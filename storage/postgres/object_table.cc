@@ -45,8 +45,9 @@ class ObjectTable : public ObjectStore {
       const std::string& after) override {
     ASSIGN_OR_RETURN(const auto connection, pool_.Begin());
     return connection
-        ->Query("SELECT key FROM objects WHERE key > ?1 ORDER BY key LIMIT 1000",
-                after)
+        ->Query(
+            "SELECT key FROM objects WHERE key > ?1 ORDER BY key LIMIT 1000",
+            after)
         .FirstColumn();
   }
 

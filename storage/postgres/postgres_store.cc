@@ -74,7 +74,8 @@ class Engine : public sql::Engine {
     backup.reset();
     if (std::error_code unknown; std::filesystem::exists(
             unfinished + "/" + kDatabaseFile + "-wal", unknown)) {
-      return absl::UnavailableError(folder + ": the backup could not be closed");
+      return absl::UnavailableError(folder +
+                                    ": the backup could not be closed");
     }
     // The database gets its name last, so a backup that has one is whole.
     for (const char* name : {kArtifactFolder, kDatabaseFile}) {
@@ -104,7 +105,8 @@ absl::StatusOr<std::unique_ptr<ObjectStore>> OpenObjects(
     return absl::DataLossError("the database's table of its format is empty");
   }
   const bool is_new = format.Text(0).empty();
-  const std::string store_id = is_new ? RandomId() : std::string(format.Text(0));
+  const std::string store_id =
+      is_new ? RandomId() : std::string(format.Text(0));
   const std::string kind = bucket ? "s3" : "postgres";
   if (is_new) {
     RETURN_IF_ERROR(connection.Execute(
@@ -138,9 +140,11 @@ absl::StatusOr<std::unique_ptr<sql::Store>> OpenPostgresStore(
   // All in one transaction, so a first start that fails leaves nothing behind.
   RETURN_IF_ERROR(connection->Begin());
   RETURN_IF_ERROR(postgres::Migrate(*connection, options.must_exist));
-  ASSIGN_OR_RETURN(auto objects, postgres::OpenObjects(*connection, url, bucket));
+  ASSIGN_OR_RETURN(auto objects,
+                   postgres::OpenObjects(*connection, url, bucket));
   RETURN_IF_ERROR(connection->Commit());
-  if (connection->Integer("SELECT count(*) WHERE current_setting('fsync') = 'off'")
+  if (connection
+          ->Integer("SELECT count(*) WHERE current_setting('fsync') = 'off'")
           .value_or(0) > 0) {
     LogWarning("PostgreSQL runs with fsync off, so power loss can lose runs");
   }

@@ -155,9 +155,10 @@ absl::Status Migrate(Connection& connection, bool must_exist,
       connection.Execute("SELECT pg_advisory_xact_lock(?1)", kMigrationLock));
   ASSIGN_OR_RETURN(const int64_t version, ReadVersion(connection));
   if (static_cast<size_t>(version) > steps.size()) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "the database has format version ", version,
-        ", and this release knows up to ", steps.size(), "; upgrade fleetprof"));
+    return absl::FailedPreconditionError(
+        absl::StrCat("the database has format version ", version,
+                     ", and this release knows up to ", steps.size(),
+                     "; upgrade fleetprof"));
   }
   if (static_cast<size_t>(version) == steps.size()) return absl::OkStatus();
   if (version == 0 && must_exist) {
@@ -167,7 +168,8 @@ absl::Status Migrate(Connection& connection, bool must_exist,
   ASSIGN_OR_RETURN(const int64_t schemas,
                    connection.Integer("SELECT count(*) FROM pg_namespace "
                                       "WHERE nspname = 'fleetprof'"));
-  if (schemas == 0) RETURN_IF_ERROR(connection.Script("CREATE SCHEMA fleetprof"));
+  if (schemas == 0)
+    RETURN_IF_ERROR(connection.Script("CREATE SCHEMA fleetprof"));
   if (version > 0) RETURN_IF_ERROR(connection.Script(kLock));
   for (const char* step : steps.subspan(version)) {
     RETURN_IF_ERROR(connection.Script(step));

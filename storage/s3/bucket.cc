@@ -59,7 +59,8 @@ std::string ErrorCode(const std::string& body) {
 
 std::string Explain(HttpStatus status, const std::string& code) {
   if (code == "NoSuchBucket") return "the bucket does not exist; create it";
-  std::string text = absl::StrCat("HTTP ", status, code.empty() ? "" : " ", code);
+  std::string text =
+      absl::StrCat("HTTP ", status, code.empty() ? "" : " ", code);
   if (status == 301 || code == "AuthorizationHeaderMalformed") {
     return text + "; check AWS_REGION";
   }

@@ -64,12 +64,11 @@ absl::StatusOr<Location> Location::From(const std::string& url) {
         "the place for blobs must look like s3://bucket/prefix, with letters, "
         "digits, '.', '_' and '-' in each name");
   }
-  Location location = {
-      .region = Variable({"AWS_REGION", "AWS_DEFAULT_REGION"}),
-      .key_id = Variable({"AWS_ACCESS_KEY_ID"}),
-      .secret = Variable({"AWS_SECRET_ACCESS_KEY"}),
-      .session_token = Variable({"AWS_SESSION_TOKEN"}),
-      .ca_bundle = Variable({"AWS_CA_BUNDLE"})};
+  Location location = {.region = Variable({"AWS_REGION", "AWS_DEFAULT_REGION"}),
+                       .key_id = Variable({"AWS_ACCESS_KEY_ID"}),
+                       .secret = Variable({"AWS_SECRET_ACCESS_KEY"}),
+                       .session_token = Variable({"AWS_SESSION_TOKEN"}),
+                       .ca_bundle = Variable({"AWS_CA_BUNDLE"})};
   if (location.key_id.empty() || location.secret.empty()) {
     return Invalid(url, " needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }

@@ -46,7 +46,7 @@ class SqlStore : public Store {
                  traits.shared ? kSharedLookups : SIZE_MAX) {
     if (!traits.shared) return;
     watch_.emplace([this] {
-      RETURN_IF_ERROR(ReadState().status());
+      RETURN_IF_ERROR(ReadNewest());
       return engine_->blobs().Probe();
     });
   }
@@ -131,19 +131,13 @@ class SqlStore : public Store {
   Sequence WaitForRuns(Sequence after, absl::Duration timeout) override {
     const absl::Time deadline = absl::Now() + timeout;
     while (true) {
-      const bool failed = !ReadState().ok();
+      const bool failed = !ReadNewest().ok();
       const Sequence newest = last_newest_;
       if (newest > after || absl::Now() >= deadline) return newest;
       const absl::Time next = std::min(deadline, absl::Now() + kPollInterval);
       if (failed) absl::SleepFor(next - absl::Now());
       committer_.WaitForRuns(after, next);
     }
-  }
-
-  // Odd while the store is out of reach, and so unlike any cached answer's.
-  uint64_t Revision() override {
-    const absl::StatusOr<State> state = ReadState();
-    return state.ok() ? 2 * state->revision : 2 * last_revision_ + 1;
   }
 
   absl::StatusOr<Edits> EditsSince(uint64_t mark) override {
@@ -255,18 +249,14 @@ class SqlStore : public Store {
                             : absl::OkStatus();
   }
 
-  absl::StatusOr<State> ReadState() {
+  absl::Status ReadNewest() {
     ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
     ASSIGN_OR_RETURN(const State state, State::Read(*connection));
-    Raise(last_newest_, state.newest);
-    Raise(last_revision_, state.revision);
-    return state;
-  }
-
-  static void Raise(std::atomic<int64_t>& known, int64_t value) {
-    for (int64_t old = known;
-         old < value && !known.compare_exchange_weak(old, value);) {
+    for (Sequence known = last_newest_;
+         known < state.newest &&
+         !last_newest_.compare_exchange_weak(known, state.newest);) {
     }
+    return absl::OkStatus();
   }
 
   absl::Status WriteOrRefuse(
@@ -305,8 +295,7 @@ class SqlStore : public Store {
   // Held throughout, so that no blob goes while a backup needs it.
   absl::Mutex upkeep_mu_;
   absl::Time next_sweep_ ABSL_GUARDED_BY(upkeep_mu_);
-  std::atomic<int64_t> last_newest_ = 0;
-  std::atomic<int64_t> last_revision_ = 0;
+  std::atomic<Sequence> last_newest_ = 0;
   std::optional<Watch> watch_;
 };
 

@@ -27,7 +27,7 @@ struct State {
   absl::Status Write(Connection& connection) const;
 
   int64_t newest = 0;         // The last run's number.
-  int64_t revision = 0;       // Counts transactions.
+  int64_t revision = 0;       // Makes every commit a write, and so a sync.
   int64_t edits = 0;          // The last number in the table of edits.
   int64_t token_changes = 0;  // Likewise, of tokens.
   int64_t row_bytes = 0;      // What runs and shared parts hold in the index.

@@ -25,7 +25,7 @@ struct Arrival {
   EncodedRun encoded;
   std::optional<BlobName>
       original;  // Where `encoded.original` went, if it did.
-  absl::StatusOr<PutResult> result;
+  absl::StatusOr<PutResult> result = absl::UnknownError("not yet written");
   std::promise<absl::StatusOr<PutResult>> promise;
 };
 

@@ -149,7 +149,7 @@ def test_check_finds_a_damaged_original_and_artifact(server):
     artifact.write_bytes(b"rotten")
     problems = answer("admin", "check", "--data", server.data, status=1)["problems"]
     assert any("victim" in problem for problem in problems)
-    assert any(artifact.name in problem for problem in problems)
+    assert any(artifact.name[:64] in problem for problem in problems)
 
 
 def test_a_full_disk_stops_acknowledgements_until_space_returns(tmp_path):
