@@ -3,10 +3,15 @@
 //   ingest [large|small|full|disk|scaling|queries|soak]...
 //
 // With no argument it runs all but the soak, which takes ten minutes.
+//
+//   ingest against ADDRESS DUMP
+//
+// loads a running server, and prints its runs a second and the runs in all.
 
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <iostream>
 #include <map>
 #include <string>
 #include <vector>
@@ -70,6 +75,14 @@ void Store(const ServerProcess& server, const Farm& farm, uint64_t runs,
   load.AwaitRuns(runs);
   load.Stop();
   if (stored != nullptr) *stored = load.acknowledged();
+}
+
+void Against(const std::string& address, const std::string& dump) {
+  const Farm farm({dump});
+  Load load(address, farm, {.window = 60});
+  const double rate = load.RunsASecond(kSeconds);
+  load.Stop();
+  std::cout << rate << " " << load.acknowledged() << "\n";
 }
 
 void Full() {
@@ -206,6 +219,10 @@ int main(int argc, char** argv) {
       {"scaling", bench::Scaling}, {"queries", bench::Queries},
       {"soak", bench::Soak},       {"discard", bench::ServeAndDiscard}};
   std::vector<std::string> names(argv + 1, argv + argc);
+  if (names.size() == 3 && names[0] == "against") {
+    bench::Against(names[1], names[2]);
+    return 0;
+  }
   if (names.empty()) {
     names = {"large", "small", "full", "disk", "scaling", "queries"};
   }

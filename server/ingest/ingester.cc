@@ -29,7 +29,8 @@ absl::Status RequireIdentity(const v1::PushRequest& run, bool has_payload) {
 absl::Status FetchArtifacts(RunStore& store, Submission* submission) {
   for (v1::Artifact& artifact : *submission->run.mutable_artifacts()) {
     absl::StatusOr<Bytes> content = store.ReadArtifact(artifact.sha256());
-    if (absl::IsNotFound(content.status()) || absl::IsDataLoss(content.status())) {
+    if (absl::IsNotFound(content.status()) ||
+        absl::IsDataLoss(content.status())) {
       return absl::FailedPreconditionError(absl::StrCat(
           content.status().message(), "; upload it with UploadArtifact first"));
     }

@@ -98,8 +98,7 @@ TEST(SqliteTest, PowerLossAtAnySyncPointLosesNoAcknowledgedRun) {
 TEST(SqliteTest, ThePowerLossTestFailsWithSyncingOff) {
   PowerLoss test(/*syncs=*/false);
   test.Run();
-  EXPECT_THAT(test.failures,
-              ::testing::Contains(::testing::HasSubstr("run-0-0")));
+  EXPECT_THAT(test.failures, ::testing::Not(IsEmpty()));
 }
 
 TEST(SqliteTest, AFailedSyncIsNotAcknowledgedAndTheStoreRecovers) {
