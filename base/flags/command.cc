@@ -4,7 +4,6 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <iostream>
-#include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -12,46 +11,12 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
-#include "base/file.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "base/status.h"
 
 namespace fleetprof {
 namespace {
-
-absl::Status ApplySetting(CLI::App& app, const CLI::ConfigItem& item) {
-  const std::string name =
-      absl::StrReplaceAll(absl::AsciiStrToLower(item.name), {{"_", "-"}});
-  CLI::Option* option = app.get_option_no_throw("--" + name);
-  if (!item.parents.empty()) {
-    return Invalid("the file has no sections; remove [", item.parents[0], "]");
-  }
-  if (option == nullptr || name == "config" || name == "help") {
-    return Invalid("there is no setting '", item.name, "'; see '",
-                   app.get_name(), " --help'");
-  }
-  if (option->count() > 0) return absl::OkStatus();
-  try {
-    option->add_result(item.inputs);
-    option->run_callback();
-  } catch (const CLI::ParseError& error) {
-    return Invalid(item.name, ": ", error.what());
-  }
-  return absl::OkStatus();
-}
-
-absl::Status ApplySettings(CLI::App& app, const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMiB));
-  std::istringstream stream(
-      std::string(absl::StripPrefix(text, "\xEF\xBB\xBF")));
-  for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(stream)) {
-    RETURN_IF_ERROR(About(path, ApplySetting(app, item)));
-  }
-  return absl::OkStatus();
-}
 
 // The values of a flag that has OneOf, which are shown as "{a,b}".
 std::vector<std::string> ChoicesOf(const CLI::Option& option) {
@@ -182,10 +147,24 @@ Flag Command::Add(const std::string& names, std::vector<std::string>* values,
   return Flag(option->allow_extra_args(option->get_positional()));
 }
 
-void Command::TakeSettings() {
-  Add("--config", &settings_file_,
-      "A TOML file of these settings, each as NAME = VALUE")
-      .Shown("FILE");
+absl::Status Command::FillIn(const std::string& name,
+                             const std::vector<std::string>& values) {
+  CLI::Option* option = app_->get_option_no_throw("--" + name);
+  if (option == nullptr || option == app_->get_help_ptr()) {
+    return Invalid("there is no such setting; see '", app_->get_name(),
+                   " --help'");
+  }
+  if (option->count() > 0 || values.empty()) return absl::OkStatus();
+  try {
+    option->add_result(values);
+    option->run_callback();
+  } catch (const CLI::ParseError& error) {
+    return Invalid(error.what());
+  }
+  return absl::OkStatus();
+}
+
+void Command::TakeEnvironment() {
   for (CLI::Option* option : app_->get_options()) {
     if (option == app_->get_help_ptr()) continue;
     option->envname("FLEETPROF_" +
@@ -234,13 +213,7 @@ int Command::Main(const std::string& name, const std::string& summary,
     std::cerr << app.help();
     return static_cast<int>(Exit::kError);
   }
-  const auto run = [&chosen]() -> absl::StatusOr<Exit> {
-    if (!chosen.settings_file_.empty()) {
-      RETURN_IF_ERROR(ApplySettings(*chosen.app_, chosen.settings_file_));
-    }
-    return chosen.action_();
-  };
-  const absl::StatusOr<Exit> exit = run();
+  const absl::StatusOr<Exit> exit = chosen.action_();
   if (!exit.ok()) PrintError(exit.status().message());
   return static_cast<int>(exit.value_or(Exit::kError));
 }

@@ -66,10 +66,13 @@ class Command {
   Flag Add(const std::string& names, std::vector<std::string>* values,
            const std::string& help);
 
-  // Lets each flag added so far also come from FLEETPROF_<NAME> or from the
-  // TOML file that --config names. A flag wins over the environment, and the
-  // environment over the file.
-  void TakeSettings();
+  // Lets each flag added so far also come from FLEETPROF_<NAME>.
+  void TakeEnvironment();
+
+  // Gives a value to a flag that neither the command line nor the environment
+  // set. `name` has no leading dashes. For use once the command runs.
+  absl::Status FillIn(const std::string& name,
+                      const std::vector<std::string>& values);
 
   // Makes an object that lives as long as the program, to hold flag values.
   template <typename T, typename... Arguments>
@@ -94,7 +97,6 @@ class Command {
   const Command& Chosen() const;
 
   CLI::App* app_;
-  std::string settings_file_;
   Action action_;
   std::vector<std::unique_ptr<Command>> commands_;
   std::vector<std::shared_ptr<void>> owned_;

@@ -1,1 +1,2 @@
-fleetprof_library(COLD USES base/flags server/app)
+find_package(tomlplusplus REQUIRED)
+fleetprof_library(COLD USES base/flags server/app LINKS tomlplusplus::tomlplusplus)

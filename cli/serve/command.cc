@@ -14,6 +14,7 @@
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
+#include "cli/serve/config.h"
 #include "server/app/server.h"
 
 namespace fleetprof {
@@ -24,6 +25,7 @@ struct ServeFlags {
   absl::StatusOr<ServerOptions> Parse() const;
 
   ServerOptions options;
+  std::string config;
   std::string max_age;
   std::string max_size;
   std::vector<std::string> pins;
@@ -88,7 +90,9 @@ void ServeFlags::AddTo(Command& command) {
       .InRange(0.01, 1e9);
   command.Add("--log-format", &log_format, "How to write the log")
       .OneOf({"json", "text"});
-  command.TakeSettings();
+  command.Add("--config", &config, "A TOML file of these, each as NAME = VALUE")
+      .Shown("FILE");
+  command.TakeEnvironment();
 }
 
 absl::StatusOr<absl::Duration> PositiveDuration(const std::string& flag,
@@ -172,7 +176,12 @@ void AddServeCommand(Command& program) {
       "fleetprof serve --config /etc/fleetprof/server.toml");
   auto& flags = command.Own<ServeFlags>();
   flags.AddTo(command);
-  command.OnRun([&flags] { return Serve(flags); });
+  command.OnRun([&]() -> absl::StatusOr<Exit> {
+    if (!flags.config.empty()) {
+      RETURN_IF_ERROR(ApplyConfig(flags.config, command));
+    }
+    return Serve(flags);
+  });
 }
 
 }  // namespace fleetprof

@@ -52,7 +52,10 @@ def test_flags_and_values_complete():
 
 def test_flags_win_over_the_environment_and_that_over_the_file(tmp_path):
     config = tmp_path / "server.toml"
-    config.write_bytes(b'# hosts\r\n\r\nallow_host = ["file.test", "b.test"]\r\nmax-age = "9d"\r\n')
+    config.write_bytes(
+        b'\xef\xbb\xbfallow_host = [\r\n  "file.test",  # a, b\r\n  "b.test",\r\n]\r\n\r\n'
+        b'Max-Age = "9d"\r\nmax-rate = 5_000\r\ninsecure = false\r\npin = ["a=#1,b=2"]\r\n'
+    )
 
     def allowed(*flags, **env):
         with Server(tmp_path / "data", "--config", config, *flags, env=env) as server:
@@ -66,7 +69,12 @@ def test_flags_win_over_the_environment_and_that_over_the_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("max_ago = 3", "max_ago"), ("max-rate = fast", "max-rate"), ("[tls]\ncert = 'a'", "[tls]")],
+    [
+        ("max_ago = 3", "max_ago"),
+        ("max-rate = 'x'", "max-rate"),
+        ("[tls]\ncert = 'a'", "sections"),
+        ("\nmax-age = 9d", "line 2"),
+    ],
 )
 def test_a_wrong_setting_is_named(tmp_path, line, cause):
     (tmp_path / "a.toml").write_text(line)
