@@ -1,5 +1,6 @@
 #include "storage/columns.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -14,6 +15,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::array<uint8_t, 4> kLengths = {1, 2, 3, 8};
 constexpr std::array<uint64_t, 4> kMasks = {0xff, 0xffff, 0xffffff, ~0ULL};
 constexpr size_t kWord = sizeof(uint64_t);
+constexpr size_t kBlocksSideBySide = 10;
 
 absl::Status DamagedColumn() {
   return absl::DataLossError("a stored column of times is damaged");
@@ -112,12 +114,22 @@ std::string PackDurations(const Layout& layout,
 absl::Status UnpackDurations(const Layout& layout, absl::string_view data,
                              std::vector<uint64_t>* durations) {
   RETURN_IF_ERROR(UnpackNumbers(&data, SpanCount(layout), durations));
-  for (const Block& block : layout.blocks) {
-    const Shape& shape = layout.shapes[block.shape];
-    uint64_t* const own = durations->data() + block.first_span;
-    const auto size = static_cast<int32_t>(shape.size());
-    for (int32_t i = 0; i < size; ++i) {
-      if (shape[i].parent > i) own[shape[i].parent] += own[i];
+  const std::vector<Block>& blocks = layout.blocks;
+  // Each sum waits for the one before, so like blocks are done side by side.
+  for (size_t first = 0, count = 0; first < blocks.size(); first += count) {
+    const Shape& shape = layout.shapes[blocks[first].shape];
+    const size_t most = std::min(blocks.size() - first, kBlocksSideBySide);
+    count = 1;
+    while (count < most && blocks[first + count].shape == blocks[first].shape)
+      ++count;
+    uint64_t* const own = durations->data() + blocks[first].first_span;
+    const auto size = static_cast<int64_t>(shape.size());
+    const int64_t end = size * static_cast<int64_t>(count);
+    for (int64_t i = 0; i < size; ++i) {
+      const int64_t parent = shape[i].parent;
+      if (parent <= i) continue;
+      for (int64_t at = 0; at < end; at += size)
+        own[at + parent] += own[at + i];
     }
   }
   return data.empty() ? absl::OkStatus() : DamagedColumn();

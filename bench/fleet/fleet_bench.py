@@ -20,7 +20,7 @@ import grpc
 from bench.support.result import Result, report
 
 BIN = Path(os.environ.get("FLEETPROF_BIN", "build/bin"))
-DUMP = Path(os.environ.get("FLEETPROF_CORPUS", "../shared/corpus")) / "etdump/encoder_x10.etdp"
+DUMP = Path("examples/samples/mobilenet_v2_x10.etdp")
 STORES = {"one": (10_000, 1), "small": (10_000, 20), "large": (100_000, 20)}  # Runs and models.
 QUANTILES = "count(*) AS n, sum(duration) AS total, quantile_cont(duration, [0.5, 0.9, 0.99]) AS q"
 MODEL = "model=model-0"
@@ -120,6 +120,8 @@ def duckdb_milliseconds(folder: Path, query: str) -> float:
 
 
 def check_against_duckdb(folder: Path, answers: list[Any]) -> None:
+    (events,) = json.loads(duckdb(folder, "SELECT count(*) AS n FROM stored;"))
+    report(Result("ops: events read", events["n"] / 1e6, "million", "at least", 30))
     query = f"SELECT instruction, {QUANTILES} FROM stored WHERE ranked GROUP BY instruction;"
     exact = {row["instruction"]: row for row in json.loads(duckdb(folder, query))}
     worst = 0.0

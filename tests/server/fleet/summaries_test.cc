@@ -200,8 +200,8 @@ class SummariesTest : public ::testing::TestWithParam<int> {
 
   static AliveCheck GoneAfter(uint64_t checks) {
     return [left = std::make_shared<uint64_t>(checks)] {
-      return *left == 0 || --*left == 0 ? absl::CancelledError("gone")
-                                        : absl::OkStatus();
+      if (*left > 0) --*left;
+      return *left == 0 ? absl::CancelledError("gone") : absl::OkStatus();
     };
   }
 
