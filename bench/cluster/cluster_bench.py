@@ -9,16 +9,15 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.fleet.fleet_bench import BIN, Server, path_of
+from bench.fleet.fleet_bench import BIN, Server, text_field
 from bench.support.result import Result, report
 from tests.end_to_end.engines import Postgres, Seaweed
 
 DUMPS = {"small": "upstream_tutorial", "large": "mobilenet_v2_x10"}
-# No summary serves a matcher on `device`, so these read every run from the store.
-EVERY_RUN = 'device=~"type-.*"'
 QUERIES = {
-    "ops": path_of("ListOperators", EVERY_RUN + ",model=mobilenet_v2"),
-    "compare": path_of("Compare", EVERY_RUN, base="build=1", head="build=2"),
+    # No summary serves a matcher on `device`, so this reads every run from the store.
+    "ops": ("ListOperators", text_field(1, text_field(1, b'device=~"type-.*"'))),
+    "compare": ("Compare", text_field(1, b"build=1") + text_field(2, b"build=2")),
 }
 FLEET = ["--models", "3", "--builds", "2", "--devices", "10", "--launches", "25"]  # 3,000 runs.
 
@@ -84,21 +83,21 @@ def ingest(size: str, postgres: Postgres, stores: dict[str, dict[str, str]]) -> 
 
 
 def queries(stores: dict[str, dict[str, str]]) -> None:
+    sqlite: dict[str, dict[str, str]] = {"SQLite": {}}
     with contextlib.ExitStack() as running:
         servers = {
             name: running.enter_context(serve(settings))
-            for name, settings in ({"SQLite": {}} | stores).items()
+            for name, settings in (sqlite | stores).items()
         }
         for server in servers.values():
             command = [str(BIN / "fleetprof-simulate"), "--server", server.address, *FLEET]
             subprocess.run(command, check=True, capture_output=True)
-        time.sleep(1)
-        for query, path in QUERIES.items():
+        for query, (method, request) in QUERIES.items():
             best = dict.fromkeys(servers, float("inf"))
             for _ in range(7):  # In turn, so that a busy moment hits all.
                 for name, server in servers.items():
                     began = time.perf_counter()
-                    server.http(path)
+                    server.channel.unary_unary("/fleetprof.v1.Query/" + method)(request)
                     best[name] = min(best[name], 1e3 * (time.perf_counter() - began))
             for name in stores:
                 row = Result(
