@@ -20,8 +20,8 @@ std::string NameOf(const char* path) {
 
 }  // namespace
 
-LossyDisk::LossyDisk(bool syncs, std::function<void()> before_sync)
-    : syncs_(syncs), before_sync_(std::move(before_sync)) {
+LossyDisk::LossyDisk(std::function<void()> before_sync)
+    : before_sync_(std::move(before_sync)) {
   disk = this;
   vfs_.zName = kName;
   vfs_.xOpen = Open;
@@ -97,9 +97,9 @@ int LossyDisk::Truncate(sqlite3_file* file, sqlite3_int64 size) {
 }
 
 int LossyDisk::Sync(sqlite3_file* file, int) {
-  if (disk->syncs_fail) return SQLITE_IOERR_FSYNC;
+  if (disk->syncs_ == Syncs::kFail) return SQLITE_IOERR_FSYNC;
   disk->before_sync_();
-  if (!disk->syncs_) return SQLITE_OK;
+  if (disk->syncs_ == Syncs::kDoNothing) return SQLITE_OK;
   File& synced = disk->files_[disk->handles_.at(file).name];
   for (const Change& change : std::exchange(synced.changes, {})) {
     Apply(change, &synced.synced);

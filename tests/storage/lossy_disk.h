@@ -20,17 +20,16 @@ class LossyDisk {
   static constexpr char kName[] = "lossy";
   // What becomes of the writes that were not synced.
   enum class Loss { kAll, kSomeWrites, kSomeSectors };
+  enum class Syncs { kWork, kDoNothing, kFail };
 
-  // `before_sync` is called at each sync point. Unless `syncs`, a sync does
-  // nothing.
-  LossyDisk(bool syncs, std::function<void()> before_sync);
+  // `before_sync` is called at each sync point.
+  explicit LossyDisk(std::function<void()> before_sync);
   ~LossyDisk();
 
   // Fills `folder` with the files as they would be if the power went now.
   void WriteRemains(Loss loss, const std::string& folder);
 
-  // Makes syncs report an error.
-  std::atomic<bool> syncs_fail = false;
+  void set_syncs(Syncs syncs) { syncs_ = syncs; }
 
  private:
   struct Change {
@@ -56,7 +55,7 @@ class LossyDisk {
   static int Truncate(sqlite3_file* file, sqlite3_int64 size);
   static int Sync(sqlite3_file* file, int flags);
 
-  const bool syncs_;
+  std::atomic<Syncs> syncs_ = Syncs::kWork;
   const std::function<void()> before_sync_;
   sqlite3_vfs* const real_ = sqlite3_vfs_find(nullptr);
   sqlite3_vfs vfs_ = *real_;

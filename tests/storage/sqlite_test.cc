@@ -41,8 +41,6 @@ absl::Status Audit(const std::string& folder, const LabelMap& owed,
 // Takes a store through its life, and looks at what power loss would leave at
 // each sync point and after each acknowledgement.
 struct PowerLoss {
-  explicit PowerLoss(bool syncs) : disk(syncs, [this] { Cut(); }) {}
-
   void Cut() {
     using Loss = LossyDisk::Loss;
     for (const Loss loss :
@@ -57,11 +55,12 @@ struct PowerLoss {
     }
   }
 
-  void Run() {
+  void Run(LossyDisk::Syncs once_open) {
     const std::string folder = NewFolder();
     for (int life = 0; life < 2 && failures.empty(); ++life) {
       ASSERT_OK_AND_ASSIGN(const auto store, OpenSqliteStore({.folder = folder},
                                                              LossyDisk::kName));
+      disk.set_syncs(once_open);
       for (int i = 0; i < 5 && failures.empty(); ++i) {
         const std::string id = absl::StrCat("run-", life, "-", i);
         const std::string payload =
@@ -81,7 +80,7 @@ struct PowerLoss {
     Cut();
   }
 
-  LossyDisk disk;
+  LossyDisk disk{[this] { Cut(); }};
   LabelMap owed;
   std::vector<std::string> deleted;
   size_t cuts = 0;
@@ -89,33 +88,34 @@ struct PowerLoss {
 };
 
 TEST(SqliteTest, PowerLossAtAnySyncPointLosesNoAcknowledgedRun) {
-  PowerLoss test(/*syncs=*/true);
-  test.Run();
+  PowerLoss test;
+  test.Run(LossyDisk::Syncs::kWork);
   EXPECT_THAT(test.failures, IsEmpty());
   EXPECT_GT(test.cuts, 100);
 }
 
 TEST(SqliteTest, ThePowerLossTestFailsWithSyncingOff) {
-  PowerLoss test(/*syncs=*/false);
-  test.Run();
-  EXPECT_THAT(test.failures, ::testing::Not(IsEmpty()));
+  PowerLoss test;
+  test.Run(LossyDisk::Syncs::kDoNothing);
+  EXPECT_THAT(test.failures,
+              ::testing::Contains(::testing::HasSubstr("run-0-0")));
 }
 
 TEST(SqliteTest, AFailedSyncIsNotAcknowledgedAndTheStoreRecovers) {
-  LossyDisk disk(/*syncs=*/true, [] {});
+  LossyDisk disk([] {});
   ASSERT_OK_AND_ASSIGN(
       const auto store,
       OpenSqliteStore({.folder = NewFolder()}, LossyDisk::kName));
   ASSERT_OK(store->Put(MakeRun("before")).get());
   EXPECT_THAT(Ids(*store), ElementsAre("before"));
-  disk.syncs_fail = true;
+  disk.set_syncs(LossyDisk::Syncs::kFail);
   EXPECT_FAILS(store->Put(MakeRun("during")).get(), kUnavailable,
                "cannot write");
   EXPECT_FAILS(store->Put(MakeRun("during")).get(), kUnavailable,
                "cannot write");
   EXPECT_FALSE(store->Health().ok());
   EXPECT_THAT(Ids(*store), ElementsAre("before"));
-  disk.syncs_fail = false;
+  disk.set_syncs(LossyDisk::Syncs::kWork);
   while (!store->Health().ok()) absl::SleepFor(absl::Milliseconds(20));
   EXPECT_FALSE(store->Put(MakeRun("during")).get().value().duplicate);
   const std::string remains = NewFolder();
