@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "schema/tree.h"
 
 namespace fleetprof {
 namespace {
@@ -14,25 +15,6 @@ absl::Status CheckCount(size_t count, size_t limit, absl::string_view what) {
   if (count <= limit) return absl::OkStatus();
   return Invalid("the run has more than the limit of ", FormatCount(limit), " ",
                  what, "; write fewer inferences to each file");
-}
-
-absl::Status CheckTree(const Shape& shape) {
-  std::vector<size_t> depths(shape.size());  // 0 until known.
-  std::vector<size_t> path;
-  for (size_t slot = 0; slot < shape.size(); ++slot) {
-    auto at = static_cast<int64_t>(slot);
-    while (at >= 0 && depths[at] == 0 && path.size() <= kMaxNesting) {
-      path.push_back(at);
-      at = shape[at].parent;
-      if (at >= std::ssize(shape)) return Invalid("a span has no such parent");
-    }
-    size_t depth = at < 0 ? 0 : depths[at];
-    if (depth + path.size() > kMaxNesting) {
-      return Invalid("spans nest deeper than the limit of ", kMaxNesting);
-    }
-    for (; !path.empty(); path.pop_back()) depths[path.back()] = ++depth;
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/limits.h"
+#include "schema/tree.h"
 #include "storage/records.pb.h"
 
 namespace fleetprof {
@@ -52,12 +53,10 @@ bool RestoreShape(const stored::Layout::Shape& record, Layout* layout) {
   shape.reserve(record.keys_size());
   for (int i = 0; i < record.keys_size(); ++i) {
     const Slot slot = {record.keys(i), record.parents(i)};
-    if (slot.key >= layout->keys.size() || slot.parent >= record.keys_size()) {
-      return false;
-    }
+    if (slot.key >= layout->keys.size()) return false;
     shape.push_back(slot);
   }
-  return true;
+  return CheckTree(shape).ok();
 }
 
 }  // namespace
@@ -126,6 +125,7 @@ absl::StatusOr<std::shared_ptr<const Layout>> DecodeLayout(
            .shape = row.shape(),
            .first_span = spans});
       spans += layout->shapes[row.shape()].size();
+      if (spans > kMaxEvents) return damaged();
     }
   }
   return layout;

@@ -37,7 +37,7 @@ void ReadAsQuantities(absl::string_view text) {
     Require(*duration >= absl::ZeroDuration(), "no duration is negative");
   }
   if (const auto time = ParseTime(text, absl::UnixEpoch()); time.ok()) {
-    FormatTime(*time);
+    fleetprof::FormatTime(*time);
   }
   if (const auto size = ParseSize(text); size.ok()) {
     FormatBytes(static_cast<double>(*size));
