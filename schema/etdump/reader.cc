@@ -49,17 +49,13 @@ class Buffer {
   // The root, or null if the bytes are not a whole `Root`.
   template <typename Root>
   const Root* Verified() const {
-    // An event is two tables, and a logged value up to five. Fields are aligned
-    // relative to the prefix, so without it they may be misaligned.
-    flatbuffers::Verifier verifier(data_, size_, /*_max_depth=*/16,
-                                   /*_max_tables=*/2 * kMaxEvents + kMaxBlocks,
-                                   /*_check_alignment=*/prefixed_);
     if (prefixed_) {
-      return verifier.VerifySizePrefixedBuffer<Root>(nullptr)
+      return VerifierOf(data_, size_).VerifySizePrefixedBuffer<Root>(nullptr)
                  ? flatbuffers::GetSizePrefixedRoot<Root>(data_)
                  : nullptr;
     }
-    return verifier.VerifyBuffer<Root>(nullptr)
+    return VerifierOf(data_, size_).VerifyBuffer<Root>(nullptr) ||
+                   VerifiesWithPrefix<Root>()
                ? flatbuffers::GetRoot<Root>(data_)
                : nullptr;
   }
@@ -76,6 +72,23 @@ class Buffer {
   }
 
  private:
+  // An event is two tables, and a logged value up to five.
+  static flatbuffers::Verifier VerifierOf(const uint8_t* data, size_t size) {
+    return {data, size, /*_max_depth=*/16,
+            /*_max_tables=*/2 * kMaxEvents + kMaxBlocks};
+  }
+
+  // The fields of a dump that had its prefix cut off are aligned relative to
+  // it.
+  template <typename Root>
+  bool VerifiesWithPrefix() const {
+    std::vector<uint8_t> whole(kPrefixBytes + size_);
+    flatbuffers::WriteScalar(whole.data(), static_cast<uint32_t>(size_));
+    std::memcpy(whole.data() + kPrefixBytes, data_, size_);
+    return VerifierOf(whole.data(), whole.size())
+        .VerifySizePrefixedBuffer<Root>(nullptr);
+  }
+
   const uint8_t* data_;
   size_t size_;
   bool prefixed_;

@@ -112,9 +112,21 @@ def test_cycles_become_time_only_with_a_rate(show):
 def test_wrapping_changes_nothing(show):
     block = inference(10, 110, *operator("add.out", 20, 50, 0))
     clean = show(dump(block))["groups"]
-    for variant in (dump(block, prefixed=False), dump(block) + b"stale" * 9):
+    for variant in (dump(block, prefixed=False), dump(block)[4:], dump(block) + b"stale" * 9):
         assert show(variant)["groups"] == clean
         assert show(gzip.compress(variant))["groups"] == clean
+
+
+@pytest.mark.parametrize("prefixed", [True, False])
+def test_a_misaligned_name_is_damage(tmp_path, prefixed):
+    name = b"..\3\0\0\0add\0"  # Holds a whole string, two bytes in.
+    data = bytearray(dump(inference(1, 9, span(name, 2, 3, 0)), prefixed=prefixed))
+    words = memoryview(data).cast("I")
+    string = data.index(name) - 4
+    (reference,) = (i for i in range(string // 4) if 4 * i + words[i] == string)
+    words[reference] += 6
+    (tmp_path / "a.etdp").write_bytes(data)
+    assert "damaged" in fleetprof("show", tmp_path / "a.etdp", status=2).stderr
 
 
 def test_names_stay_text(show, tmp_path):
