@@ -10,7 +10,6 @@
 #include <cctype>
 #include <charconv>
 #include <cstdint>
-#include <string_view>
 
 namespace fleetprof::device {
 namespace {
@@ -28,7 +27,7 @@ std::string Lowered(std::string text) {
   return text;
 }
 
-std::optional<double> ToNumber(std::string_view text) {
+std::optional<double> ToNumber(const std::string& text) {
   int64_t number = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, number);

@@ -1,6 +1,7 @@
 #include "agent/library/core.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,6 +53,14 @@ class SignalsBlocked {
  private:
   sigset_t before_ = {};
 };
+
+// Waking this thread, or one that it starts, then never preempts the app's.
+void GiveWayToTheApp() {
+#ifdef SCHED_BATCH
+  const sched_param priority = {};
+  pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
+#endif
+}
 
 }  // namespace
 
@@ -235,6 +244,7 @@ void Core::Stop() {
 }
 
 void Core::Work() {
+  GiveWayToTheApp();
   std::unique_lock lock(mutex_);
   while (!stopped_) {
     try {

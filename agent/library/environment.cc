@@ -53,8 +53,9 @@ bool ParseBytes(const std::string& text, uint64_t* bytes) {
   if (error != std::errc()) return false;
   auto number = static_cast<double>(whole);
   if (at != end && *at == '.') {
-    for (double place = 0.1; ++at != end && *at >= '0' && *at <= '9';
-         place /= 10) {
+    double place = 1;
+    for (++at; at != end && *at >= '0' && *at <= '9'; ++at) {
+      place /= 10;
       number += place * (*at - '0');
     }
   }
