@@ -24,7 +24,7 @@ static_assert(sizeof(TimeOffsets) == 8, "skeletons hold these as they are");
 
 SharedPart Share(std::string data) {
   std::string sha256 = Sha256Hex(data);
-  return {std::move(sha256), std::move(data)};
+  return {std::move(sha256), Bytes(std::move(data))};
 }
 
 std::string HashContent(const LoadedRun& loaded,

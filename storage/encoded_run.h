@@ -13,7 +13,7 @@ namespace fleetprof {
 // Bytes that many runs have in common. An engine keeps them once, by hash.
 struct SharedPart {
   std::string sha256;  // Empty if the run has no such part.
-  std::string data;
+  Bytes data;
 };
 
 // A run in the form in which every engine stores it.

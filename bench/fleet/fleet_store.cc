@@ -47,7 +47,7 @@ absl::StatusOr<std::vector<EncodedRun>> DrawTimings(const std::string& dump,
     ASSIGN_OR_RETURN(const LoadedRun loaded, LoadRun(std::move(submission)));
     timings.push_back(EncodeRun(loaded));
     // All have the same skeleton, which is most of a run's memory.
-    if (i > 0) std::string().swap(timings.back().skeleton.data);
+    if (i > 0) timings.back().skeleton.data = {};
   }
   return timings;
 }

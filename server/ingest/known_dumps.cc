@@ -71,7 +71,8 @@ struct KnownDumps::Dump {
     size_t from = 0;
     const auto same_up_to = [&](size_t end) {
       return end <= from ||
-             std::memcmp(&payload[from], &skeleton.data[from], end - from) == 0;
+             std::memcmp(&payload[from], &skeleton.data.view()[from],
+                         end - from) == 0;
     };
     for (const uint32_t gap : gaps) {
       if (!same_up_to(gap)) return false;

@@ -146,7 +146,7 @@ absl::Status Bulk::AddSkeleton(const SharedPart& skeleton) {
   }
   if (id == 0) {
     ASSIGN_OR_RETURN(const BlobName name,
-                     WriteBlob(ZstdCompress(skeleton.data)));
+                     WriteBlob(ZstdCompress(skeleton.data.view())));
     absl::Status refusal;
     RETURN_IF_ERROR(committer_.Run([&](Transaction& transaction) {
       refusal = transaction.CheckFresh(name);
@@ -175,7 +175,8 @@ absl::StatusOr<EncodedRun> Bulk::ReadRun(const std::string& id) {
   const auto complete = [this](IndexedRun& run) -> absl::Status {
     if (!run.skeleton_blob.empty()) {
       ASSIGN_OR_RETURN(const Bytes data, ReadBlob(run.skeleton_blob));
-      ASSIGN_OR_RETURN(run.encoded.skeleton.data, DecompressPart(data.view()));
+      ASSIGN_OR_RETURN(std::string skeleton, DecompressPart(data.view()));
+      run.encoded.skeleton.data = Bytes(std::move(skeleton));
     }
     if (!run.original_blob.empty()) {
       ASSIGN_OR_RETURN(const Bytes data, ReadBlob(run.original_blob));

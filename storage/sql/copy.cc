@@ -159,7 +159,7 @@ class Copier {
     if (copy.run.id() != run.id() ||
         copy.content_sha256 != source.content_sha256 ||
         copy.run.payload_sha256() != source.run.payload_sha256() ||
-        copy.layout.data != source.layout.data ||
+        copy.layout.data.view() != source.layout.data.view() ||
         copy.durations != source.durations) {
       return absl::DataLossError("run " + run.id() +
                                  " differs between the two stores");

@@ -44,7 +44,8 @@ absl::StatusOr<Part> ReadPart(Connection& connection, int64_t id) {
   }
   Part part = {{std::string(rows.Text(0))}, std::string(rows.Text(1))};
   if (part.blob.empty()) {
-    ASSIGN_OR_RETURN(part.shared.data, DecompressPart(rows.Text(2)));
+    ASSIGN_OR_RETURN(std::string data, DecompressPart(rows.Text(2)));
+    part.shared.data = Bytes(std::move(data));
   }
   return part;
 }
@@ -96,7 +97,7 @@ absl::StatusOr<std::shared_ptr<const LayoutIndex>> LayoutCache::Get(
     }
   }
   ASSIGN_OR_RETURN(const Part part, ReadPart(connection, id));
-  ASSIGN_OR_RETURN(auto layout, DecodeLayout(part.shared.data));
+  ASSIGN_OR_RETURN(auto layout, DecodeLayout(part.shared.data.view()));
   const size_t bytes = part.shared.data.size() * kLayoutExpansion +
                        layout->blocks.size() * sizeof(Block);
   auto index = std::make_shared<const LayoutIndex>(std::move(layout));

@@ -330,10 +330,10 @@ std::unique_ptr<Store> Store::Make(StoreOptions options, OwnFolder folder,
 absl::StatusOr<std::string> PayloadOf(EncodedRun encoded) {
   const std::string subject = "run " + encoded.run.id();
   ASSIGN_OR_RETURN(const auto layout,
-                   About(subject, DecodeLayout(encoded.layout.data)));
+                   About(subject, DecodeLayout(encoded.layout.data.view())));
   return About(subject,
                RebuildPayload(*layout, encoded.durations,
-                              std::move(encoded.skeleton.data),
+                              std::string(encoded.skeleton.data.view()),
                               encoded.original, encoded.run.payload_sha256()));
 }
 

@@ -23,7 +23,7 @@ absl::StatusOr<int64_t> Transaction::PartId(
       id, connection_.Integer("SELECT id FROM shared_parts WHERE sha256 = ?1",
                               part.sha256));
   if (id != 0) return id;
-  const std::string data = blob ? "" : ZstdCompress(part.data);
+  const std::string data = blob ? "" : ZstdCompress(part.data.view());
   ASSIGN_OR_RETURN(
       id, connection_.Integer("INSERT INTO shared_parts (sha256, blob, data) "
                               "VALUES (?1, ?2, ?3) RETURNING id",

@@ -71,9 +71,11 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
   const auto loaded = fleetprof::LoadRun({.payload = fleetprof::Bytes(input)});
   if (!loaded.ok()) return LLVMFuzzerMutate(data, size, max_size);
   const fleetprof::EncodedRun run = fleetprof::EncodeRun(*loaded);
-  return absl::StrJoin(std::array{run.layout.data, run.durations, run.original,
-                                  run.skeleton.data},
-                       kSeparator)
+  return absl::StrJoin(
+             std::array<absl::string_view, 4>{run.layout.data.view(),
+                                              run.durations, run.original,
+                                              run.skeleton.data.view()},
+             kSeparator)
       .copy(reinterpret_cast<char*>(data), max_size);
 }
 

@@ -27,16 +27,16 @@ void RequireReadable(const Message& message) {
 
 void StoreAndRestore(const LoadedRun& loaded, const EncodedRun& encoded) {
   RequireReadable(encoded.run);
-  const auto layout = DecodeLayout(encoded.layout.data);
+  const auto layout = DecodeLayout(encoded.layout.data.view());
   Require(layout.ok() && **layout == *loaded.trace.layout,
           "the layout comes back");
   std::vector<uint64_t> durations;
   Require(UnpackDurations(**layout, encoded.durations, &durations).ok() &&
               durations == loaded.trace.durations,
           "the durations come back");
-  const absl::StatusOr<std::string> payload =
-      RebuildPayload(**layout, encoded.durations, encoded.skeleton.data,
-                     encoded.original, encoded.run.payload_sha256());
+  const absl::StatusOr<std::string> payload = RebuildPayload(
+      **layout, encoded.durations, std::string(encoded.skeleton.data.view()),
+      encoded.original, encoded.run.payload_sha256());
   Require(payload.ok() && *payload == loaded.payload.view(),
           "the payload comes back");
 }
