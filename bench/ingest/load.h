@@ -12,8 +12,8 @@
 namespace fleetprof::bench {
 
 struct LoadSpec {
-  int connections = 4;
-  int window = 16;           // Runs that each sends ahead of their answers.
+  int connections = 8;
+  int window = 32;           // Runs that each sends ahead of their answers.
   double runs_a_second = 0;  // In all; 0 is as fast as they are taken.
 };
 
