@@ -94,7 +94,7 @@ def queries(stores: dict[str, dict[str, str]]) -> None:
             subprocess.run(command, check=True, capture_output=True)
         for query, (method, request) in QUERIES.items():
             best = dict.fromkeys(servers, float("inf"))
-            for _ in range(7):  # In turn, so that a busy moment hits all.
+            for _ in range(15):  # In turn, so that a busy moment hits all.
                 for name, server in servers.items():
                     began = time.perf_counter()
                     server.channel.unary_unary("/fleetprof.v1.Query/" + method)(request)

@@ -51,15 +51,15 @@ absl::StatusOr<Part> ReadPart(Connection& connection, int64_t id) {
 }
 
 // Long summaries are left out, which bounds a page. The plus signs keep the
-// planners off the index of times, which would need a sort.
+// planners on the one index that gives the rows in order.
 #define FLEETPROF_PAGE(from, order)                               \
   "SELECT r.sequence, layout, skeleton, bytes, labels, "          \
   "CASE WHEN length(summary) < 16384 THEN summary END FROM " from \
   " AND +received_us >= ?4 AND +received_us < ?5 ORDER BY " order " LIMIT ?6"
 #define FLEETPROF_ALL_RUNS \
   "runs r WHERE ?1 = 0 AND sequence > ?2 AND sequence < ?3"
-#define FLEETPROF_BY_LABEL                                            \
-  "run_labels l CROSS JOIN runs r WHERE r.sequence = l.sequence AND " \
+#define FLEETPROF_BY_LABEL                                             \
+  "run_labels l CROSS JOIN runs r WHERE r.sequence = +l.sequence AND " \
   "label = ?1 AND l.sequence > ?2 AND l.sequence < ?3"
 
 const char* SelectPage(bool by_label, Order order) {
