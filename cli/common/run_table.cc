@@ -1,6 +1,7 @@
 #include "cli/common/run_table.h"
 
 #include <string>
+#include <vector>
 
 #include "base/text.h"
 #include "proto/values.h"
@@ -32,9 +33,11 @@ const v1::Latency* Headline(const v1::Run& run) {
 }  // namespace
 
 Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
-               bool whole_ids) {
-  Table table(
-      {"id", "received", "inferences", "failed", "median", "of", "labels"});
+               bool for_csv) {
+  std::vector<std::string> headings = {
+      "id", "received", "inferences", "failed", "median", "of", "labels"};
+  if (for_csv) headings.emplace_back("unit");
+  Table table(headings);
   for (const v1::Run& run : runs) {
     const v1::Latency* latency = Headline(run);
     const char* phase = "";
@@ -43,14 +46,18 @@ Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
               : latency->phase() == v1::PHASE_FIRST ? "first"
                                                     : "warm-up";
     }
-    table.AddRow({whole_ids ? run.id() : ShortId(run.id()),
-                  fleetprof::FormatTime(FromTimestamp(run.receive_time())),
-                  Cell::Integer(run.inference_count()),
-                  Cell::Integer(run.failure_count()),
-                  latency == nullptr
-                      ? Cell()
-                      : ValueCell(latency->p50(), latency->unit()),
-                  phase, FormatLabels(run.labels())});
+    std::vector<Cell> row = {
+        for_csv ? run.id() : ShortId(run.id()),
+        fleetprof::FormatTime(FromTimestamp(run.receive_time())),
+        Cell::Integer(run.inference_count()),
+        Cell::Integer(run.failure_count()),
+        latency == nullptr ? Cell()
+                           : ValueCell(latency->p50(), latency->unit()),
+        phase,
+        FormatLabels(run.labels())};
+    if (for_csv)
+      row.emplace_back(latency == nullptr ? "" : UnitName(latency->unit()));
+    table.AddRow(row);
   }
   return table;
 }

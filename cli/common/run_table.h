@@ -6,9 +6,9 @@
 
 namespace fleetprof {
 
-// One row a run. `whole_ids` keeps ids from being shortened.
+// One row a run. `for_csv` keeps ids whole, and adds the median's unit.
 Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
-               bool whole_ids = false);
+               bool for_csv = false);
 
 }  // namespace fleetprof
 

@@ -14,6 +14,7 @@
 #include "fleetprof/v1/report.pb.h"
 #include "fleetprof/v1/runs.pb.h"
 #include "schema/artifacts/load.h"
+#include "schema/source/settings.h"
 
 namespace fleetprof {
 namespace {
@@ -69,8 +70,7 @@ absl::StatusOr<LoadedRun> LoadStored(const std::string& id,
     download.set_id(run.id());
     ASSIGN_OR_RETURN(payload, channel.Download("Query/DownloadRun", download));
   }
-  if (flags.run.context().has_clock()) run.mutable_context()->clear_clock();
-  run.mutable_context()->MergeFrom(flags.run.context());
+  OverruleContext(flags.run.context(), run.mutable_context());
   ASSIGN_OR_RETURN(const std::vector<Attachment> given,
                    LoadAttachments(flags.attach));
   for (const Attachment& attachment : given) {

@@ -24,7 +24,7 @@ struct InspectFlags {
   std::string etdump;
   std::string etrecord;
   std::string debug_buffer;
-  std::string source_scale = "ns";
+  std::string source_scale;
   std::string target_scale = "ms";
   std::string tsv;
   bool compare_results = false;
@@ -108,16 +108,11 @@ Table InspectorTable(const v1::RunReport& report, const Starts& starts,
 
 absl::StatusOr<Exit> Inspect(const InspectFlags& flags,
                              const ClientFlags& client) {
-  // Cycles have no rate here, so they stay cycles.
-  const bool in_cycles = flags.source_scale == "cycles";
-  if (!in_cycles && flags.target_scale == "cycles") {
-    return Invalid(
-        "time cannot be shown as cycles; give --source_time_scale "
-        "cycles if the dump counts them");
-  }
   RunDescription description;
-  description.run.mutable_context()->mutable_clock()->set_tick(
-      ScaleNamed(flags.source_scale).tick);
+  if (!flags.source_scale.empty()) {
+    description.run.mutable_context()->mutable_clock()->set_tick(
+        ScaleNamed(flags.source_scale).tick);
+  }
   for (const std::string& path : {flags.etrecord, flags.debug_buffer}) {
     if (!path.empty()) description.attach.push_back(path);
   }
@@ -125,6 +120,15 @@ absl::StatusOr<Exit> Inspect(const InspectFlags& flags,
                             flags.attach.end());
   ASSIGN_OR_RETURN(const LoadedRun loaded,
                    LoadTarget(flags.etdump, description, client));
+  // Cycles without a rate stay cycles.
+  const v1::Clock& clock = loaded.run.context().clock();
+  const bool in_cycles =
+      clock.tick() == v1::Clock::TICK_CYCLE && clock.hz() == 0;
+  if (!in_cycles && flags.target_scale == "cycles") {
+    return Invalid(
+        "time cannot be shown as cycles; give --source_time_scale "
+        "cycles, and no clock rate, if the dump counts them");
+  }
   ASSIGN_OR_RETURN(const v1::RunReport report, BuildReport(loaded));
   ASSIGN_OR_RETURN(const Starts starts, FirstStarts(loaded, report));
   const Table table =
@@ -161,7 +165,9 @@ void AddInspectCommand(Command& program, ClientFlags& client) {
   command.Add("--etrecord_path", &flags.etrecord, "Its ETRecord").Shown("FILE");
   command.Add("--debug_buffer_path", &flags.debug_buffer, "Its logged tensors")
       .Shown("FILE");
-  command.Add("--source_time_scale", &flags.source_scale, "What a tick is")
+  command
+      .Add("--source_time_scale", &flags.source_scale,
+           "What a tick is (default: as the run declares, or ns)")
       .OneOf(scales);
   command.Add("--target_time_scale", &flags.target_scale, "The table's unit")
       .OneOf(scales);

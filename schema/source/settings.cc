@@ -17,8 +17,14 @@ namespace {
 using Name = const std::string&;
 using Value = const std::string&;
 
+bool IsTime(v1::Clock::Tick tick) {
+  return tick != v1::Clock::TICK_UNSPECIFIED && tick != v1::Clock::TICK_CYCLE;
+}
+
 absl::Status SetLabel(Name name, Value value, v1::PushRequest* run) {
-  (*run->mutable_labels())[name] = value;
+  // A value from `adb shell getprop` or a CRLF file ends in a carriage return.
+  (*run->mutable_labels())[name] =
+      std::string(absl::StripAsciiWhitespace(value));
   return absl::OkStatus();
 }
 
@@ -123,6 +129,15 @@ absl::Status ApplyLabel(const std::string& pair, v1::PushRequest* run) {
     return Invalid("\"", pair, "\" is not a label; write KEY=VALUE");
   }
   return SetLabel(pair.substr(0, equals), pair.substr(equals + 1), run);
+}
+
+void OverruleContext(const v1::Context& flags, v1::Context* context) {
+  const v1::Clock& clock = flags.clock();
+  if (IsTime(clock.tick())) context->mutable_clock()->clear_hz();
+  if (clock.hz() != 0 && IsTime(context->clock().tick())) {
+    context->mutable_clock()->clear_tick();
+  }
+  context->MergeFrom(flags);
 }
 
 }  // namespace fleetprof

@@ -28,6 +28,10 @@ absl::Status ApplyLabel(const std::string& pair, v1::PushRequest* run);
 // Reads a sidecar. Its paths are relative to its own folder.
 absl::StatusOr<RunDescription> ReadSidecar(const std::string& path);
 
+// Puts what `flags` say on top of `context`. Of its clock, only what they
+// contradict is dropped.
+void OverruleContext(const v1::Context& flags, v1::Context* context);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_SCHEMA_SOURCE_SETTINGS_H_

@@ -35,7 +35,7 @@ bool IsCompanion(const fs::path& path) {
                         ".ptd",
                         ".etrecord",
                         "etrecord.bin",
-                        ".debug.bin",
+                        "debug.bin",
                         "debug_output.bin",
                         ".xml",
                         ".vmfb",
@@ -72,12 +72,12 @@ absl::StatusOr<Bytes> ReadPayload(const std::string& path,
 
 // What `flags` say, on top of `description`.
 void Overrule(const RunDescription& flags, RunDescription* description) {
-  const v1::Clock& clock = flags.run.context().clock();
-  if (clock.tick() != v1::Clock::TICK_UNSPECIFIED &&
-      clock.tick() != v1::Clock::TICK_CYCLE) {
-    description->run.mutable_context()->mutable_clock()->clear_hz();
+  v1::PushRequest rest = flags.run;
+  rest.clear_context();
+  description->run.MergeFrom(rest);
+  if (flags.run.has_context()) {
+    OverruleContext(flags.run.context(), description->run.mutable_context());
   }
-  description->run.MergeFrom(flags.run);
   description->attach.insert(description->attach.end(), flags.attach.begin(),
                              flags.attach.end());
 }

@@ -1,6 +1,8 @@
 """What `show` makes of dumps whose right answer is known by construction."""
 
+import csv
 import gzip
+import json
 import random
 
 import pytest
@@ -109,6 +111,36 @@ def test_cycles_become_time_only_with_a_rate(show):
     assert show(simple(), "--time-unit", "ns")["warnings"] == []
 
 
+@pytest.mark.parametrize(
+    ("declared", "flags", "expected"),
+    [
+        ({"time_unit": "us"}, ["--counter-bits", 32], 1e6),
+        ({"time_unit": "us"}, ["--clock-hz", "2GHz"], 500),
+        ({"clock_hz": "2GHz"}, ["--time-unit", "cycles"], 500),
+        ({"clock_hz": "2GHz"}, ["--time-unit", "us"], 1e6),
+    ],
+)
+def test_flags_replace_only_what_they_contradict(server, tmp_path, declared, flags, expected):
+    (tmp_path / "a.etdp").write_bytes(dump(inference(100, 1100)))
+    (tmp_path / "a.fleetprof.json").write_text(json.dumps(declared))
+    for target in (tmp_path / "a.etdp", server.push(tmp_path / "a.etdp")[0]["id"]):
+        assert server.answer("show", target, *flags)["groups"][0]["latency"]["p50"] == expected
+
+
+@pytest.mark.parametrize(
+    ("declared", "unit", "shown", "listed"),
+    [("us", "ms", 1, (1e6, "ns")), ("cycles", "cycles", 1000, (1000, "cycles"))],
+)
+def test_tables_keep_the_declared_unit(server, tmp_path, declared, unit, shown, listed):
+    def row(*args):
+        return next(csv.DictReader(server.fleetprof(*args, "--format", "csv").stdout.splitlines()))
+
+    (tmp_path / "a.etdp").write_bytes(dump(inference(100, 1100)))
+    (run,) = server.push(tmp_path / "a.etdp", "--time-unit", declared)
+    assert float(row("inspect", "--etdump_path", run["id"])[f"p50 ({unit})"]) == shown
+    assert (float(row("runs")["median"]), row("runs")["unit"]) == listed
+
+
 def test_wrapping_changes_nothing(show):
     block = inference(10, 110, *operator("add.out", 20, 50, 0))
     clean = show(dump(block))["groups"]
@@ -163,6 +195,18 @@ def test_one_bad_file_does_not_stop_a_folder(server, tmp_path):
         (folder / f"{name}.etdp").write_bytes(payload)
     assert "b.etdp" in server.fleetprof("push", folder, status=2).stderr
     assert [run["source_name"] for run in server.runs()] == ["c.etdp", "a.etdp"]
+
+
+def test_a_debug_buffer_in_the_folder_is_no_run(server, tmp_path):
+    (tmp_path / "dumps").mkdir()
+    (tmp_path / "dumps/a.etdp").write_bytes(simple())
+    (tmp_path / "dumps/debug.bin").write_bytes(bytes(64))
+    assert len(server.push(tmp_path / "dumps")) == 1
+
+
+def test_space_around_a_label_is_not_part_of_it(server):
+    (run,) = server.push(SAMPLES / "mlp_x10.etdp", "--build", "41\r", "--label", "rack= 3")
+    assert run["labels"] == {"build": "41", "rack": "3"}
 
 
 def test_random_damage_is_refused_or_comes_back_exactly(server):
