@@ -36,6 +36,12 @@ absl::Status RateLimit::Take(const std::string& client, absl::Time now) {
 
 absl::Status Pool::Lease::Grow(size_t amount) {
   if (amount == 0) return absl::OkStatus();
+  // Waiting would never help, and an agent's later runs would wait behind it.
+  if (amount_ + amount > pool_.size_ / 2) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("it is by itself past this server's limit of ",
+                     pool_.size_ / 2, " ", pool_.what_, " for a client"));
+  }
   const absl::MutexLock lock(&pool_.mu_);
   const auto held = pool_.used_by_.find(client_);
   const size_t own = held == pool_.used_by_.end() ? 0 : held->second;

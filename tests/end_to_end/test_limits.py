@@ -7,7 +7,7 @@ import threading
 import grpc
 import pytest
 from dumps import simple
-from harness import SANITIZED, Server, wait_for
+from harness import SANITIZED, Server, agent, wait_for
 from past_limits import CASES, MEMORY_CAP
 from rpc import Client, in_pieces
 
@@ -88,6 +88,16 @@ def test_bytes_in_flight_are_bounded_and_given_back(tmp_path):
 def connect(address, source="127.0.0.1"):
     host, port = address.split(":")
     return socket.create_connection((host, int(port)), 60, (source, 0))
+
+
+def test_a_run_that_can_never_be_in_flight_holds_up_no_spool(tmp_path):
+    (tmp_path / "dumps").mkdir()
+    (tmp_path / "dumps/a.etdp").write_bytes(simple().ljust(17 << 20, b"\0"))
+    (tmp_path / "dumps/b.etdp").write_bytes(simple())
+    with Server(tmp_path / "data", "--max-in-flight", "8MiB") as server:
+        flags = "--spool", tmp_path / "spool", "--server", server.address, "--once"
+        assert "bytes in flight" in agent("watch", tmp_path / "dumps", *flags, status=2).stderr
+        assert [run["source_name"] for run in server.runs()] == ["b.etdp"]
 
 
 def test_one_client_gets_half_of_the_connections(tmp_path):
