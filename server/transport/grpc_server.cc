@@ -19,6 +19,7 @@
 #include "grpcpp/grpcpp.h"
 #include "grpcpp/impl/codegen/proto_utils.h"
 #include "grpcpp/support/method_handler.h"
+#include "server/transport/health.pb.h"
 
 namespace fleetprof {
 namespace {
@@ -33,6 +34,7 @@ constexpr absl::Duration kDrainStall = absl::Milliseconds(500);
 constexpr absl::Duration kDrainTimeout = absl::Seconds(15);
 constexpr absl::Duration kLastAnswers = absl::Milliseconds(250);
 constexpr size_t kBufferBytes = 512 * kMiB;
+constexpr const char* kServices[] = {"Ingest", "Query", "Admin"};
 constexpr int kMaxStreamsInAConnection = 128;
 // Clients take 8 KiB of trailers, and escaping can triple each of four bytes.
 constexpr size_t kMaxErrorCharacters = 600;
@@ -212,16 +214,22 @@ class RunningServer : public GrpcServer {
 
   absl::Status Start() {
     grpc::EnableDefaultHealthCheckService(true);
+    // Makes the linker keep what reflection says about it.
+    grpc::health::v1::HealthCheckRequest::descriptor();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     SetLimits(builder);
-    for (const char* name : {"Ingest", "Query", "Admin"}) {
+    for (const char* name : kServices) {
       builder.RegisterService(&services_.emplace_back(dispatcher_, name));
     }
     AddPort(builder, options_.network, options_.tls);
     AddPort(builder, options_.local_admin, {});
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) return absl::InternalError("gRPC did not start");
+    for (const char* name : kServices) {
+      server_->GetHealthCheckService()->SetServingStatus(
+          absl::StrCat("fleetprof.v1.", name), true);
+    }
     for (const Port& port : ports_) {
       port.listener->Start([&port](int socket, const std::string& /*client*/) {
         Acceptor::NewConnectionParameters connection;

@@ -65,6 +65,10 @@ absl::Status Describe(const std::string& given, const std::string& value,
     run->set_source_name(ToValidUtf8(value));
   } else if (name == "label") {
     return ApplyLabel(value, run);
+  } else if (name == "attach") {
+    return Invalid(
+        "files cannot be attached over HTTP; use fleetprof push or fleetprof "
+        "attach");
   } else if (setting == settings.end()) {
     return ApplyLabel(name + "=" + value, run);
   } else if (!value.empty()) {

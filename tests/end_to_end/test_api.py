@@ -145,12 +145,15 @@ def test_events_are_streamed(client):
 
 def test_health_and_reflection_are_standard(client):
     serving = b"\x08\x01"
-    assert client.channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == serving
+    check = client.channel.unary_unary("/grpc.health.v1.Health/Check")
+    assert check(b"") == check(b"\x0a\x13fleetprof.v1.Ingest") == serving
     reflect = client.channel.stream_stream(
         "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
     )
     list_services, describe = b"\x3a\x01*", b"\x22\x13fleetprof.v1.Ingest"
-    listed, described = reflect(iter([list_services, describe]))
+    health = b"\x22\x15grpc.health.v1.Health"
+    listed, described, checks = reflect(iter([list_services, describe, health]))
+    assert b"NOT_SERVING" in checks
     assert b"fleetprof.v1.Query" in listed
     assert b"PushStream" in described
 
@@ -168,6 +171,12 @@ def test_curl_pushes_and_http_answers_as_grpc_does(server):
     assert json.loads(server.http("/api/v1/ListLabelValues", body)[2])["values"] == ["3"]
     status, _, body = server.http("/api/v1/ListRuns?colour=red")
     assert (status, json.loads(body)["code"]) == (400, "INVALID_ARGUMENT")
+
+
+def test_an_http_push_does_not_make_a_label_of_attach(server):
+    status, _, body = server.http("/api/v1/push?attach=mlp.pte", MLP)
+    assert status == 400
+    assert b"fleetprof attach" in body
 
 
 def test_metrics_count_what_was_pushed(server, client):
