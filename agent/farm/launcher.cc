@@ -1,6 +1,5 @@
 #include "agent/farm/launcher.h"
 
-#include <cstdlib>
 #include <filesystem>
 #include <utility>
 
@@ -68,13 +67,15 @@ Variables Launcher::VariablesFor(const std::string& launch_id) const {
     absl::StrAppend(&list, list.empty() ? "" : ",", name, "=",
                     absl::StrReplaceAll(value, {{"\\", "\\\\"}, {",", "\\,"}}));
   }
+  // With a server of its own it would upload while it is measured.
   Variables variables = {{"FLEETPROF_LAUNCH_ID", launch_id},
-                         {"FLEETPROF_LABELS", list}};
+                         {"FLEETPROF_LABELS", list},
+                         {"FLEETPROF_SERVER", ""}};
   if (!options_.target_spool.empty()) {
     variables["FLEETPROF_SPOOL"] = options_.target_spool;
   } else if (!contender_.collect.empty()) {
     // Or its inferences would be counted twice.
-    variables["FLEETPROF_SPOOL"] = variables["FLEETPROF_SERVER"] = "";
+    variables["FLEETPROF_SPOOL"] = "";
   } else {
     std::error_code ignored;
     variables["FLEETPROF_SPOOL"] =
@@ -123,9 +124,7 @@ absl::Status Launcher::CheckReported(uint64_t spooled_before) {
   }
   spool::Usage usage;
   RETURN_IF_ERROR(ToStatus(outbox_.spool().GetUsage(&usage)));
-  // With a server of its own, the command may have emptied the spool again.
   if (contender_.collect.empty() && usage.runs == spooled_before &&
-      std::getenv("FLEETPROF_SERVER") == nullptr &&
       !std::exchange(warned_, true)) {
     PrintWarning(
         "the command reported no run; if it writes a dump, name it with "

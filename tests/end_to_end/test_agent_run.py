@@ -163,6 +163,15 @@ def test_farm_host_drains_the_spool_of_an_app(server, tmp_path, remote):
     assert assert_embedded_runs(server, launches=2)[0]["labels"]["device"] == "a,b"
 
 
+def test_only_the_farm_host_uploads_and_it_notices_a_silent_command(server):
+    env = {"FLEETPROF_SERVER": server.address}
+    done = agent("run", "--build", 41, "--", EMBEDDED, env=env)
+    assert "2 runs sent" in done.stdout
+    assert "--collect" not in done.stderr
+    assert_embedded_runs(server)
+    assert "--collect" in agent("run", "--", "true", env=env).stderr
+
+
 def test_spool_only_form_runs_on_aarch64(server, tmp_path):
     if not (shutil.which("aarch64-linux-gnu-g++") and shutil.which("qemu-aarch64")):
         assert os.environ.get("CI") != "true"
