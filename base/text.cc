@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
@@ -154,6 +155,12 @@ std::string Counted(uint64_t count, absl::string_view noun,
 absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text) {
   const std::string squeezed = Squeezed(text);
   if (squeezed == "0") return absl::ZeroDuration();
+  // Elsewhere "6M" is six months, and a duration may say what to delete.
+  if (absl::EndsWith(absl::StripAsciiWhitespace(text), "M") &&
+      squeezed.find_first_not_of("0123456789.") == squeezed.size() - 1) {
+    return Invalid("\"", text,
+                   "\" could be minutes or months; write it like 6min or 180d");
+  }
   absl::string_view rest = squeezed;
   absl::Duration total;
   do {

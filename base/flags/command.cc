@@ -7,7 +7,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
@@ -98,7 +100,14 @@ Flag& Flag::FromEnvironment(const std::string& variable) {
 }
 
 Flag& Flag::InRange(double least, double most) {
-  option_->check(CLI::Range(least, most).description(""));
+  option_->check([least, most](const std::string& text) -> std::string {
+    double value = 0;
+    if (absl::SimpleAtod(text, &value) && value >= least && value <= most) {
+      return "";
+    }
+    return absl::StrFormat("\"%s\" is not a number from %.15g to %.15g", text,
+                           least, most);
+  });
   return *this;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/admin/connection.h"
 
+#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -23,6 +24,11 @@ bool Answers(const AdminSocket& socket) {
           .status());
 }
 
+std::string FlagOrVariable(const std::string& flag, const char* variable) {
+  const char* value = std::getenv(variable);
+  return flag.empty() && value != nullptr ? value : flag;
+}
+
 // A server leaves its lock file, and a restore only the database.
 bool HoldsAStore(const std::string& data) {
   std::error_code missing;
@@ -36,40 +42,48 @@ void AdminConnection::AddTo(Command& command, ClientFlags& client) {
   client_ = &client;
   command
       .Add("--data", &data_,
-           "The server's data folder; no token or running server is needed")
-      .Shown("DIR")
-      .FromEnvironment("FLEETPROF_DATA");
+           "The server's data folder; no token or running server is needed (or "
+           "FLEETPROF_DATA)")
+      .Shown("DIR");
   command
       .Add("--store", &store_.database,
-           "Or the servers' PostgreSQL database, likewise")
-      .Shown("postgres://...")
-      .FromEnvironment("FLEETPROF_STORE");
+           "Or the servers' PostgreSQL database, likewise (or FLEETPROF_STORE)")
+      .Shown("postgres://...");
   command
       .Add("--blobs", &store_.blobs,
-           "The bucket of that database, if it has one")
-      .Shown("s3://BUCKET/PREFIX")
-      .FromEnvironment("FLEETPROF_BLOBS");
+           "The bucket of that database, if it has one (or FLEETPROF_BLOBS)")
+      .Shown("s3://BUCKET/PREFIX");
   client.AddTo(command);
 }
 
 absl::StatusOr<AdminConnection::Open> AdminConnection::Connect() const {
   Open open;
+  // A variable never turns a command away from the store that a flag names.
+  if (client_->server_given() && data_.empty() && store_.database.empty()) {
+    open.channel = client_->Connect();
+    return open;
+  }
+  const std::string data = FlagOrVariable(data_, "FLEETPROF_DATA");
+  StoreAddress store = store_;
+  if (data_.empty()) {
+    store.database = FlagOrVariable(store.database, "FLEETPROF_STORE");
+  }
+  store.blobs = FlagOrVariable(store.blobs, "FLEETPROF_BLOBS");
   std::error_code missing;
   ServerOptions options = {.grpc = "", .http = ""};
-  if (!store_.database.empty() && !client_->server_given()) {
+  if (!store.database.empty()) {
     ASSIGN_OR_RETURN(TempFolder scratch, TempFolder::Create());
     options.data = open.scratch.emplace(std::move(scratch)).path();
-    options.store = store_;
+    options.store = store;
     options.store_must_exist = !may_create_;
     ASSIGN_OR_RETURN(open.own_server, Server::Start(options));
     ASSIGN_OR_RETURN(open.socket, AdminSocket::In(options.data));
     open.channel = Through(open.socket);
     return open;
   }
-  if (!data_.empty()) {
-    options.data = data_;
-  } else if (client_->server_given() ||
-             !std::filesystem::exists(options.data, missing)) {
+  if (!data.empty()) {
+    options.data = data;
+  } else if (!std::filesystem::exists(options.data, missing)) {
     open.channel = client_->Connect();
     return open;
   }

@@ -20,6 +20,8 @@
 namespace fleetprof {
 namespace {
 
+constexpr uint64_t kLeastSizeBytes = 1'000'000;
+
 struct ServeFlags {
   void AddTo(Command& command);
   absl::StatusOr<ServerOptions> Parse() const;
@@ -105,6 +107,16 @@ absl::StatusOr<absl::Duration> PositiveDuration(const std::string& flag,
   return duration;
 }
 
+// A size that lost its unit would have the server delete or refuse every run.
+absl::StatusOr<uint64_t> WorkableSize(const std::string& flag,
+                                      const std::string& text) {
+  ASSIGN_OR_RETURN(const uint64_t bytes, About(flag, ParseSize(text)));
+  if (bytes < kLeastSizeBytes) {
+    return Invalid(flag, ": the least is 1MB; give a unit, such as 100GB");
+  }
+  return bytes;
+}
+
 absl::StatusOr<ServerOptions> ServeFlags::Parse() const {
   ServerOptions parsed = options;
   if (parsed.grpc.empty() || parsed.http.empty()) {
@@ -113,10 +125,15 @@ absl::StatusOr<ServerOptions> ServeFlags::Parse() const {
   RetentionPolicy& retention = parsed.retention;
   if (!max_age.empty()) {
     ASSIGN_OR_RETURN(retention.max_age, PositiveDuration("--max-age", max_age));
+    if (max_age.find_first_not_of("0123456789. ") == max_age.size() - 1 &&
+        max_age.back() == 'm') {
+      return Invalid(
+          "--max-age: \"", max_age,
+          "\" could be minutes or months; write it like 6min or 180d");
+    }
   }
   if (!max_size.empty()) {
-    ASSIGN_OR_RETURN(retention.max_bytes,
-                     About("--max-size", ParseSize(max_size)));
+    ASSIGN_OR_RETURN(retention.max_bytes, WorkableSize("--max-size", max_size));
   }
   ASSIGN_OR_RETURN(retention.interval, PositiveDuration("--retention-interval",
                                                         retention_interval));
@@ -126,7 +143,7 @@ absl::StatusOr<ServerOptions> ServeFlags::Parse() const {
   }
   if (!max_in_flight.empty()) {
     ASSIGN_OR_RETURN(parsed.max_bytes_in_flight,
-                     About("--max-in-flight", ParseSize(max_in_flight)));
+                     WorkableSize("--max-in-flight", max_in_flight));
   }
   return parsed;
 }

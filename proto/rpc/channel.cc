@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
@@ -158,6 +159,15 @@ class GrpcChannel : public Channel {
     for (const absl::string_view listed : absl::StrSplit(
              options_.address, absl::ByAnyChar(", "), absl::SkipEmpty())) {
       const std::string address(listed);
+      if (absl::StartsWith(address, "http://") ||
+          absl::StartsWith(address, "https://") ||
+          absl::StartsWith(address, "grpc://")) {
+        failure_ = absl::UnavailableError(
+            address +
+            " is a URL; give the server's gRPC address as HOST:PORT (7470 "
+            "unless it was changed), with --tls if it has TLS");
+        return;
+      }
       servers_.push_back({address, grpc::CreateCustomChannel(
                                        address, *credentials, arguments)});
     }

@@ -83,6 +83,36 @@ def test_a_wrong_setting_is_named(tmp_path, line, cause):
     assert cause in message
 
 
+@pytest.mark.parametrize(
+    ("flag", "value", "cause"),
+    [
+        ("--max-age", "6M", "minutes or months"),
+        ("--max-age", "6m", "minutes or months"),
+        ("--max-size", "100", "give a unit"),
+        ("--max-in-flight", "512", "give a unit"),
+        ("--max-connections", "1", "from 2 to 1000000"),
+    ],
+)
+def test_a_limit_that_would_cost_every_run_is_refused(tmp_path, flag, value, cause):
+    ports = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
+    assert cause in fleetprof("serve", "--data", tmp_path, *ports, flag, value, status=2).stderr
+
+
+def test_the_pages_address_is_not_taken_for_the_servers(server):
+    assert "HOST:PORT" in fleetprof("runs", "--server", server.url, status=2).stderr
+
+
+def test_admin_goes_where_its_flags_say(server, tmp_path):
+    def count(*flags, **env):
+        return answer("admin", "check", *flags, env=env)["run_count"]
+
+    server.push(MLP)
+    with Server(tmp_path / "empty") as empty:
+        assert count("--server", server.address, FLEETPROF_DATA=empty.data) == 1
+        assert count("--data", server.data, FLEETPROF_SERVER=empty.address) == 1
+        assert count(FLEETPROF_DATA=server.data) == 1
+
+
 def test_a_second_server_is_kept_out(server):
     flags = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
     assert str(server.data) in fleetprof("serve", "--data", server.data, *flags, status=2).stderr
