@@ -54,12 +54,16 @@ class OperatorFollower {
         std::tuple<absl::string_view, absl::string_view, v1::Phase, v1::Unit>,
         std::vector<double>>
         times;
+    bool lacked = false;
     for (size_t i = 0; i < described.size(); ++i) {
       const Block& block = index.layout->blocks[i];
       const BlockFacts& facts = described[i];
       if (block.kind != BlockKind::kInference || !facts.usable()) continue;
       const Pick& pick = PickFor(view, names, block.shape, facts.method);
-      if (pick.occurrences.empty()) continue;
+      if (pick.occurrences.empty()) {
+        lacked = true;
+        continue;
+      }
       const ShapeIndex& shape = index.shapes[block.shape];
       OperatorSelfTimes(shape, &view.durations[block.first_span], &self_times_);
       uint64_t sum = 0;
@@ -72,6 +76,7 @@ class OperatorFollower {
       times[{facts.method, signature, facts.phase, scale.unit}].push_back(
           scale(sum));
     }
+    if (lacked && times.empty()) ++runs_without_;
     v1::Run run = view.run;
     run.clear_latencies();
     for (auto& [key, values] : times) {
@@ -92,6 +97,11 @@ class OperatorFollower {
 
   void Complete(History& history) {
     history.instruction_names = std::move(instruction_names_);
+    if (found_ && runs_without_ > 0) {
+      history.warnings.push_back(
+          absl::StrCat("left out ", Counted(runs_without_, "run"),
+                       " in which the operator was not found"));
+    }
     if (found_ || history.run_count == 0) return;
     std::string warning = "no selected run has ";
     if (request_.has_instruction_id()) {
@@ -181,6 +191,7 @@ class OperatorFollower {
   double resolution_ = 0;
   std::map<std::string, std::string> instruction_names_;
   bool found_ = false;
+  uint32_t runs_without_ = 0;
   std::set<std::string> close_;
 };
 

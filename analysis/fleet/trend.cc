@@ -184,7 +184,7 @@ class TrendDrawer {
     size_t failures = 0;
     for (auto bucket = buckets.rbegin();
          bucket != buckets.rend() && failures < limit_; ++bucket) {
-      if (bucket->second.failed == 0) continue;
+      if (!ShowsFailure(bucket->second)) continue;
       points.try_emplace(bucket->first);
       ++failures;
     }
@@ -207,6 +207,13 @@ class TrendDrawer {
   size_t launches_without_build() const { return launches_without_build_; }
 
  private:
+  // Whether failure explains a bucket with no time. Runs that succeeded may
+  // just lack the operator that is followed.
+  bool ShowsFailure(const Bucket& bucket) const {
+    return FollowsOperator(request_) ? bucket.failed == bucket.runs
+                                     : bucket.failed > 0;
+  }
+
   bool ByTime(const Line& line, const Place& place) const {
     if (request_.axis() != v1::TREND_AXIS_UNSPECIFIED) {
       return request_.axis() == v1::TREND_AXIS_TIME;

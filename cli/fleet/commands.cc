@@ -34,6 +34,9 @@ absl::StatusOr<Exit> Present(const ClientFlags& client, const Answer& answer,
                              std::string (*text)(const Answer&)) {
   RETURN_IF_ERROR(client.Print(answer, table, [&] { return text(answer); }));
   for (const std::string& warning : answer.warnings()) PrintWarning(warning);
+  if (empty && answer.warnings().empty()) {
+    PrintWarning("the selected runs have no timed inference");
+  }
   return empty ? Exit::kNoAnswer : Exit::kSuccess;
 }
 
@@ -107,7 +110,11 @@ absl::StatusOr<v1::ListOperatorsResponse> LocalOperators(
       ListOperators(request, runs, [&](const v1::Artifact& artifact) {
         return attachments[artifact.sha256()];
       }));
-  if (!matched) answer.add_warnings("no file matches " + selector.ToString());
+  if (!matched) {
+    answer.add_warnings(selector.matchers.empty()
+                            ? "found no run to read"
+                            : "no file matches " + selector.ToString());
+  }
   return answer;
 }
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from harness import SAMPLES, Server, answer, fleetprof, run
+from harness import SAMPLES, Server, agent, answer, fleetprof, run
 from rpc import Client
 
 CONVNET = SAMPLES / "convnet_x10.etdp"
@@ -106,6 +106,19 @@ def test_an_old_build_stays_old_whatever_the_selection(server):
     assert [point["build"] for point in series["points"]] == ["old", "new"]
 
 
+def test_a_build_that_lacks_the_operator_is_not_called_failed(server, tmp_path):
+    labels = "--model", "m", "--device-type", "t"
+    server.push(CONVNET, *labels, "--build", 1)
+    server.push(SAMPLES / "mlp_x10.etdp", *labels, "--build", 2)
+    for build in (2, 3):
+        crash = *labels, "--build", build, "--", "false"
+        agent("run", "--server", server.address, "--spool", tmp_path / "spool", *crash, status=2)
+    trend = server.answer("trend", "--operator", "convolution.out")
+    points = [(p["build"], p["failed_run_count"]) for p in trend["series"][0]["points"]]
+    assert points == [("1", 0), ("3", 1)]
+    assert "left out 1 run in which the operator was not found" in trend["warnings"]
+
+
 def test_devices_tells_hot_from_slow_and_never_run_from_zero(fleet):
     devices = {device["device"]: device for device in fleet.answer("devices")["devices"]}
     spare = devices.pop("spare")
@@ -159,3 +172,11 @@ def test_ops_names_a_file_that_it_cannot_read_and_answers_for_the_rest(tmp_path)
     (tmp_path / "whole.etdp").write_bytes(CONVNET.read_bytes())
     done = fleetprof("ops", tmp_path, status=2)
     assert "cut.etdp" in done.stderr and "convolution" in done.stdout
+
+
+def test_an_empty_answer_says_why(server, corpus, tmp_path):
+    server.push(corpus / "iree/numeric-types")
+    for command in ("ops", "trend"):
+        assert "no timed inference" in server.fleetprof(command, status=3).stderr
+    (tmp_path / "empty").mkdir()
+    assert "no run to read" in fleetprof("ops", tmp_path / "empty", status=3).stderr
