@@ -1,5 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -102,12 +105,37 @@ std::string SharedCause(const v1::CellComparison& cell) {
                       "them use.");
 }
 
+// Null unless both sides ran one model on one device type, timed in unlike
+// ways.
+const char* WhyNotComparable(const v1::CompareResponse& answer) {
+  std::map<std::pair<std::string, std::string>, const v1::CellComparison*> base;
+  for (const v1::CellComparison& cell : answer.cells()) {
+    if (cell.base().launch_count() == 0) continue;
+    base[{cell.model(), cell.device_type()}] = &cell;
+  }
+  for (const v1::CellComparison& cell : answer.cells()) {
+    const auto other = base.find({cell.model(), cell.device_type()});
+    if (cell.head().launch_count() == 0 || other == base.end()) continue;
+    if (other->second->unit() != cell.unit()) {
+      return "one side counts cycles and the other time; --clock-hz, given "
+             "when a run is read or pushed, turns cycles into time";
+    }
+    if (other->second->traced() != cell.traced()) {
+      return "one side was traced and the other not, and tracing takes time";
+    }
+  }
+  return nullptr;
+}
+
 std::string ExplainNoData(const v1::CompareResponse& answer) {
   bool in_base = false;
   bool in_head = false;
   for (const v1::CellComparison& cell : answer.cells()) {
     in_base |= cell.base().launch_count() > 0;
     in_head |= cell.head().launch_count() > 0;
+  }
+  if (const char* cause = WhyNotComparable(answer)) {
+    return absl::StrCat("No data: ", cause, ".");
   }
   if (in_base && in_head) {
     return "No data: the sides have no model, method and device type in "
@@ -151,10 +179,27 @@ std::string DescribeVerdict(const v1::CompareResponse& answer) {
   }
 }
 
+// A head that crashes on a device type has no time there to be judged by.
+std::string MissingFromHead(const v1::CompareResponse& answer) {
+  if (answer.verdict() == v1::VERDICT_NO_DATA) return "";
+  const v1::CellComparison* first = nullptr;
+  int count = 0;
+  for (const v1::CellComparison& cell : answer.cells()) {
+    if (cell.head().launch_count() > 0) continue;
+    if (count++ == 0) first = &cell;
+  }
+  if (first == nullptr) return "";
+  return absl::StrCat(" The head has no result for ",
+                      count == 1 ? NameOfCell(first->model(), first->method(),
+                                              first->device_type())
+                                 : Counted(count, "case"),
+                      ", which the base ran.");
+}
+
 }  // namespace
 
 std::string SummarizeComparison(const v1::CompareResponse& answer) {
-  std::string summary = DescribeVerdict(answer);
+  std::string summary = DescribeVerdict(answer) + MissingFromHead(answer);
   if (answer.head_failed_checks() > 0) {
     absl::StrAppend(&summary, " The outputs of ",
                     Counted(answer.head_failed_checks(), "head run"),

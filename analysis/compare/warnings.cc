@@ -204,7 +204,7 @@ class CellInspector {
       Moments head_means;
       for (const auto& [device, values] : base) base_means.Add(values.mean());
       for (const auto& [device, values] : head) head_means.Add(values.mean());
-      check("the devices", base_means.mean(), head_means.mean());
+      check("the devices' mean", base_means.mean(), head_means.mean());
     }
   }
 

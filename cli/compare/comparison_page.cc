@@ -229,8 +229,10 @@ class Writer {
     page_.AddTable({"", "base", "head", "change", "95% interval",
                     "verdict at " + FormatMargin(answer_.margin())},
                    rows);
+    // With too few launches nothing is tested, whatever the clock.
     const bool looked =
-        cell.operators_tested() + cell.operators_below_resolution() > 0;
+        cell.operators_tested() > 0 ||
+        (cell.operators_below_resolution() > 0 && cell.latency().has_low());
     page_.AddParagraph(DescribeSamples(cell) +
                        (looked ? " " + DescribeOperators(one) : ""));
     WriteOperators(one);

@@ -143,11 +143,12 @@ void WriteNoise(const v1::MeasureNoiseResponse& answer, Page* page) {
                         ? Cell::Integer(cell.launches_for_margin())
                         : Cell()});
   }
-  page->AddLead(measured == 0
-                    ? "No data: there are too few launches to split."
-                    : absl::StrCat("These launches support a margin of ",
-                                   margin, " in ", supporting, " of ",
-                                   Counted(measured, "case"), "."));
+  page->AddLead(
+      measured == 0
+          ? "No data: there are too few launches to split."
+          : absl::StrCat("Half of these launches a side supports a margin of ",
+                         margin, " in ", supporting, " of ",
+                         Counted(measured, "case"), "."));
   page->AddWarnings({answer.warnings().begin(), answer.warnings().end()});
   page->AddTable({"model", "method", "device type", "runs", "build", "median",
                   "launches", "devices", "noise", "least margin",

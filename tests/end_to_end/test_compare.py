@@ -238,6 +238,22 @@ def test_simulated_fleet_regresses_in_one_model_from_one_build(server):
     server.fleetprof("compare", *later, "--where", "model=mlp")
 
 
+def test_the_headline_names_a_case_that_the_head_lacks(server):
+    server.push(SAMPLES / "base", "--model", "m", "--build", 1, "--device-type", "a")
+    server.push(SAMPLES / "base", "--model", "m", "--build", 1, "--device-type", "b")
+    server.push(SAMPLES / "base", "--model", "m", "--build", 2, "--device-type", "a")
+    found = server.answer("compare", *BUILDS, "--margin", "20%")
+    assert found["summary"].endswith("The head has no result for m on b, which the base ran.")
+    back = server.answer("compare", "--base", "build=2", "--head", "build=1", "--margin", "20%")
+    assert "no result" not in back["summary"]
+
+
+def test_cycles_are_not_set_against_time(server):
+    server.push(SAMPLES / "base", "--build", 1)
+    server.push(SAMPLES / "slow", "--build", 2, "--time-unit", "cycles")
+    assert "cycles and the other time" in server.answer("compare", *BUILDS, status=3)["summary"]
+
+
 def test_noise_is_what_the_simulator_put_in(server):
     simulate(server, "--builds", 1, "--launches", 30, "--launch-noise", 0.1)
     cells = server.answer("compare", "--noise", "--base", "build=1")["cells"]
