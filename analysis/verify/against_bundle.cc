@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "analysis/calls/calls.h"
 #include "analysis/verify/logged.h"
 #include "analysis/verify/tally.h"
 #include "analysis/verify/verify.h"
@@ -58,6 +59,10 @@ bool IsBlank(absl::string_view data) {
 
 absl::StatusOr<v1::VerifyResponse> VerifyAgainstBundle(
     const LoadedRun& loaded, const v1::VerifyRequest& request) {
+  if (RequireRecording(loaded.run).ok()) {
+    return Invalid(
+        "a call recording is compared with another; name it with --against");
+  }
   ASSIGN_OR_RETURN(const Tolerance tolerance, ToleranceOf(request));
   const Attachment* file =
       FindAttachment(loaded.attachments, v1::ARTIFACT_KIND_BUNDLE);

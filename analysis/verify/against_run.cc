@@ -91,6 +91,17 @@ class Counterparts {
     return by_case_ && queue.taken > 0 ? queue.inferences.back() : nullptr;
   }
 
+  // The reference's inferences with values that Next has not given out.
+  size_t CountLeft() const {
+    size_t left = 0;
+    for (const auto& [key, queue] : queues_) {
+      for (size_t i = queue.taken; i < queue.inferences.size(); ++i) {
+        left += HasValues(*queue.inferences[i]) ? 1 : 0;
+      }
+    }
+    return left;
+  }
+
  private:
   struct Queue {
     std::vector<const LoggedInference*> inferences;
@@ -146,6 +157,10 @@ class RunComparer {
       tally_.Warn(
           "the runs do not both name their test cases, so their inferences "
           "are taken to have had the same inputs, in order");
+    }
+    if (const size_t left = counterparts.CountLeft(); left > 0) {
+      tally_.Warn(absl::StrCat(Counted(left, "inference"),
+                               " that only the other run has went unchecked"));
     }
     if (unmatched_ > 0) {
       tally_.Warn(

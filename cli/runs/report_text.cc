@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "analysis/calls/calls.h"
 #include "analysis/npu/summary.h"
 #include "base/text.h"
 #include "proto/values.h"
@@ -41,6 +42,10 @@ std::string Heading(const v1::Run& run) {
   if (!run.context().outcome().reason().empty()) {
     absl::StrAppend(
         &text, "Outcome: ", Printable(run.context().outcome().reason()), "\n");
+  }
+  if (RequireRecording(run).ok()) {
+    absl::StrAppend(&text,
+                    "`fleetprof calls` lists the calls and their values.\n");
   }
   return text;
 }
@@ -147,6 +152,16 @@ std::string OperatorTable(const v1::Group& group, bool with_share, size_t top) {
   return text;
 }
 
+// An NPU trace or an execution provider has a backend but no delegate calls.
+std::string DescribeDelegation(const v1::Group& group) {
+  const bool on_backend = std::ranges::any_of(
+      group.events(),
+      [](const auto& event) { return !event.backend().empty(); });
+  if (on_backend && group.delegated_share() == 0) return "";
+  return absl::StrCat("Delegated: ", FormatPercent(group.delegated_share()),
+                      ". ");
+}
+
 std::string DescribeGroup(const v1::Group& group, bool needs_signature,
                           size_t top) {
   std::string text =
@@ -158,9 +173,9 @@ std::string DescribeGroup(const v1::Group& group, bool needs_signature,
   }
   if (group.operators().empty()) return text;
   if (group.has_latency()) {
-    absl::StrAppend(
-        &text, "  Delegated: ", FormatPercent(group.delegated_share()),
-        ". Unattributed: ", FormatPercent(group.unattributed_share()), ".\n");
+    absl::StrAppend(&text, "  ", DescribeDelegation(group),
+                    "Unattributed: ", FormatPercent(group.unattributed_share()),
+                    ".\n");
   }
   return absl::StrCat(text, OperatorTable(group, true, top),
                       OperatorTable(group, false, top));

@@ -57,13 +57,14 @@ std::vector<Cell> ValueRow(const v1::BlockCheck& block,
           Figure(d.has_max_relative_error(), d.max_relative_error()),
           Figure(d.has_mse(), d.mse()),
           Figure(d.has_snr_db(), d.snr_db()),
-          Figure(d.has_cosine_similarity(), d.cosine_similarity())};
+          Figure(d.has_cosine_similarity(), d.cosine_similarity()),
+          value.has_difference() ? "" : block.reason()};
 }
 
 std::vector<std::string> ValueHeadings() {
   return {"block", "method", "test_case",     "instruction",   "value",
           "type",  "result", "worst_element", "max_abs_error", "max_rel_error",
-          "mse",   "snr_db", "cosine"};
+          "mse",   "snr_db", "cosine",        "reason"};
 }
 
 using ValueRows =

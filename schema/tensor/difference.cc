@@ -121,7 +121,9 @@ class ErrorTally {
     if (expected_squares_ > 0 && actual_squares_ > 0) {
       const double norms =
           std::sqrt(expected_squares_) * std::sqrt(actual_squares_);
-      out->set_cosine_similarity(std::clamp(products_ / norms, -1.0, 1.0));
+      // The square roots' rounding must not make equal tensors look apart.
+      out->set_cosine_similarity(
+          max_absolute_ == 0 ? 1 : std::clamp(products_ / norms, -1.0, 1.0));
     }
   }
 

@@ -236,6 +236,12 @@ def test_pyyaml_and_numpy_read_what_was_recorded(tmp_path):
         assert saved.tobytes() == same.tobytes()
 
 
+def test_each_call_that_differs_has_its_reason(corpus, recording):
+    other = "--against", corpus / "iree/numeric-types"
+    shown = fleetprof("verify", recording, *other, status=1).stdout
+    assert "the other recording calls arithmetic.scalars here" in shown
+
+
 def test_mistakes_are_named(recording, tmp_path):
     def refusal(*args):
         return fleetprof(*args, status=2).stderr
@@ -244,7 +250,8 @@ def test_mistakes_are_named(recording, tmp_path):
     profile.write_text('[{"ph": "X", "name": "a", "ts": 0, "dur": 1}]')
     assert "not a call recording" in refusal("calls", profile)
     assert "not a call recording" in refusal("verify", recording, "--against", profile)
-    assert "--against" in refusal("verify", recording)
+    assert "compared with another; name it with --against" in refusal("verify", recording)
+    assert "fleetprof calls" in fleetprof("show", recording).stdout
     assert "there is no call 9" in refusal("calls", recording, "--call", 9)
     save = ("calls", recording, "-o", tmp_path / "value.npy", "--call", 2, "--save")
     assert "has no result0" in refusal(*save, "result0")

@@ -81,6 +81,7 @@ def test_npu_operators_reach_every_answer(server, database, tmp_path, write):
 
     sides = ("compare", "--base", "build=1", "--head", "build=2")
     assert server.answer(*sides, status=3)["verdict"].endswith("INCONCLUSIVE")
+    assert "tested" not in server.fleetprof(*sides, status=3).stdout
     assert regressed(server.answer(*sides, "--deterministic", status=1)) == ["Conv2D"]
 
     trend = server.answer("trend", "--where", "model=m", "--operator", "Conv2D")
@@ -156,6 +157,13 @@ def test_show_names_onnx_runtimes_nodes(tmp_path):
     events[0]["name"] = "/stem/conv_kernel_time"
     (tmp_path / "trace.json").write_text(json.dumps(events))
     assert "Conv /stem/conv " in fleetprof("show", tmp_path / "trace.json").stdout
+
+
+def test_an_npu_trace_is_not_shown_as_undelegated(corpus):
+    overlay = corpus / "ethos-u/overlay"
+    files = overlay / "regor-kws.trace.gz", "--attach", overlay / "regor-kws_debug.xml"
+    shown = fleetprof("show", *files).stdout
+    assert "Unattributed" in shown and "Delegated" not in shown
 
 
 def test_a_trace_with_no_marker_asks_for_one(corpus):

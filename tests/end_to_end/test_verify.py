@@ -168,6 +168,16 @@ def test_first_diverging_operator_is_named(corpus, tmp_path):
     fleetprof("verify", dump, "--attach", buffer, "--against", dump, "--attach", buffer)
 
 
+def test_a_run_that_stopped_early_says_what_went_unchecked(corpus):
+    dump, _, buffer = logged(corpus, "mlp_debug_outputs_differing")
+    against = "--against", dump, "--against-attach", buffer
+    found = answer("verify", *logged(corpus, "mlp_debug_outputs"), *against)
+    assert "3 inferences that only the other run has went unchecked" in found["warnings"]
+    assert found["blocks"][0]["values"][0]["difference"]["cosine_similarity"] == 1
+    whole = answer("verify", dump, "--attach", buffer, *against)
+    assert not any("unchecked" in warning for warning in whole["warnings"])
+
+
 def test_stored_runs_are_checked_and_counted_once(server, wrong_buffer):
     def push(device, buffer):
         flags = ["--model", "mlp", "--device", device, "--test-case", 0]
