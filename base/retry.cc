@@ -12,8 +12,9 @@ constexpr char kRetryDelayPayload[] = "fleetprof/retry-delay";
 }  // namespace
 
 absl::Status WithRetryDelay(absl::Status status, absl::Duration delay) {
-  status.SetPayload(kRetryDelayPayload,
-                    absl::Cord(absl::FormatDuration(delay)));
+  // Clang and GCC give Cord's constructor from a temporary different symbols.
+  const std::string text = absl::FormatDuration(delay);
+  status.SetPayload(kRetryDelayPayload, absl::Cord(text));
   return status;
 }
 

@@ -49,6 +49,18 @@ macro(_fleetprof_describe_folder)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
 endmacro()
 
+# With the delayed parsing that RapidJSON needs, Clang cannot read libstdc++'s
+# uniform_int_distribution back from a precompiled header.
+function(_fleetprof_skip_precompiled_for_random_integers)
+  file(GLOB sources *.cc)
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} uses REGEX "::(shuffle|sample|uniform_int_distribution)[(<]")
+    if(uses)
+      set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    endif()
+  endforeach()
+endfunction()
+
 function(_fleetprof_configure target folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "COLD" "" "USES;LINKS")
   string(REGEX MATCH "^[^/]+" layer ${folder})
@@ -86,6 +98,9 @@ function(_fleetprof_configure target folder)
   if(TARGET ${precompiled})
     target_precompile_headers(${target} REUSE_FROM ${precompiled})
     target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+      _fleetprof_skip_precompiled_for_random_integers()
+    endif()
   endif()
 endfunction()
 

@@ -48,25 +48,30 @@ class Buffer {
 
   // The root, or null if the bytes are not a whole `Root`.
   template <typename Root>
-  const Root* Verified() const {
-    if (prefixed_) {
-      return VerifierOf(data_, size_).VerifySizePrefixedBuffer<Root>(nullptr)
-                 ? flatbuffers::GetSizePrefixedRoot<Root>(data_)
-                 : nullptr;
+  const Root* Verified() {
+    start_ = data_;
+    if (prefixed_) return PrefixedRoot<Root>(data_, size_);
+    if (VerifierOf(data_, size_).VerifyBuffer<Root>(nullptr)) {
+      return flatbuffers::GetRoot<Root>(data_);
     }
-    return VerifierOf(data_, size_).VerifyBuffer<Root>(nullptr) ||
-                   VerifiesWithPrefix<Root>()
-               ? flatbuffers::GetRoot<Root>(data_)
-               : nullptr;
+    // Fields are aligned relative to the prefix, which may have been cut off.
+    if (with_prefix_.empty()) {
+      with_prefix_.resize(kPrefixBytes + size_);
+      flatbuffers::WriteScalar<uint32_t>(with_prefix_.data(), size_);
+      std::memcpy(&with_prefix_[kPrefixBytes], data_, size_);
+    }
+    start_ = &with_prefix_[kPrefixBytes];
+    return PrefixedRoot<Root>(with_prefix_.data(), with_prefix_.size());
   }
 
+  // `event` is below the root that was verified last.
   template <typename Event>
   TimeOffsets OffsetsOf(const Event& event) const {
     const auto offset = [&](flatbuffers::voffset_t field) -> uint32_t {
       const uint8_t* at =
           reinterpret_cast<const flatbuffers::Table&>(event).GetAddressOf(
               field);
-      return at == nullptr ? 0 : at - data_;
+      return at == nullptr ? 0 : at - start_;
     };
     return {offset(Event::VT_START), offset(Event::VT_END)};
   }
@@ -78,20 +83,18 @@ class Buffer {
             /*_max_tables=*/2 * kMaxEvents + kMaxBlocks};
   }
 
-  // The fields of a dump that had its prefix cut off are aligned relative to
-  // it.
   template <typename Root>
-  bool VerifiesWithPrefix() const {
-    std::vector<uint8_t> whole(kPrefixBytes + size_);
-    flatbuffers::WriteScalar(whole.data(), static_cast<uint32_t>(size_));
-    std::memcpy(whole.data() + kPrefixBytes, data_, size_);
-    return VerifierOf(whole.data(), whole.size())
-        .VerifySizePrefixedBuffer<Root>(nullptr);
+  static const Root* PrefixedRoot(const uint8_t* data, size_t size) {
+    return VerifierOf(data, size).VerifySizePrefixedBuffer<Root>(nullptr)
+               ? flatbuffers::GetSizePrefixedRoot<Root>(data)
+               : nullptr;
   }
 
   const uint8_t* data_;
   size_t size_;
   bool prefixed_;
+  std::vector<uint8_t> with_prefix_;
+  const uint8_t* start_ = nullptr;  // Of the dump, in `data_` or in that copy.
 };
 
 // Turns verified tables into a Trace.
@@ -300,7 +303,7 @@ bool AnyRunHas(const AnyDump& dump, flatbuffers::voffset_t field) {
 absl::StatusOr<Trace> DecodeAnyLayout(absl::string_view data, bool prefixed,
                                       const ReadOptions& options) {
   using Order = Assembler::Order;
-  const Buffer buffer(data, prefixed);
+  Buffer buffer(data, prefixed);
   if (const auto* any = buffer.Verified<AnyDump>()) {
     const bool has_events = AnyRunHas(*any, Run::VT_EVENTS);
     const bool has_early_events = AnyRunHas(*any, EarlyRun::VT_EVENTS);

@@ -161,6 +161,14 @@ def test_a_misaligned_name_is_damage(tmp_path, prefixed):
     assert "damaged" in fleetprof("show", tmp_path / "a.etdp", status=2).stderr
 
 
+def test_a_dump_whose_prefix_was_cut_off_comes_back_exactly(server, tmp_path):
+    for length in (1000, 2000):
+        (tmp_path / "a.etdp").write_bytes(simple(length)[4:])
+        (run,) = server.push(tmp_path / "a.etdp")
+        server.fleetprof("export", run["id"], "--to", "original", "-o", tmp_path / "b")
+        assert (tmp_path / "b").read_bytes() == simple(length)[4:]
+
+
 def test_names_stay_text(show, tmp_path):
     names = [b"\x1b[31mred\xff", b"=HYPERLINK(1)"]
     show(dump(inference(1, 99, *(delegated(name, 5, 9, i) for i, name in enumerate(names)))))
