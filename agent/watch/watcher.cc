@@ -97,6 +97,10 @@ struct Watcher::Stamp {
     return absl::StrCat(size, " ", absl::ToUnixNanos(modified), " ",
                         absl::ToUnixNanos(changed));
   }
+  // What a rename leaves as it is, in a form that no path has.
+  std::string Identity() const {
+    return absl::StrCat(inode, " ", size, " ", absl::ToUnixNanos(modified));
+  }
   bool operator==(const Stamp&) const = default;
 
   uint64_t inode;
@@ -161,6 +165,7 @@ absl::StatusOr<Watcher::Backlog> Watcher::Scan() {
 void Watcher::Consider(const std::string& path, Backlog* backlog) {
   const std::optional<Stamp> stamp = Stamp::Of(path);
   if (!stamp) return;
+  (void)ledger_.Find(stamp->Identity());  // So that the ledger keeps it.
   const Ledger::Entry* taken = ledger_.Find(path);
   if (taken != nullptr && taken->stamp == Ledger::Digest(stamp->Text())) return;
 
@@ -294,7 +299,17 @@ absl::Status Watcher::Take(const std::string& path, const Stamp& stamp,
   const absl::Status whole = Decodes(submission);
   if (patient) RETURN_IF_ERROR(whole);
   SpoolEarly(path, submission.payload.view(), pending);
+  // A dump that was moved may have left its sidecar, or the flags of its day,
+  // behind. With other labels the server would not know it again.
+  const uint64_t bytes = Ledger::Digest(submission.payload.view());
+  const Ledger::Entry* elsewhere = ledger_.Find(stamp.Identity());
+  if (elsewhere != nullptr && elsewhere->content == bytes &&
+      FindSidecar(path).empty()) {
+    ledger_.Record(path, entry);
+    return absl::OkStatus();
+  }
   RETURN_IF_ERROR(Spool(path, std::move(submission), entry));
+  if (!options_.remove) ledger_.Record(stamp.Identity(), {.content = bytes});
   if (options_.remove && whole.ok() && IsFolder(path)) {
     // Modules and the sidecar stay, since a later recording may share them.
     const auto streams = calls::FindStreams(path);

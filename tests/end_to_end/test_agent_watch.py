@@ -115,6 +115,20 @@ def test_overwritten_file_is_a_new_run_and_a_touched_one_is_not(device, server):
     assert stored(server) == hashes([dump(1), dump(2)])
 
 
+def test_dump_that_is_moved_is_not_sent_under_other_labels(server, tmp_path):
+    dumps = tmp_path / "moving"
+    (dumps / "done").mkdir(parents=True)
+    flags = "watch", dumps, "--spool", tmp_path / "spool", "--server", server.address, "--once"
+    (dumps / "a.etdp").write_bytes(dump(1))
+    (dumps / "a.fleetprof.json").write_text('{"model": "mlp"}')
+    agent(*flags, "--settle", "10ms", "--build", 41)
+    (dumps / "a.etdp").rename(dumps / "done/a.etdp")
+    (dumps / "a.etdp").write_bytes(dump(2))
+    for _ in range(2):
+        agent(*flags, "--settle", "10ms", "--build", 42)
+    assert [run["labels"]["build"] for run in server.runs()] == ["42", "41"]
+
+
 def test_refused_and_damaged_runs_are_set_aside_and_hold_up_nothing(device, server):
     (device.dumps / "0.etdp").write_bytes(dump(0)[:5000])
     (device.dumps / "1.etdp").write_bytes(dump(1))
