@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "analysis/report/events.h"
 #include "analysis/report/report.h"
 #include "base/file.h"
@@ -136,7 +137,10 @@ absl::StatusOr<Exit> Inspect(const InspectFlags& flags,
   if (!flags.tsv.empty()) {
     RETURN_IF_ERROR(WriteFile(flags.tsv, table.ToCsv('\t')));
   }
-  for (const std::string& warning : report.warnings()) PrintWarning(warning);
+  for (const std::string& warning : report.warnings()) {
+    PrintWarning(absl::StrReplaceAll(
+        warning, {{"--time-unit or --clock-hz", "--source_time_scale"}}));
+  }
   // JSON and CSV hold one answer, which is then the comparison.
   if (!flags.compare_results || client.format == "table") {
     RETURN_IF_ERROR(client.Print(report, [&] { return table; }));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <utility>
@@ -8,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/retry.h"
 #include "base/status.h"
@@ -25,6 +27,8 @@ namespace {
 
 // Runs sent ahead of their answers, so that the server commits them together.
 constexpr size_t kWindow = 32;
+// No stream stays open while more is uploaded: the server ends one that idles.
+constexpr size_t kQuickUploadBytes = kMiB;
 // Rounds in a row in which an overloaded server may take nothing.
 constexpr int kMaxIdleRounds = 8;
 
@@ -77,29 +81,46 @@ class Pusher {
 
  private:
   absl::Status SendRound(const std::vector<size_t>& files) {
-    const auto stream =
-        channel_.Open("Ingest/PushStream", absl::InfiniteDuration());
     for (const size_t file : files) {
-      absl::StatusOr<Submission> submission = reader_.Read(paths_[file]);
+      const absl::StatusOr<Submission> submission = reader_.Read(paths_[file]);
       if (!submission.ok()) {
         Refuse(submission.status());
-      } else if (const absl::Status uploaded = Upload(*submission);
-                 !uploaded.ok()) {
+        continue;
+      }
+      if (BytesToUpload(*submission) > kQuickUploadBytes) {
+        RETURN_IF_ERROR(EndStream());
+      }
+      if (const absl::Status uploaded = Upload(*submission); !uploaded.ok()) {
         RETURN_IF_ERROR(Settle(file, uploaded));
-      } else if (WriteRun(*stream, submission->run,
-                          submission->payload.view())) {
-        unanswered_.push_back(file);
-        if (unanswered_.size() >= kWindow) {
-          RETURN_IF_ERROR(ReadAnswer(*stream));
-        }
-      } else {
-        unanswered_.push_back(file);
+        continue;
+      }
+      if (stream_ == nullptr) {
+        stream_ = channel_.Open("Ingest/PushStream", absl::InfiniteDuration());
+      }
+      unanswered_.push_back(file);
+      if (!WriteRun(*stream_, submission->run, submission->payload.view())) {
         break;
       }
+      if (unanswered_.size() >= kWindow) RETURN_IF_ERROR(ReadAnswer(*stream_));
     }
-    stream->WritesDone();
-    while (!unanswered_.empty()) RETURN_IF_ERROR(ReadAnswer(*stream));
+    return EndStream();
+  }
+
+  absl::Status EndStream() {
+    if (stream_ == nullptr) return absl::OkStatus();
+    stream_->WritesDone();
+    while (!unanswered_.empty()) RETURN_IF_ERROR(ReadAnswer(*stream_));
+    stream_.reset();
     return absl::OkStatus();
+  }
+
+  size_t BytesToUpload(const Submission& submission) const {
+    size_t bytes = 0;
+    for (const Attachment& attachment : submission.attachments) {
+      if (uploaded_.contains(attachment.artifact.sha256())) continue;
+      bytes += attachment.content.size();
+    }
+    return bytes;
   }
 
   absl::Status Upload(const Submission& submission) {
@@ -153,6 +174,7 @@ class Pusher {
   const std::vector<std::string> paths_;
   SubmissionReader reader_;
   Channel& channel_;
+  std::unique_ptr<RpcStream> stream_;
   ProgressBar progress_;
   std::set<std::string> uploaded_;
   // Files go by their position in `paths_`.

@@ -110,13 +110,18 @@ absl::StatusOr<std::vector<std::string>> FindRuns(const std::string& path) {
 
 std::string FindSidecar(const std::string& path) {
   const std::string whole(absl::StripSuffix(path, "/"));
-  const std::string inner(absl::StripSuffix(whole, ".gz"));
+  const std::string inner = absl::EndsWithIgnoreCase(whole, ".gz")
+                                ? whole.substr(0, whole.size() - 3)
+                                : whole;
   for (const std::string& stem :
        {whole, inner, fs::path(inner).replace_extension().string(),
         whole + "/calls"}) {
-    std::error_code ignored;
-    if (fs::exists(stem + kSidecarSuffix, ignored))
-      return stem + kSidecarSuffix;
+    for (const std::string& name :
+         {stem + kSidecarSuffix,
+          stem + absl::AsciiStrToUpper(kSidecarSuffix)}) {
+      std::error_code ignored;
+      if (fs::exists(name, ignored)) return name;
+    }
   }
   return "";
 }

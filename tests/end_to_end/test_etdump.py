@@ -141,6 +141,11 @@ def test_tables_keep_the_declared_unit(server, tmp_path, declared, unit, shown, 
     assert (float(row("runs")["median"]), row("runs")["unit"]) == listed
 
 
+def test_inspect_names_its_own_flag_for_the_clock():
+    warning = fleetprof("inspect", "--etdump_path", SAMPLES / "mlp_x10.etdp").stderr
+    assert "--source_time_scale declares it" in warning
+
+
 def test_wrapping_changes_nothing(show):
     block = inference(10, 110, *operator("add.out", 20, 50, 0))
     clean = show(dump(block))["groups"]
@@ -210,6 +215,22 @@ def test_a_debug_buffer_in_the_folder_is_no_run(server, tmp_path):
     (tmp_path / "dumps/a.etdp").write_bytes(simple())
     (tmp_path / "dumps/debug.bin").write_bytes(bytes(64))
     assert len(server.push(tmp_path / "dumps")) == 1
+
+
+def test_runs_go_on_between_large_attachments(server, tmp_path):
+    (tmp_path / "dumps").mkdir()
+    for n in range(5):
+        (tmp_path / f"dumps/{n}.etdp").write_bytes(simple(100 + n))
+    for n in (1, 3):
+        (tmp_path / f"dumps/{n}.debug.bin").write_bytes(bytes(n << 21))
+        (tmp_path / f"dumps/{n}.fleetprof.json").write_text(f'{{"attach": ["{n}.debug.bin"]}}')
+    assert [len(run["artifacts"]) for run in server.push(tmp_path / "dumps")] == [0, 1, 0, 1, 0]
+
+
+def test_a_sidecar_is_found_among_names_in_capitals(server, tmp_path):
+    (tmp_path / "A.ETDP.GZ").write_bytes(gzip.compress(simple()))
+    (tmp_path / "A.FLEETPROF.JSON").write_text('{"model": "mlp"}')
+    assert server.push(tmp_path / "A.ETDP.GZ")[0]["labels"] == {"model": "mlp"}
 
 
 def test_space_around_a_label_is_not_part_of_it(server):
