@@ -47,10 +47,15 @@ std::string Closest(const std::string& wanted,
   }
   std::sort(ranked.begin(), ranked.end());
   ranked.resize(std::min(ranked.size(), kSuggestions));
-  return absl::StrJoin(ranked, ", ", [](std::string* out, const auto& entry) {
-    absl::StrAppend(out, "\"", Shorten(entry.second, kComparedCharacters),
-                    "\"");
-  });
+  std::string text =
+      absl::StrJoin(ranked, ", ", [](std::string* out, const auto& entry) {
+        absl::StrAppend(out, "\"", Shorten(entry.second, kComparedCharacters),
+                        "\"");
+      });
+  if (known.size() > ranked.size()) {
+    absl::StrAppend(&text, " and ", known.size() - ranked.size(), " more");
+  }
+  return text;
 }
 
 absl::StatusOr<bool> AnyRun(RunStore& store, const RunFilter& filter) {
@@ -88,7 +93,9 @@ absl::StatusOr<std::string> FindCause(RunStore& store,
                         known.empty() ? "" : "; there are ",
                         Closest(matcher.label, known));
   }
-  return "those that do were received outside the time range";
+  return passed.matchers.empty()
+             ? "all were received outside the time range"
+             : "those that do were received outside the time range";
 }
 
 }  // namespace

@@ -112,6 +112,14 @@ def test_pages_are_stable_while_runs_arrive(client):
     )
 
 
+def test_no_match_names_close_values(server, client):
+    for build in range(40, 47):
+        client.call("Ingest/Push", inference_times_ns=[1], labels={"build": str(build)})
+    missed = server.fleetprof("runs", "--where", "build=461").stderr
+    assert re.search('runs have build "46", .* and 2 more', missed)
+    assert "all were received outside" in server.fleetprof("runs", "--until", "1h").stderr
+
+
 @pytest.mark.parametrize("device_time", [0, 4_000_000_000, 2**60])
 def test_time_ranges_go_by_receipt(server, client, device_time):
     client.call("Ingest/Push", payload=MLP, context={"device_time": {"seconds": device_time}})
