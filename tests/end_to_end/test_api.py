@@ -116,7 +116,7 @@ def test_no_match_names_close_values(server, client):
     for build in range(40, 47):
         client.call("Ingest/Push", inference_times_ns=[1], labels={"build": str(build)})
     missed = server.fleetprof("runs", "--where", "build=461").stderr
-    assert re.search('runs have build "46", .* and 2 more', missed)
+    assert re.search('runs have build "41", "46", .* and 2 more', missed)
     assert "all were received outside" in server.fleetprof("runs", "--until", "1h").stderr
 
 
