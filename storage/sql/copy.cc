@@ -164,7 +164,7 @@ class Copier {
       return absl::DataLossError("run " + run.id() +
                                  " differs between the two stores");
     }
-    RETURN_IF_ERROR(About("in the copy", PayloadOf(std::move(copy)).status()));
+    RETURN_IF_ERROR(About("in the copy", PayloadOf(copy).status()));
     for (const v1::Artifact& artifact : run.artifacts()) {
       RETURN_IF_ERROR(VerifyArtifact(artifact.sha256()));
     }

@@ -106,8 +106,8 @@ class SqlStore : public Store {
   }
 
   absl::StatusOr<std::string> ReadPayload(const std::string& id) override {
-    ASSIGN_OR_RETURN(EncodedRun encoded, bulk_.ReadRun(id));
-    return PayloadOf(std::move(encoded));
+    ASSIGN_OR_RETURN(const EncodedRun encoded, bulk_.ReadRun(id));
+    return PayloadOf(encoded);
   }
 
   absl::Status List(const RunFilter& filter, Order order,
@@ -327,7 +327,7 @@ std::unique_ptr<Store> Store::Make(StoreOptions options, OwnFolder folder,
                                     std::move(engine), traits);
 }
 
-absl::StatusOr<std::string> PayloadOf(EncodedRun encoded) {
+absl::StatusOr<std::string> PayloadOf(const EncodedRun& encoded) {
   const std::string subject = "run " + encoded.run.id();
   ASSIGN_OR_RETURN(const auto layout,
                    About(subject, DecodeLayout(encoded.layout.data.view())));

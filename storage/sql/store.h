@@ -46,7 +46,7 @@ class Store : public RunStore {
 };
 
 // The payload of a run that was read, checked against its hash.
-absl::StatusOr<std::string> PayloadOf(EncodedRun encoded);
+absl::StatusOr<std::string> PayloadOf(const EncodedRun& encoded);
 
 }  // namespace fleetprof::sql
 
