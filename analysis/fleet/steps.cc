@@ -1,6 +1,7 @@
 #include "analysis/fleet/steps.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <iterator>
@@ -81,6 +82,7 @@ class StepFinder {
         if (taken < before) Take(at - 1 - taken, &DeviceSamples::base);
         if (taken < after) Take(at + taken, &DeviceSamples::head);
       }
+      if (IsWithinMargin()) continue;
       const Difference difference = EstimateDifference(window_);
       if (IsStep(difference) &&
           (!best || Clarity(difference) > Clarity(*best))) {
@@ -106,19 +108,39 @@ class StepFinder {
     }
   }
 
+  // Whether the window's change is no step, be it paired or not. Most are none,
+  // and this is far cheaper than their variances.
+  bool IsWithinMargin() const {
+    std::array<double, 3> sums = {};  // Of the base, the head, and pairs.
+    std::array<double, 3> counts = {};
+    for (const DeviceSamples& device : window_) {
+      const double in_base = device.base.count() > 0 ? 1 : 0;
+      const double in_head = device.head.count() > 0 ? 1 : 0;
+      sums[0] += device.base.mean();
+      sums[1] += device.head.mean();
+      sums[2] += in_base * in_head * (device.head.mean() - device.base.mean());
+      counts[0] += in_base;
+      counts[1] += in_head;
+      counts[2] += in_base * in_head;
+    }
+    const auto is_within = [this](double change) {
+      return change > below_ && change < above_;
+    };
+    return is_within(sums[1] / counts[1] - sums[0] / counts[0]) &&
+           (counts[2] == 0 || is_within(sums[2] / counts[2]));
+  }
+
   bool IsStep(const Difference& difference) const {
     const double moved = std::exp(difference.head) - std::exp(difference.base);
     if (!difference.testable() ||
         std::abs(moved) <= kLeastTicks * options_.resolution) {
       return false;
     }
-    const double above = std::log1p(options_.margin);
-    const double below = std::log1p(-options_.margin);
-    if (difference.estimate() > above) {
-      return difference.PValueAbove(above) < alpha_ / 2;
+    if (difference.estimate() > above_) {
+      return difference.PValueAbove(above_) < alpha_ / 2;
     }
-    return difference.estimate() < below &&
-           difference.PValueBelow(below) < alpha_ / 2;
+    return difference.estimate() < below_ &&
+           difference.PValueBelow(below_) < alpha_ / 2;
   }
 
   v1::Change Describe(const Difference& difference) const {
@@ -137,6 +159,8 @@ class StepFinder {
 
   const std::vector<std::vector<StepSample>>& points_;
   const StepOptions options_;
+  const double above_ = std::log1p(options_.margin);
+  const double below_ = std::log1p(-options_.margin);
   double alpha_ = 0;
   std::set<size_t> borders_;  // The steps so far, and both ends.
   std::vector<double> clarity_;
