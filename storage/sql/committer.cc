@@ -19,6 +19,10 @@ constexpr size_t kProbeBytes = 256 * kKiB;
 // Of one transaction, which other servers wait for.
 constexpr size_t kMaxRuns = 1024;
 constexpr size_t kMaxBytes = 32 * kMiB;
+// Gathering ends at a pause in the arrivals, in time, or with enough of them.
+constexpr absl::Duration kGatherPause = absl::Milliseconds(1);
+constexpr absl::Duration kMaxGathering = absl::Milliseconds(50);
+constexpr size_t kEnoughRuns = 128;
 
 // Writes about as much as a run does. Duplicates write next to nothing, so they
 // cannot show that writing works again.
@@ -71,6 +75,16 @@ void Committer::WaitForRuns(Sequence after, absl::Time deadline) {
 absl::Status Committer::Health() {
   const absl::MutexLock lock(&mu_);
   return health_;
+}
+
+void Committer::Gather() {
+  const absl::Time deadline = absl::Now() + kMaxGathering;
+  for (size_t seen = SIZE_MAX; absl::Now() < deadline;
+       absl::SleepFor(kGatherPause)) {
+    const absl::MutexLock lock(&mu_);
+    const size_t queued = arrivals_.size();
+    if (queued == std::exchange(seen, queued) || queued >= kEnoughRuns) return;
+  }
 }
 
 Committer::Work Committer::TakeWork() {
@@ -130,9 +144,11 @@ absl::Status Committer::Do(Work& work) {
 
 void Committer::Loop() {
   absl::Time next_probe = absl::InfiniteFuture();
+  bool busy = false;    // A lone sender of one run at a time never waits.
   bool probed = false;  // Work gets a turn between any two probes.
   while (true) {
     Work work;
+    if (busy) Gather();
     {
       const absl::MutexLock lock(&mu_);
       while (arrivals_.empty() && jobs_.empty() && !stopping_ &&
@@ -142,6 +158,7 @@ void Committer::Loop() {
       if (probed || absl::Now() < next_probe) work = TakeWork();
     }
     probed = work.empty();
+    busy = work.arrivals.size() > 1;
     const bool failed = !Do(work).ok();
     if (probed) next_probe = absl::InfiniteFuture();
     if (failed) next_probe = std::min(next_probe, absl::Now() + kProbeInterval);

@@ -56,6 +56,9 @@ class Committer {
   };
 
   void Loop() ABSL_LOCKS_EXCLUDED(mu_);
+  // Waits a little, while runs keep arriving. A transaction writes whole pages
+  // of every index, so each run of a large one costs far less.
+  void Gather() ABSL_LOCKS_EXCLUDED(mu_);
   Work TakeWork() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   // Gives the newest run's number.
   static absl::StatusOr<Sequence> Commit(Connection& connection, Work& work);

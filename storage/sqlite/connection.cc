@@ -77,6 +77,9 @@ class Connection::Cursor : public sql::Cursor {
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
     const std::string& path, sql::Access access, const std::string& vfs) {
+  // Counting its memory takes a global lock at each allocation.
+  [[maybe_unused]] static const int kConfigured =
+      sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   const int flags = access == sql::Access::kRead
                         ? SQLITE_OPEN_READONLY
                         : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
