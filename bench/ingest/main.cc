@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <functional>
 #include <iostream>
 #include <map>
 #include <string>
@@ -53,20 +54,38 @@ std::string Named(const Farm& farm, const std::string& more = "") {
   return absl::StrCat("ingest, ", farm.events_a_run(), " events a run", more);
 }
 
+// The mean of each measure. They take turns, since a machine's speed drifts.
+std::vector<double> InTurns(
+    const std::vector<std::function<double()>>& measures) {
+  constexpr int kRounds = 3;
+  std::vector<double> means(measures.size());
+  for (int round = 0; round < kRounds; ++round) {
+    for (size_t i = 0; i < measures.size(); ++i) {
+      means[i] += measures[i]() / kRounds;
+    }
+  }
+  return means;
+}
+
 void Large() {
   const Farm farm({kLarge});
-  const double ours = Rate(ServerProcess::Ours(), farm);
-  ReportRate(Named(farm), ours, "a server that discards",
-             Rate(ServerProcess::Discarding(), farm), 0.4);
-  ReportRate(Named(farm), ours, "row-per-event SQLite",
-             RowPerEventRunsASecond(farm, kSeconds), 10);
+  const auto rates = InTurns({
+      [&] { return Rate(ServerProcess::Ours(), farm); },
+      [&] { return Rate(ServerProcess::Discarding(), farm); },
+      [&] { return RowPerEventRunsASecond(farm, kSeconds); },
+  });
+  ReportRate(Named(farm), rates[0], "a server that discards", rates[1], 0.4);
+  ReportRate(Named(farm), rates[0], "row-per-event SQLite", rates[2], 10);
 }
 
 void Small() {
   const Farm farm({kSmall});
-  const double ours = Rate(ServerProcess::Ours(), farm, kManyAgents);
-  ReportRate(Named(farm, ", 1,000 connections"), ours, "a server that discards",
-             Rate(ServerProcess::Discarding(), farm, kManyAgents), 0.4);
+  const auto rates = InTurns({
+      [&] { return Rate(ServerProcess::Ours(), farm, kManyAgents); },
+      [&] { return Rate(ServerProcess::Discarding(), farm, kManyAgents); },
+  });
+  ReportRate(Named(farm, ", 1,000 connections"), rates[0],
+             "a server that discards", rates[1], 0.4);
 }
 
 void Store(const ServerProcess& server, const Farm& farm, uint64_t runs,
@@ -89,11 +108,10 @@ void Full() {
   const Farm farm({kLarge});
   const ServerProcess full = ServerProcess::Ours();
   Store(full, Farm({kSmall}), 100'000);
-  double rates[2] = {};
-  for (int round = 0; round < 2; ++round) {
-    rates[0] += Rate(full, farm) / 2;
-    rates[1] += Rate(ServerProcess::Ours(), farm) / 2;
-  }
+  const auto rates = InTurns({
+      [&] { return Rate(full, farm); },
+      [&] { return Rate(ServerProcess::Ours(), farm); },
+  });
   ReportRate("ingest with 100,000 runs stored", rates[0], "an empty store",
              rates[1], 0.9);
 }
