@@ -137,7 +137,9 @@ void Disk() {
 void Scaling() {
   const auto events_a_second = [](const FarmSpec& spec) {
     const Farm farm(spec);
-    return Rate(ServerProcess::Ours(), farm) * farm.events_a_run();
+    // A usual window of the largest runs is over a client's bytes in flight.
+    return Rate(ServerProcess::Ours(), farm, {.window = 8}) *
+           farm.events_a_run();
   };
   const std::string dump = "encoder_x10";
   const double usual = events_a_second({dump});
