@@ -56,6 +56,7 @@ void Extent::Merge(const Extent& other) {
   last = std::max(last, other.last);
   earliest = std::min(earliest, other.earliest);
   latest = std::max(latest, other.latest);
+  runs += other.runs;
 }
 
 RunFilter Stretch::Narrow(Selector selector) const {
@@ -113,7 +114,7 @@ void Catalog::Note(Sequence sequence, const v1::Run& run, Entry* entry) {
   entry->revision = ++changes_;
   if (entry->extent.generation == 0) entry->extent.generation = changes_;
   entry->extent.Merge(
-      {sequence, sequence, dates.first_receipt, dates.first_receipt});
+      {sequence, sequence, dates.first_receipt, dates.first_receipt, 1});
   entry->dates.Merge(dates);
   if (!run.program_sha256().empty())
     entry->programs.insert(run.program_sha256());

@@ -38,6 +38,7 @@ struct Extent {
   Sequence last = 0;
   absl::Time earliest = absl::InfiniteFuture();
   absl::Time latest = absl::InfinitePast();
+  uint64_t runs = 0;
   // While this is the same, runs have only been added.
   uint64_t generation = 0;
 };

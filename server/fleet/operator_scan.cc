@@ -185,13 +185,19 @@ absl::Status ScanIntoDigests(RunStore& store, const RunFilter& filter,
                              const AliveCheck& alive, const DigestTaker& take) {
   GapIndex index;
   std::multimap<Sequence, DigestGap*> by_end;
+  uint64_t most_runs = 0;
   for (DigestGap& gap : gaps) {
+    most_runs += gap.slice->extent.runs - gap.digest.tally.launches.runs;
     index[gap.slice->key] = &gap;
     by_end.emplace(gap.slice->extent.last, &gap);
   }
-  const std::vector<Stretch> windows = WindowsOver(gaps, options.window);
+  // Catching up on a few runs is quickest on this thread, however far apart
+  // they are.
+  const bool few = most_runs < static_cast<uint64_t>(options.window) / 4;
+  const std::vector<Stretch> windows =
+      WindowsOver(gaps, few ? INT32_MAX : options.window);
   std::deque<WindowReader> readers;
-  while (readers.size() < std::min(windows.size(), ThreadCount())) {
+  while (readers.size() < std::min(windows.size(), few ? 1 : ThreadCount())) {
     readers.emplace_back(store, filter, index, options.max_open_bytes);
   }
   for (size_t next = 0; next < windows.size();) {
