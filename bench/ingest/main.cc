@@ -193,11 +193,15 @@ void Queries() {
   const double peak = Rate(server, farm);
   const auto channel = Connect({.address = server.address()});
   QueryP99Milliseconds(*channel);
-  Load load(server.address(), farm, {.runs_a_second = peak / 2});
-  const double busy = QueryP99Milliseconds(*channel);
-  load.Stop();
-  Report({"query p99 at half the peak ingest", busy, "ms", "an idle server",
-          QueryP99Milliseconds(*channel), Goal::kAtMost, 3});
+  const auto times = InTurns({
+      [&] {
+        const Load load(server.address(), farm, {.runs_a_second = peak / 2});
+        return QueryP99Milliseconds(*channel);
+      },
+      [&] { return QueryP99Milliseconds(*channel); },
+  });
+  Report({"query p99 at half the peak ingest", times[0], "ms", "an idle server",
+          times[1], Goal::kAtMost, 3});
 }
 
 void Soak() {
