@@ -1,5 +1,7 @@
 #include "server/ingest/service.h"
 
+#include <sched.h>
+
 #include <memory>
 #include <optional>
 #include <thread>
@@ -27,6 +29,24 @@ constexpr size_t kSkeletonCacheBytes = 64 * kMiB;
 struct Unanswered {
   std::optional<Ingester::Receipt> run;
   bool knows_skeleton = false;
+};
+
+// While it lives, this thread and those that it starts keep their share of the
+// CPU, but do not interrupt a query when they wake. It is only a hint.
+class BatchScheduling {
+ public:
+  BatchScheduling() { Change(SCHED_OTHER, SCHED_BATCH); }
+  ~BatchScheduling() { Change(SCHED_BATCH, before_); }
+  BatchScheduling(const BatchScheduling&) = delete;
+  BatchScheduling& operator=(const BatchScheduling&) = delete;
+
+ private:
+  static void Change(int from, int to) {
+    const sched_param no_priority = {};
+    if (sched_getscheduler(0) == from) sched_setscheduler(0, to, &no_priority);
+  }
+
+  const int before_ = sched_getscheduler(0);
 };
 
 v1::PushStreamResponse ToAnswer(absl::StatusOr<v1::PushResponse> result) {
@@ -74,6 +94,7 @@ absl::StatusOr<Ingester::Upload> ReadUpload(v1::PushStreamRequest piece,
 // or keep sending, and many runs share a sync.
 absl::Status PushStream(Ingester& ingester, SkeletonCache& skeletons,
                         Call& call) {
+  const BatchScheduling scheduling;
   Queue<Unanswered> unanswered(kMaxUnansweredRuns);
   const std::jthread answerer([&] {
     bool listening = true;
