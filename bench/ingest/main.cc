@@ -118,7 +118,7 @@ void Full() {
 
 void Disk() {
   for (const auto& [dump, target] :
-       {std::pair(kLarge, 7.0), {"encoder_x10", 5.5}}) {
+       {std::pair(kLarge, 7.0), {"encoder_x10", 5.5}, {kSmall, 0}}) {
     const Farm farm({dump});
     ServerProcess server = ServerProcess::Ours();
     uint64_t stored = 0;
