@@ -22,4 +22,6 @@ _fleetprof_precompile(code)
 if(FLEETPROF_TESTS)
   _fleetprof_precompile(tests <gmock/gmock.h> <gtest/gtest.h>)
   target_compile_options(fleetprof_precompiled_tests PRIVATE -O0)
+  # What GoogleTest's package defines for whatever links it.
+  target_compile_definitions(fleetprof_precompiled_tests PRIVATE GTEST_HAS_PTHREAD=1)
 endif()
