@@ -1,5 +1,10 @@
 # Precompiled headers: fleetprof_precompiled_code for the product, and
 # fleetprof_precompiled_tests, unoptimized and with GoogleTest, for the tests.
+
+# The tests and their header must agree on these. GoogleTest's package defines
+# the macro for whatever links it.
+set(FLEETPROF_TEST_FLAGS -O0 -DGTEST_HAS_PTHREAD=1)
+
 if(NOT PROJECT_IS_TOP_LEVEL OR CMAKE_CROSSCOMPILING)
   return()
 endif()
@@ -21,7 +26,5 @@ add_compile_options(-pthread)
 _fleetprof_precompile(code)
 if(FLEETPROF_TESTS)
   _fleetprof_precompile(tests <gmock/gmock.h> <gtest/gtest.h>)
-  target_compile_options(fleetprof_precompiled_tests PRIVATE -O0)
-  # What GoogleTest's package defines for whatever links it.
-  target_compile_definitions(fleetprof_precompiled_tests PRIVATE GTEST_HAS_PTHREAD=1)
+  target_compile_options(fleetprof_precompiled_tests PRIVATE ${FLEETPROF_TEST_FLAGS})
 endif()
