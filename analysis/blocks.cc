@@ -32,6 +32,15 @@ int32_t TestCaseOf(const Block& block, const v1::BlockContext& own,
   return block.input_index;
 }
 
+uint64_t TrunkOf(const ShapeIndex& shape, absl::string_view method,
+                 const v1::Context& context) {
+  // Where a name can be trusted, events that may be incomplete are not.
+  if (!method.empty()) return context.dropped_events() > 0 ? 0 : shape.trunk;
+  return shape.trunk != 0 || shape.occurrences.empty()
+             ? shape.trunk
+             : StableHash(shape.signature);
+}
+
 }  // namespace
 
 std::vector<BlockFacts> DescribeBlocks(
@@ -45,7 +54,7 @@ std::vector<BlockFacts> DescribeBlocks(
     if (block.index() < blocks.size()) declared[block.index()] = &block;
   }
   const std::string& run_method = Label(run.labels(), "method");
-  absl::flat_hash_map<std::pair<absl::string_view, absl::string_view>, uint64_t>
+  absl::flat_hash_map<std::pair<absl::string_view, uint64_t>, uint64_t>
       next_inference;
 
   std::vector<BlockFacts> described(blocks.size());
@@ -71,8 +80,9 @@ std::vector<BlockFacts> DescribeBlocks(
 
     if (block.kind == BlockKind::kLoad) facts.phase = v1::PHASE_LOAD;
     if (block.kind != BlockKind::kInference) continue;
+    facts.trunk = TrunkOf(shape, facts.method, context);
     uint64_t& next = next_inference
-                         .try_emplace(std::pair(facts.method, facts.signature),
+                         .try_emplace(std::pair(facts.method, facts.trunk),
                                       context.first_inference_index())
                          .first->second;
     if (own.has_inference_index()) next = own.inference_index();

@@ -17,9 +17,11 @@ struct BlockFacts {
   // Whether its times belong in fleet answers.
   bool usable() const { return timed && !failed && !logged_intermediates; }
 
-  absl::string_view method;  // Empty if unknown.
-  // Empty if `method` is known. Blocks are pooled only if they agree in both.
-  absl::string_view signature;
+  absl::string_view method;     // Empty if unknown.
+  absl::string_view signature;  // Empty if `method` is known.
+  // Stands for the program that an inference ran; 0 if that cannot be told.
+  // Blocks are pooled only if they agree in this and the method.
+  uint64_t trunk = 0;
   v1::Phase phase = v1::PHASE_UNSPECIFIED;
   int32_t test_case = -1;
   bool timed = false;  // It has a span for the whole load or inference.

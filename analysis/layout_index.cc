@@ -1,16 +1,20 @@
 #include "analysis/layout_index.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "base/hash.h"
 
 namespace fleetprof {
 namespace {
 
 constexpr size_t kSignatureDigits = 8;
+// ExecuTorch's event for a conditional jump.
+constexpr absl::string_view kJump = "JF_CALL";
 
 bool IsOperator(Role role) {
   return role == Role::kOperator || role == Role::kDelegateCall ||
@@ -53,7 +57,9 @@ class Indexer {
         around = shape[around].parent;
       }
       if (around >= 0) Relate(index, occurrence_at[around], &occurrence);
+      index.operator_types |= type_bits_[occurrence.op];
     }
+    index.trunk = TrunkOf(shape, index);
     return index;
   }
 
@@ -70,6 +76,29 @@ class Indexer {
     index->signature = Sha256Hex(spelled).substr(0, kSignatureDigits);
   }
 
+  // A subgraph's nodes are inside another, and parallel ones come in any order.
+  uint64_t TrunkOf(const Shape& shape, const ShapeIndex& index) const {
+    const auto jump = std::ranges::find(shape, kJump, [this](const Slot& slot) {
+      return absl::string_view(layout_.keys[slot.key].name);
+    });
+    std::set<uint32_t> taken;
+    for (const Occurrence& occurrence : index.occurrences) {
+      if (std::cmp_greater(occurrence.slot, jump - shape.begin())) break;
+      const Operator& op = operators_[occurrence.op];
+      const bool in_graph = op.instruction >= 0 || !op.backend.empty();
+      const bool outermost =
+          occurrence.parent < 0 && layout_.keys[op.key].track.empty();
+      if (in_graph && (outermost || op.delegated)) taken.insert(occurrence.op);
+    }
+    if (taken.empty()) return 0;
+    std::set<std::string> spelled;
+    for (const uint32_t op : taken) {
+      spelled.insert(
+          absl::StrCat(operators_[op].instruction, " ", operators_[op].name));
+    }
+    return StableHash(absl::StrJoin(spelled, "\n"));
+  }
+
   uint32_t OperatorOf(uint32_t span_key, uint32_t name_key) {
     const auto [entry, added] = operator_indices_.try_emplace(
         std::pair(span_key, name_key), operators_.size());
@@ -84,6 +113,8 @@ class Indexer {
                           .instruction = key.chain < 0 ? -1 : key.instruction,
                           .delegated = key.role != Role::kOperator,
                           .on_host = key.on_host});
+    type_bits_.push_back(uint64_t{1}
+                         << StableHash(operators_.back().type) % 61);
     return entry->second;
   }
 
@@ -100,6 +131,7 @@ class Indexer {
 
   const Layout& layout_;
   std::vector<Operator>& operators_;
+  std::vector<uint64_t> type_bits_;  // One for each of `operators_`.
   std::vector<const Shape*> last_seen_in_;
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t>
       operator_indices_;
@@ -114,6 +146,12 @@ LayoutIndex::LayoutIndex(std::shared_ptr<const Layout> source)
   for (const Shape& shape : layout->shapes) {
     shapes.push_back(indexer.Index(shape));
   }
+}
+
+uint64_t StableHash(absl::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a.
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
+  return hash;
 }
 
 void OperatorSelfTimes(const ShapeIndex& shape, const uint64_t* durations,

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "schema/trace.h"
 
@@ -41,6 +42,10 @@ struct ShapeIndex {
   // Eight hexadecimal digits that stand for `distinct_keys`. Equal lists of
   // events have equal signatures in every run.
   std::string signature;
+  // A hash of the graph's operators that run whichever way control flows, so it
+  // tells one program's method from another's. 0 if the events show no graph.
+  uint64_t trunk = 0;
+  uint64_t operator_types = 0;  // A bit for each, by its hash.
 };
 
 // A layout with what follows from it alone. Make it once for many runs.
@@ -51,6 +56,9 @@ struct LayoutIndex {
   std::vector<Operator> operators;
   std::vector<ShapeIndex> shapes;  // One for each of the layout's.
 };
+
+// A quick hash that is the same in every process, and so can be stored.
+uint64_t StableHash(absl::string_view text);
 
 // Sets `times` to the self time of each of the shape's occurrences, given one
 // block's `durations`. Those on the host's clock add up to the block's total,

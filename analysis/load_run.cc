@@ -1,24 +1,18 @@
 #include "analysis/load_run.h"
 
 #include <algorithm>
-#include <map>
 #include <memory>
-#include <tuple>
 #include <utility>
 
-#include "analysis/blocks.h"
+#include "analysis/block_groups.h"
 #include "analysis/quantile.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "schema/clock.h"
 #include "schema/formats/decode.h"
 #include "schema/validate.h"
 
 namespace fleetprof {
 namespace {
-
-// Keeps a run's entry small however many different blocks it has.
-constexpr int kMaxLatencies = 64;
 
 absl::Status CheckBlockContexts(const v1::Context& context,
                                 const Layout& layout) {
@@ -33,42 +27,22 @@ absl::Status CheckBlockContexts(const v1::Context& context,
   return absl::OkStatus();
 }
 
-void Summarize(const LayoutIndex& index, const Trace& trace, v1::Run* run) {
-  const Layout& layout = *index.layout;
-  const std::vector<BlockFacts> facts = DescribeBlocks(*run, index);
-  using Series =
-      std::tuple<absl::string_view, absl::string_view, v1::Phase, v1::Unit>;
-  std::map<Series, std::vector<double>> samples;
-  uint32_t inferences = 0;
-  uint32_t failures = 0;
-  for (size_t i = 0; i < facts.size(); ++i) {
-    const Block& block = layout.blocks[i];
-    inferences += block.kind == BlockKind::kInference ? 1 : 0;
-    failures += facts[i].failed && block.kind != BlockKind::kOther ? 1 : 0;
-    if (!facts[i].usable() || block.kind == BlockKind::kOther) continue;
-    const int32_t total = index.shapes[block.shape].total_slot;
-    const EventKey& key = layout.keys[layout.shapes[block.shape][total].key];
-    const Scale scale = ScaleOf(key.unit, layout, run->context().clock());
-    samples[{facts[i].method, facts[i].signature, facts[i].phase, scale.unit}]
-        .push_back(scale(trace.durations[block.first_span + total]));
-  }
-  if (run->context().outcome().result() == v1::Outcome::RESULT_FAILED) {
-    failures = std::max(failures, 1U);
-  }
-  run->set_inference_count(inferences);
-  run->set_failure_count(failures);
-  for (auto& [series, values] : samples) {
-    if (run->latencies_size() == kMaxLatencies) break;
-    std::sort(values.begin(), values.end());
-    const auto& [method, signature, phase, unit] = series;
+void Summarize(const RunView& view, v1::Run* run) {
+  GroupedBlocks grouped = GroupBlocks(view);
+  run->set_inference_count(grouped.inferences);
+  run->set_failure_count(grouped.failures);
+  for (BlockGroup& group : grouped.groups) {
+    std::ranges::sort(group.times);
     v1::Latency& latency = *run->add_latencies();
-    latency.set_method(std::string(method));
-    latency.set_signature(std::string(signature));
-    latency.set_phase(phase);
-    latency.set_unit(unit);
-    latency.set_count(values.size());
-    latency.set_p50(Quantile(values, 0.5));
-    latency.set_p90(Quantile(values, 0.9));
+    latency.set_method(std::string(group.method));
+    if (group.method.empty() || group.ambiguous) {
+      latency.set_signature(std::string(group.signature));
+    }
+    latency.set_phase(group.phase);
+    latency.set_unit(group.unit);
+    latency.set_count(group.times.size());
+    latency.set_p50(Quantile(group.times, 0.5));
+    latency.set_p90(Quantile(group.times, 0.9));
   }
 }
 
@@ -125,7 +99,7 @@ absl::StatusOr<LoadedRun> LoadDecodedRun(
   run.set_event_count(EventCount(loaded.trace));
   run.set_traced(!loaded.payload.empty() &&
                  run.context().tracing_level() != v1::TRACING_LEVEL_NONE);
-  Summarize(*loaded.index, loaded.trace, &run);
+  Summarize(loaded.view(), &run);
   return loaded;
 }
 

@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES analysis/launches analysis/stats)
+fleetprof_library(COLD USES analysis/blame analysis/judge)

@@ -6,11 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/compare/blame.h"
-#include "analysis/compare/cells.h"
-#include "analysis/compare/evidence.h"
-#include "analysis/compare/wording.h"
-#include "analysis/stats/multiple_tests.h"
+#include "analysis/blame/blame.h"
+#include "analysis/compare/summary.h"
+#include "analysis/compare/warnings.h"
+#include "analysis/measure/metrics.h"
 #include "base/status.h"
 
 namespace fleetprof {
@@ -18,147 +17,54 @@ namespace {
 
 constexpr size_t kMostLaunchPoints = 2000;
 
-std::set<std::string> DevicesOf(const Samples* samples) {
+std::set<std::string> DevicesOf(const Case* side) {
   std::set<std::string> devices;
-  if (samples == nullptr) return devices;
-  for (const LaunchSample& sample : *samples) {
-    devices.insert(sample.launch->device);
-  }
+  if (side == nullptr) return devices;
+  for (const auto& launch : side->launches) devices.insert(launch->device);
   return devices;
 }
 
-void DescribeSide(const Samples* samples, const Samples* other,
-                  v1::CellSide* side) {
-  if (samples == nullptr) return;
-  const std::set<std::string> devices = DevicesOf(samples);
+void DescribeSide(const Case* own, const Case* other, v1::CellSide* side) {
+  if (own == nullptr) return;
+  const std::set<std::string> devices = DevicesOf(own);
   const std::set<std::string> other_devices = DevicesOf(other);
-  side->set_launch_count(samples->size());
   side->set_device_count(devices.size());
   for (const std::string& device : devices) {
     if (!other_devices.contains(device)) side->add_unshared_devices(device);
   }
-  const size_t points = std::min(samples->size(), kMostLaunchPoints);
+  const Series* series = own->Find(own->Headline(other));
+  const size_t count = series == nullptr ? 0 : series->values.size();
+  const size_t points = std::min(count, kMostLaunchPoints);
   for (size_t i = 0; i < points; ++i) {
-    const LaunchSample& sample = (*samples)[i * samples->size() / points];
+    const size_t at = i * count / points;
+    if (std::isnan(series->values[at])) continue;
     v1::LaunchPoint& point = *side->add_launches();
-    point.set_device(sample.launch->device);
-    point.set_value(sample.median);
-    point.set_run_id(sample.launch->run_id);
+    point.set_device(own->launches[at]->device);
+    point.set_value(series->values[at]);
+    point.set_run_id(own->launches[at]->run_id);
   }
 }
 
-void DescribeCell(const MatchedCell& cell, v1::CellComparison* result) {
-  result->set_model(cell.key.model);
-  result->set_method(cell.key.method);
-  result->set_signature(cell.key.signature);
-  result->set_device_type(cell.key.device_type);
-  result->set_unit(cell.key.unit);
-  result->set_traced(cell.key.traced);
-  result->set_phase(cell.key.phase);
-  result->set_verdict(v1::VERDICT_NO_DATA);
-  DescribeSide(cell.base.latency, cell.head.latency, result->mutable_base());
-  DescribeSide(cell.head.latency, cell.base.latency, result->mutable_head());
+void BlameCase(const Ruling& ruling, int at, Blame* blame) {
+  const Case* const base = ruling.match.base;
+  const Case* const head = ruling.match.head;
+  if (base == nullptr || head == nullptr) return;
+  const v1::MetricComparison* metric =
+      FindComparison(ruling.cell, head->Headline(base));
+  if (metric == nullptr) return;
+  const bool steady = base->operators.contains(v1::PHASE_STEADY) &&
+                      head->operators.contains(v1::PHASE_STEADY);
+  // A guard's margin is too wide to find an operator by.
+  const bool primary = metric->role() == v1::MetricComparison::ROLE_PRIMARY &&
+                       metric->accepted().empty();
+  blame->AddCell(at, ruling.lineup, steady ? v1::PHASE_STEADY : v1::PHASE_FIRST,
+                 Margin(primary ? metric->margin() : kPrimaryMargin));
 }
 
-// One quantity of one cell.
-struct Judged {
-  int cell = 0;
-  Evidence evidence;
-  double level = kAlpha;  // After Holm's correction.
-};
-
-// Weighs one quantity in every cell that has it on both sides.
-std::vector<Judged> JudgeCells(const std::vector<MatchedCell>& cells,
-                               const Samples* CellSeries::* series,
-                               double LaunchSample::* figure,
-                               const CompareOptions& options) {
-  const Margin margin(options.margin);
-  std::vector<Judged> judged;
-  std::vector<double> p_values;
-  for (size_t i = 0; i < cells.size(); ++i) {
-    const Samples* const base = cells[i].base.*series;
-    const Samples* const head = cells[i].head.*series;
-    if (base == nullptr || head == nullptr) continue;
-    const Evidence evidence =
-        WeighLaunches(Lineup(*base, *head), figure, options.deterministic);
-    judged.push_back({static_cast<int>(i), evidence});
-    if (evidence.sufficient()) p_values.push_back(evidence.PValue(margin));
-  }
-  const std::vector<double> levels = HolmLevels(p_values, kAlpha);
-  auto next = levels.begin();
-  for (Judged& one : judged) {
-    if (one.evidence.sufficient()) one.level = *next++;
-  }
-  return judged;
-}
-
-v1::Change ChangeOf(const Judged& judged, const Margin& margin) {
-  const Evidence& evidence = judged.evidence;
-  v1::Change change;
-  change.set_base(std::exp(evidence.difference.base));
-  change.set_head(std::exp(evidence.difference.head));
-  change.set_change(std::expm1(evidence.difference.estimate()));
-  change.set_verdict(v1::VERDICT_INCONCLUSIVE);
-  if (!evidence.sufficient()) return change;
-  const auto [low, high] = evidence.IntervalAt(judged.level);
-  change.set_low(std::expm1(low));
-  change.set_high(std::expm1(high));
-  change.set_verdict(evidence.VerdictAt(margin, judged.level));
-  return change;
-}
-
-v1::Pairing PairingOf(Difference::Method method) {
-  switch (method) {
-    case Difference::Method::kWithinDevices:
-      return v1::PAIRING_WITHIN_DEVICES;
-    case Difference::Method::kAcrossDevices:
-      return v1::PAIRING_ACROSS_DEVICES;
-    case Difference::Method::kUnpaired:
-      return v1::PAIRING_UNPAIRED;
-    case Difference::Method::kNone:
-      break;
-  }
-  return v1::PAIRING_UNSPECIFIED;
-}
-
-void JudgeHeadlines(const std::vector<MatchedCell>& cells,
-                    const CompareOptions& options,
-                    v1::CompareResponse* answer) {
-  const Margin margin(options.margin);
-  for (const Judged& judged : JudgeCells(cells, &CellSeries::latency,
-                                         &LaunchSample::median, options)) {
-    v1::CellComparison& cell = *answer->mutable_cells(judged.cell);
-    *cell.mutable_latency() = ChangeOf(judged, margin);
-    cell.set_verdict(cell.latency().verdict());
-    cell.set_pairing(PairingOf(judged.evidence.difference.method));
-    if (cell.verdict() == v1::VERDICT_INCONCLUSIVE) {
-      cell.set_launches_needed(
-          judged.evidence.LaunchesNeeded(margin, judged.level));
-    }
-  }
-  const auto beside = [&](auto series, auto figure, auto field) {
-    for (const Judged& judged : JudgeCells(cells, series, figure, options)) {
-      *(answer->mutable_cells(judged.cell)->*field)() =
-          ChangeOf(judged, margin);
-    }
-  };
-  beside(&CellSeries::latency, &LaunchSample::p90,
-         &v1::CellComparison::mutable_p90);
-  beside(&CellSeries::first, &LaunchSample::median,
-         &v1::CellComparison::mutable_first_inference);
-  beside(&CellSeries::load, &LaunchSample::median,
-         &v1::CellComparison::mutable_load);
-}
-
-v1::Verdict OverallVerdict(const v1::CompareResponse& answer) {
-  for (const v1::Verdict verdict :
-       {v1::VERDICT_REGRESSED, v1::VERDICT_INCONCLUSIVE, v1::VERDICT_IMPROVED,
-        v1::VERDICT_UNCHANGED}) {
-    for (const v1::CellComparison& cell : answer.cells()) {
-      if (cell.verdict() == verdict) return verdict;
-    }
-  }
-  return v1::VERDICT_NO_DATA;
+LaunchTally TallyOf(const Side& side) {
+  LaunchTally tally;
+  for (const LaunchSet* part : side.parts) tally.Add(part->tally);
+  return tally;
 }
 
 // What holds for both sides alike is said once.
@@ -179,38 +85,46 @@ std::vector<std::string> DescribeTallies(LaunchTally base, LaunchTally head) {
   return notes;
 }
 
-}  // namespace
-
-absl::Status ValidateMargin(double margin) {
-  if (margin >= 0 && margin < 1) return absl::OkStatus();
-  return Invalid("the margin must be at least 0% and below 100%, but is ",
-                 margin * 100, "%");
+std::string NameOfSide(const Side& side, const Side& other,
+                       const std::string& otherwise) {
+  if (side.build.empty()) return otherwise;
+  const std::string name = "build " + side.build;
+  return side.build == other.build ? name + " (" + otherwise + ")" : name;
 }
 
-absl::StatusOr<v1::CompareResponse> Compare(const LaunchSet& base,
-                                            const LaunchSet& head,
-                                            const CompareOptions& options) {
-  RETURN_IF_ERROR(ValidateMargin(options.margin));
-  const std::vector<MatchedCell> cells = MatchCells(base, head);
-  v1::CompareResponse answer;
-  answer.set_margin(options.margin);
-  answer.set_base_failed_checks(base.tally.runs_with_failed_checks);
-  answer.set_head_failed_checks(head.tally.runs_with_failed_checks);
-  for (const MatchedCell& cell : cells) DescribeCell(cell, answer.add_cells());
-  JudgeHeadlines(cells, options, &answer);
-  answer.set_verdict(OverallVerdict(answer));
+}  // namespace
 
-  Blame blame(options, &answer);
-  for (int i = 0; i < answer.cells_size(); ++i) {
-    if (options.alive) RETURN_IF_ERROR(options.alive());
-    if (!cells[i].shared()) continue;
-    blame.AddCell(i, Lineup(*cells[i].base.latency, *cells[i].head.latency));
+absl::StatusOr<v1::CompareResponse> Compare(const Side& base, const Side& head,
+                                            const Policy& policy,
+                                            const CompareOptions& options) {
+  const Judgement judgement = Judge(base, head, policy);
+  const LaunchTally base_tally = TallyOf(base);
+  const LaunchTally head_tally = TallyOf(head);
+  v1::CompareResponse answer;
+  answer.set_verdict(judgement.verdict);
+  answer.set_margin(policy.usual_margin());
+  answer.set_policy(policy.source);
+  answer.set_base_build(base.build);
+  answer.set_head_build(head.build);
+  answer.set_base_failed_checks(base_tally.runs_with_failed_checks);
+  answer.set_head_failed_checks(head_tally.runs_with_failed_checks);
+
+  Blame blame(options.all_operators, &answer);
+  for (const Ruling& ruling : judgement.rulings) {
+    RETURN_IF_ERROR(options.alive());
+    v1::CellComparison& cell = *answer.add_cells() = ruling.cell;
+    DescribeSide(ruling.match.base, ruling.match.head, cell.mutable_base());
+    DescribeSide(ruling.match.head, ruling.match.base, cell.mutable_head());
+    BlameCase(ruling, answer.cells_size() - 1, &blame);
   }
   blame.Finish();
 
-  answer.set_summary(SummarizeComparison(answer));
-  for (const auto& warnings : {DescribeTallies(base.tally, head.tally),
-                               WarnOfDifferences(cells, answer, options)}) {
+  answer.set_summary(
+      SummarizeComparison(answer, NameOfSide(base, head, options.base_name),
+                          NameOfSide(head, base, options.head_name)));
+  for (const auto& warnings : {DescribeTallies(base_tally, head_tally),
+                               WarnOfDifferences(judgement, answer),
+                               WarnOfIdleSettings(policy, answer)}) {
     answer.mutable_warnings()->Add(warnings.begin(), warnings.end());
   }
   return answer;

@@ -1,3 +1,5 @@
+#include "analysis/compare/noise.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -5,8 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/compare/compare.h"
-#include "analysis/compare/evidence.h"
+#include "analysis/judge/evidence.h"
 #include "analysis/quantile.h"
 #include "base/status.h"
 
@@ -19,20 +20,6 @@ constexpr double kMostLaunchesAsked = 1e6;
 
 // The logarithms of launch medians, by device.
 using DeviceLogs = std::vector<std::vector<double>>;
-
-// Of builds with equally many launches, the latest.
-std::string BuildWithMostLaunches(const Samples& samples) {
-  std::map<std::string, size_t> counts;
-  std::string build;
-  size_t most = 0;
-  for (const LaunchSample& sample : samples) {
-    const size_t count = ++counts[sample.launch->build];
-    if (count < most) continue;
-    most = count;
-    build = sample.launch->build;
-  }
-  return build;
-}
 
 // Deals each device's launches to the two sides in turn.
 Difference SplitAtRandom(DeviceLogs& devices, std::mt19937& random) {
@@ -77,27 +64,23 @@ void TrySplits(DeviceLogs devices, double rounding, double tried,
       std::ceil(samples * shrink * shrink), kMinSamples, kMostLaunchesAsked)));
 }
 
-v1::CellNoise NoiseOfCell(const SeriesKey& key, const Samples& samples,
+v1::CellNoise NoiseOfCase(const Case& one, const std::string& build,
                           double margin) {
+  const Series& series = *one.Find(one.Headline());
   v1::CellNoise cell;
-  cell.set_model(key.model);
-  cell.set_method(key.method);
-  cell.set_signature(key.signature);
-  cell.set_device_type(key.device_type);
-  cell.set_unit(key.unit);
-  cell.set_traced(key.traced);
-  cell.set_phase(key.phase);
-  cell.set_build(BuildWithMostLaunches(samples));
+  SetKey(one.key, &cell);
+  cell.set_unit(series.unit);
+  cell.set_phase(PhaseOf(one.Headline()));
+  cell.set_build(build);
 
   std::map<std::string, std::vector<double>> by_device;
   std::vector<double> medians;
-  double tick = 0;
-  for (const LaunchSample& sample : samples) {
-    const Launch& launch = *sample.launch;
-    if (launch.build != cell.build()) continue;
-    by_device[launch.device].push_back(LogOfTime(sample.median, launch.tick));
-    medians.push_back(sample.median);
-    tick = std::max(tick, launch.tick);
+  const double tick = series.tick;
+  for (size_t i = 0; i < one.launches.size(); ++i) {
+    if (std::isnan(series.values[i])) continue;
+    by_device[one.launches[i]->device].push_back(
+        LogOfTime(series.values[i], tick));
+    medians.push_back(series.values[i]);
   }
   cell.set_launch_count(medians.size());
   cell.set_device_count(by_device.size());
@@ -122,17 +105,28 @@ v1::CellNoise NoiseOfCell(const SeriesKey& key, const Samples& samples,
 }  // namespace
 
 absl::StatusOr<v1::MeasureNoiseResponse> MeasureNoise(
-    const LaunchSet& launches, const CompareOptions& options) {
-  RETURN_IF_ERROR(ValidateMargin(options.margin));
-  v1::MeasureNoiseResponse answer;
-  answer.set_margin(options.margin);
-  for (const std::string& note : DescribeTally(launches.tally)) {
-    answer.add_warnings(note);
+    const std::map<std::string, LaunchSet>& builds, double margin,
+    const AliveCheck& alive) {
+  RETURN_IF_ERROR(ValidateMargin(margin));
+  LaunchTally tally;
+  std::map<CaseKey, std::pair<const Case*, const std::string*>> largest;
+  for (const auto& [build, launches] : builds) {
+    tally.Add(launches.tally);
+    for (const Case& one : launches.cases) {
+      if (one.Headline().empty() || one.only_loads()) continue;
+      auto& chosen = largest.try_emplace(one.key, &one, &build).first->second;
+      if (one.launches.size() >= chosen.first->launches.size()) {
+        chosen = {&one, &build};
+      }
+    }
   }
-  for (const SeriesKey& key : LatencySeries(launches)) {
-    if (options.alive) RETURN_IF_ERROR(options.alive());
-    *answer.add_cells() =
-        NoiseOfCell(key, launches.series.at(key), options.margin);
+  v1::MeasureNoiseResponse answer;
+  answer.set_margin(margin);
+  for (const std::string& note : DescribeTally(tally))
+    answer.add_warnings(note);
+  for (const auto& [key, chosen] : largest) {
+    RETURN_IF_ERROR(alive());
+    *answer.add_cells() = NoiseOfCase(*chosen.first, *chosen.second, margin);
   }
   if (std::any_of(
           answer.cells().begin(), answer.cells().end(),

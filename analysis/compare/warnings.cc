@@ -1,3 +1,5 @@
+#include "analysis/compare/warnings.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -9,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "analysis/compare/wording.h"
+#include "analysis/measure/metrics.h"
 #include "base/text.h"
 #include "proto/values.h"
 
@@ -19,6 +21,17 @@ namespace {
 constexpr double kNotableCelsius = 5;
 constexpr double kNotableClockRatio = 1.05;
 constexpr size_t kMostNamed = 5;
+
+using Launches = std::vector<const Launch*>;
+
+// Those of one side that were weighed.
+Launches LaunchesOf(const Lineup& lineup, bool base) {
+  Launches launches;
+  for (const Lineup::Entry& entry : lineup) {
+    if (entry.in_base == base) launches.push_back(&entry.launch());
+  }
+  return launches;
+}
 
 // "a, b and 3 more".
 template <typename Texts>
@@ -36,10 +49,10 @@ std::string ListSome(const Texts& texts) {
 
 // The values that `read` gives for a side's launches, but for empty ones.
 template <typename Read>
-std::set<std::string> Distinct(const Samples& samples, Read read) {
+std::set<std::string> Distinct(const Launches& launches, Read read) {
   std::set<std::string> values;
-  for (const LaunchSample& sample : samples) {
-    values.insert(std::invoke(read, *sample.launch));
+  for (const Launch* launch : launches) {
+    values.insert(std::invoke(read, *launch));
   }
   values.erase("");
   return values;
@@ -53,21 +66,21 @@ std::string TracingName(const Launch& launch) {
 
 // Each device's mean of a condition, over the launches that report it.
 std::map<std::string, Moments> ByDevice(
-    const Samples& samples, std::optional<double> Launch::* condition) {
+    const Launches& launches, std::optional<double> Launch::* condition) {
   std::map<std::string, Moments> devices;
-  for (const LaunchSample& sample : samples) {
-    const std::optional<double>& value = (*sample.launch).*condition;
-    if (value.has_value()) devices[sample.launch->device].Add(*value);
+  for (const Launch* launch : launches) {
+    const std::optional<double>& value = launch->*condition;
+    if (value.has_value()) devices[launch->device].Add(*value);
   }
   return devices;
 }
 
 // The first and last of a side's times, if every launch has one.
 std::optional<std::pair<absl::Time, absl::Time>> PeriodOf(
-    const Samples& samples, std::optional<absl::Time> Launch::* clock) {
+    const Launches& launches, std::optional<absl::Time> Launch::* clock) {
   std::pair period(absl::InfiniteFuture(), absl::InfinitePast());
-  for (const LaunchSample& sample : samples) {
-    const std::optional<absl::Time>& time = (*sample.launch).*clock;
+  for (const Launch* launch : launches) {
+    const std::optional<absl::Time>& time = launch->*clock;
     if (!time.has_value()) return std::nullopt;
     period = {std::min(period.first, *time), std::max(period.second, *time)};
   }
@@ -77,25 +90,22 @@ std::optional<std::pair<absl::Time, absl::Time>> PeriodOf(
 // Looks at one cell that both sides have.
 class CellInspector {
  public:
-  CellInspector(const MatchedCell& cell, const v1::CellComparison& result)
-      : cell_(cell),
+  CellInspector(const Ruling& ruling, const v1::CellComparison& result)
+      : match_(ruling.match),
         result_(result),
-        base_(*cell.base.latency),
-        head_(*cell.head.latency) {}
+        base_(LaunchesOf(ruling.lineup, true)),
+        head_(LaunchesOf(ruling.lineup, false)),
+        paired_by_name_(ruling.lineup.device_count() > 1) {}
 
-  std::vector<std::string> Inspect(const CompareOptions& options) && {
+  std::vector<std::string> Inspect() && {
     CheckMatching();
-    CheckSide(base_, result_.base(), "base");
-    CheckSide(head_, result_.head(), "head");
+    CheckSide(*match_.base, result_.base(), "base");
+    CheckSide(*match_.head, result_.head(), "head");
     CheckSetting(TracingName, "tracing level");
-    CheckSetting(
-        [unit = result_.unit()](const Launch& launch) {
-          return FormatExact(launch.tick) + " " + UnitName(unit);
-        },
-        "clock's tick");
-    if (options.deterministic) {
-      CheckRepeatable(base_, options.margin);
-      CheckRepeatable(head_, options.margin);
+    CheckTicks();
+    if (result_.deterministic()) {
+      CheckRepeatable(*match_.base);
+      CheckRepeatable(*match_.head);
     } else {
       CheckInterleaving();
       CheckConditions();
@@ -104,45 +114,51 @@ class CellInspector {
   }
 
  private:
+  absl::string_view headline() const {
+    return match_.head->Headline(match_.base);
+  }
+
   template <typename... Parts>
   void Warn(const Parts&... parts) {
     found_.push_back(absl::StrCat(parts...));
   }
 
   void CheckMatching() {
-    if (cell_.guessed) {
+    if (match_.guessed) {
       Warn(
           "the sides have different events or no method in common, and were "
           "taken for one method; give both a `method` label to be sure");
     }
-    if (result_.phase() == v1::PHASE_FIRST) {
+    if (result_.phase() == v1::PHASE_FIRST &&
+        FindComparison(result_, kNpuCycles) == nullptr) {
       Warn("a side has no steady state, so first inferences are compared");
     }
     const std::set<std::string> base_runs = Distinct(base_, &Launch::run_id);
-    const auto both = std::count_if(
-        head_.begin(), head_.end(), [&](const LaunchSample& sample) {
-          return base_runs.contains(sample.launch->run_id);
-        });
+    const auto both = std::ranges::count_if(head_, [&](const Launch* launch) {
+      return base_runs.contains(launch->run_id);
+    });
     if (both > 0) {
       Warn("both sides select the same ", Counted(both, "launch", "launches"));
     }
   }
 
-  void CheckSide(const Samples& samples, const v1::CellSide& side,
+  void CheckSide(const Case& own, const v1::CellSide& side,
                  absl::string_view name) {
-    if (!side.unshared_devices().empty() &&
+    if (!side.unshared_devices().empty() && paired_by_name_ &&
         result_.pairing() != v1::PAIRING_UNPAIRED) {
       Warn("left out devices that only the ", name,
            " ran on: ", ListSome(side.unshared_devices()));
     }
-    const std::set<std::string> backends = Distinct(samples, &Launch::backend);
-    if (backends.size() > 1) {
-      Warn("the ", name, " mixes the backends ", ListSome(backends),
-           "; select one");
+    if (side.set_aside_count() > 0) {
+      Warn(
+          "left out launches of the ", name,
+          " from other times, since enough ran together with the other side's");
     }
     std::set<size_t> lengths;
-    for (const LaunchSample& sample : samples) {
-      if (sample.operators != nullptr) lengths.insert(sample.operators->size());
+    if (!own.operators.empty()) {
+      for (const OperatorTimes& times : own.operators.rbegin()->second) {
+        if (times.list != nullptr) lengths.insert(times.list->size());
+      }
     }
     if (lengths.size() > 1) {
       Warn("the ", name,
@@ -160,11 +176,25 @@ class CellInspector {
          ListSome(head), " in the head");
   }
 
-  void CheckRepeatable(const Samples& samples, double margin) {
-    const auto [least, most] = std::minmax_element(
-        samples.begin(), samples.end(),
-        [](const auto& a, const auto& b) { return a.median < b.median; });
-    if (most->median > least->median * (1 + margin)) {
+  void CheckTicks() {
+    const Series* const base = match_.base->Find(headline());
+    const Series* const head = match_.head->Find(headline());
+    if (base == nullptr || head == nullptr || base->tick == head->tick) return;
+    const std::string unit = " " + UnitName(head->unit);
+    Warn("the clock's tick differs: ", FormatExact(base->tick), unit,
+         " in the base, ", FormatExact(head->tick), unit, " in the head");
+  }
+
+  void CheckRepeatable(const Case& side) {
+    const v1::MetricComparison* metric = FindComparison(result_, headline());
+    if (metric == nullptr) return;
+    double least = INFINITY;
+    double most = 0;
+    for (const double value : side.Find(headline())->values) {
+      least = std::fmin(least, value);
+      most = std::fmax(most, value);
+    }
+    if (most > least * (1 + metric->margin())) {
       Warn(
           "launches of one side differ by more than the margin, so they are "
           "not deterministic and the verdict is not to be trusted");
@@ -230,48 +260,45 @@ class CellInspector {
     CheckSetting(&Launch::governor, "CPU governor");
   }
 
-  const MatchedCell& cell_;
+  const Match& match_;
   const v1::CellComparison& result_;
-  const Samples& base_;
-  const Samples& head_;
+  const Launches base_;
+  const Launches head_;
+  const bool paired_by_name_;
   std::vector<std::string> found_;
 };
 
-std::string NameOfKey(const SeriesKey& key) {
-  return NameOfCell(key.model, key.method, key.device_type);
-}
-
 // With what keeps it apart from a cell of the same name on the other side.
-std::string NameOfLoneCell(const SeriesKey& key) {
+std::string NameOfLoneCase(const CaseKey& key) {
   std::vector<std::string> marks;
   if (!key.signature.empty()) marks.push_back("events " + key.signature);
   if (!key.traced) marks.emplace_back("untraced");
   if (key.unit != v1::UNIT_NANOSECONDS) marks.push_back(UnitName(key.unit));
-  if (key.phase == v1::PHASE_FIRST) marks.emplace_back("first inferences");
-  if (marks.empty()) return NameOfKey(key);
-  return absl::StrCat(NameOfKey(key), " (", absl::StrJoin(marks, ", "), ")");
+  if (marks.empty()) return NameOfCase(key);
+  return absl::StrCat(NameOfCase(key), " (", absl::StrJoin(marks, ", "), ")");
 }
 
 }  // namespace
 
-std::vector<std::string> WarnOfDifferences(
-    const std::vector<MatchedCell>& cells, const v1::CompareResponse& answer,
-    const CompareOptions& options) {
+std::vector<std::string> WarnOfDifferences(const Judgement& judgement,
+                                           const v1::CompareResponse& answer) {
   std::vector<std::string> base_only;
   std::vector<std::string> head_only;
   std::map<std::string, std::set<std::string>> cells_by_warning;
   std::set<std::string> shared;
   for (int i = 0; i < answer.cells_size(); ++i) {
-    const MatchedCell& cell = cells[i];
-    if (!cell.shared()) {
-      (cell.base.latency == nullptr ? head_only : base_only)
-          .push_back(NameOfLoneCell(cell.key));
+    const Ruling& ruling = judgement.rulings[i];
+    const auto& [base, head, guessed] = ruling.match;
+    if (base == nullptr || head == nullptr) {
+      if (base != nullptr) base_only.push_back(NameOfLoneCase(base->key));
+      if (head != nullptr) head_only.push_back(NameOfLoneCase(head->key));
       continue;
     }
-    shared.insert(NameOfKey(cell.key));
+    const std::string name = NameOfCase(KeyOf(ruling.cell));
+    shared.insert(name);
     for (const std::string& warning :
-         CellInspector(cell, answer.cells(i)).Inspect(options)) {
-      cells_by_warning[warning].insert(NameOfKey(cell.key));
+         CellInspector(ruling, answer.cells(i)).Inspect()) {
+      cells_by_warning[warning].insert(name);
     }
   }
   std::vector<std::string> warnings;
@@ -287,6 +314,25 @@ std::vector<std::string> WarnOfDifferences(
                            : absl::StrCat(ListSome(names), ": ", warning));
   }
   return warnings;
+}
+
+std::vector<std::string> WarnOfIdleSettings(const Policy& policy,
+                                            const v1::CompareResponse& answer) {
+  std::set<std::string> idle;
+  for (const Policy::Entry& entry : policy.entries) {
+    for (const auto& [name, setting] : entry.metrics) idle.insert(name);
+  }
+  for (const Policy::Acceptance& one : policy.acceptances) {
+    idle.insert(one.metric);
+  }
+  std::erase_if(idle, [&](const std::string& name) {
+    return FindMetric(name) != nullptr ||
+           std::ranges::any_of(answer.cells(), [&](const auto& cell) {
+             return FindComparison(cell, name) != nullptr;
+           });
+  });
+  if (idle.empty()) return {};
+  return {"the policy names metrics that no case has: " + ListSome(idle)};
 }
 
 }  // namespace fleetprof

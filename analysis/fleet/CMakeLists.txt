@@ -1,2 +1,1 @@
-fleetprof_library(USES analysis analysis/compare analysis/launches analysis/names
-                       analysis/stats)
+fleetprof_library(USES analysis/history)

@@ -23,7 +23,7 @@ struct Residual {
   Status::Speed cause = Status::SPEED_SLOW_CONDITIONS_UNKNOWN;
 };
 
-Status::Speed CauseOf(const Sample& launch, const Peers& peers) {
+Status::Speed CauseOf(const Launch& launch, const Peers& peers) {
   const bool has_heat = launch.temperature_celsius && peers.temperature_celsius;
   const bool has_clock = launch.cpu_hz && peers.cpu_hz;
   if (has_heat && *launch.temperature_celsius >=
@@ -39,19 +39,19 @@ Status::Speed CauseOf(const Sample& launch, const Peers& peers) {
 
 std::vector<Residual> LatestResiduals(const PeeredDevice& device) {
   std::vector<Residual> residuals;
-  const Sample* last = nullptr;
+  const Launch* last = nullptr;
   for (auto entry = device.launches.rbegin(); entry != device.launches.rend();
        ++entry) {
     const Peers& peers = entry->peers;
     if (!peers.log_latency) continue;
-    const Sample& launch = *entry->sample;
-    if (last == nullptr || last->time != launch.time ||
+    const Launch& launch = *entry->sample.launch;
+    if (last == nullptr || last->receive_time != launch.receive_time ||
         last->run_id != launch.run_id) {
       if (residuals.size() == kJudgedLaunches) break;
       residuals.push_back({.peers = &peers, .cause = CauseOf(launch, peers)});
     }
     last = &launch;
-    residuals.back().log_ratio.Add(std::log(entry->sample->median) -
+    residuals.back().log_ratio.Add(std::log(entry->sample.value) -
                                    *peers.log_latency);
   }
   return residuals;

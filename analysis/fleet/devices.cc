@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "analysis/compare/compare.h"
 #include "analysis/fleet/device_speed.h"
 #include "analysis/fleet/peers.h"
+#include "analysis/policy/policy.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/values.h"
@@ -94,13 +94,13 @@ void JudgeKin(const Kin& kin, bool same_hardware, SpeedOptions options) {
   double squares = 0;
   double degrees = 0;
   for (const auto& [device, status] : kin) {
-    std::vector<const Sample*> latest;
+    std::vector<Sample> latest;
     for (const PeeredLaunch& launch : Latest(*device, kJudgedLaunches)) {
       latest.push_back(launch.sample);
     }
     temperatures.push_back(
-        MedianCondition(latest, &Sample::temperature_celsius));
-    clocks.push_back(MedianCondition(latest, &Sample::cpu_hz));
+        MedianCondition(latest, &Launch::temperature_celsius));
+    clocks.push_back(MedianCondition(latest, &Launch::cpu_hz));
     if (const auto& own = temperatures.back())
       status->set_temperature_celsius(*own);
     if (const auto& own = clocks.back()) status->set_cpu_hz(*own);
@@ -125,15 +125,15 @@ void JudgeKin(const Kin& kin, bool same_hardware, SpeedOptions options) {
 }
 
 v1::DeviceLaunch DescribeLaunch(const PeeredLaunch& peered) {
-  const Sample& launch = *peered.sample;
+  const Launch& launch = *peered.sample.launch;
   v1::DeviceLaunch row;
   row.set_run_id(launch.run_id);
-  *row.mutable_time() = ToTimestamp(launch.time);
-  row.set_model(peered.series->model);
-  row.set_method(peered.series->method);
+  *row.mutable_time() = ToTimestamp(peered.sample.time());
+  row.set_model(peered.of->key.model);
+  row.set_method(peered.of->key.method);
   row.set_build(*peered.build);
-  row.set_unit(peered.series->unit);
-  row.set_latency(peered.sample->median);
+  row.set_unit(peered.of->Find(peered.of->Headline())->unit);
+  row.set_latency(peered.sample.value);
   if (peered.peers.log_latency) {
     row.set_peer_latency(std::exp(*peered.peers.log_latency));
   }
@@ -207,8 +207,7 @@ absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
   answer.set_margin(request.has_margin() ? request.margin()
                                          : kDefaultDeviceMargin);
   RETURN_IF_ERROR(ValidateMargin(answer.margin()));
-  const std::vector<Line> lines = LatencyLines(history);
-  const PeeredDevices peered = MatchPeers(lines);
+  const PeeredDevices peered = MatchPeers(history);
 
   std::map<absl::string_view, Kin> types;
   for (auto& [label, runs] : RunsByDevice(history)) {
@@ -224,7 +223,7 @@ absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
     const auto found = peered.find(name);
     if (found == peered.end()) continue;
     const PeeredDevice& device = found->second;
-    types[device.launches.back().series->device_type].emplace_back(&device,
+    types[device.launches.back().of->key.device_type].emplace_back(&device,
                                                                    status);
     if (name != request.device()) continue;
     for (const PeeredLaunch& launch : Latest(device, kListedLaunches)) {

@@ -5,7 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "analysis/fleet/history.h"
+#include "analysis/alive.h"
+#include "analysis/history/history.h"
 #include "fleetprof/v1/devices.pb.h"
 #include "fleetprof/v1/ingest.pb.h"
 

@@ -5,7 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "analysis/fleet/devices.h"
-#include "analysis/fleet/history.h"
+#include "analysis/history/history.h"
+#include "analysis/policy/policy.h"
 #include "fleetprof/v1/overview.pb.h"
 
 namespace fleetprof {
@@ -16,7 +17,7 @@ struct Survey {
   v1::ListDevicesResponse devices;   // Without their contacts.
 };
 
-absl::StatusOr<Survey> SurveyFleet(const History& history,
+absl::StatusOr<Survey> SurveyFleet(const History& history, const Policy& policy,
                                    const AliveCheck& alive);
 
 // `selector` is the one that chose the surveyed runs.

@@ -12,12 +12,11 @@
 namespace fleetprof {
 namespace {
 
-// The launches of one series and build, by device.
-using PeerGroup = std::map<absl::string_view, std::vector<const Sample*>>;
+// The launches of one case and build, by device.
+using PeerGroup = std::map<absl::string_view, std::vector<Sample>>;
 
-void AddGroup(const LinePart& part, const PeerGroup& group, size_t number,
-              PeeredDevices* devices) {
-  const SeriesKey& series = part.series->key;
+void AddGroup(const Cohort& cohort, const Case& one, const PeerGroup& group,
+              size_t number, PeeredDevices* devices) {
   std::vector<std::optional<double>> latencies;
   std::vector<std::optional<double>> temperatures;
   std::vector<std::optional<double>> clocks;
@@ -26,15 +25,15 @@ void AddGroup(const LinePart& part, const PeerGroup& group, size_t number,
   for (const auto& [name, samples] : group) {
     std::vector<double> logs;
     Moments moments;
-    for (const Sample* sample : samples) {
-      moments.Add(logs.emplace_back(std::log(sample->median)));
+    for (const Sample& sample : samples) {
+      moments.Add(logs.emplace_back(std::log(sample.value)));
     }
     members.push_back(&(*devices)[name]);
     members.back()->noise.Add(moments);
     latencies.emplace_back(Median(std::move(logs)));
     temperatures.push_back(
-        MedianCondition(samples, &Sample::temperature_celsius));
-    clocks.push_back(MedianCondition(samples, &Sample::cpu_hz));
+        MedianCondition(samples, &Launch::temperature_celsius));
+    clocks.push_back(MedianCondition(samples, &Launch::cpu_hz));
     launch_count += samples.size();
   }
   latencies = MediansOfOthers(latencies);
@@ -44,13 +43,12 @@ void AddGroup(const LinePart& part, const PeerGroup& group, size_t number,
   size_t i = 0;
   for (const auto& [name, samples] : group) {
     // Devices of no stated type may be any hardware.
-    const Peers peers = series.device_type.empty()
+    const Peers peers = one.key.device_type.empty()
                             ? Peers()
                             : Peers{latencies[i], temperatures[i], clocks[i],
                                     launch_count - samples.size(), number};
-    for (const Sample* sample : samples) {
-      members[i]->launches.push_back(
-          {&series, &part.cohort->key.build.name, sample, peers});
+    for (const Sample& sample : samples) {
+      members[i]->launches.push_back({&one, &cohort.key.build, sample, peers});
     }
     ++i;
   }
@@ -58,24 +56,29 @@ void AddGroup(const LinePart& part, const PeerGroup& group, size_t number,
 
 }  // namespace
 
-PeeredDevices MatchPeers(const std::vector<Line>& lines) {
+PeeredDevices MatchPeers(const History& history) {
   PeeredDevices devices;
   size_t group_count = 0;
-  for (const Line& line : lines) {
-    for (const LinePart& part : line.parts) {
-      PeerGroup group;
-      for (const Sample& sample : part.series->samples) {
-        if (sample.device.empty() || sample.median <= 0) continue;
-        group[sample.device].push_back(&sample);
+  for (const auto& [key, place] : history.places) {
+    for (const DatedCohort& dated : place) {
+      for (const Case& one : dated.cohort->launches.cases) {
+        if (one.only_loads()) continue;
+        PeerGroup group;
+        for (const Sample& sample : SamplesOf(one, one.Headline())) {
+          if (sample.launch->device.empty() || sample.value <= 0) continue;
+          group[sample.launch->device].push_back(sample);
+        }
+        AddGroup(*dated.cohort, one, group, group_count++, &devices);
       }
-      AddGroup(part, group, group_count++, &devices);
     }
   }
   for (auto& [name, device] : devices) {
     std::stable_sort(device.launches.begin(), device.launches.end(),
                      [](const PeeredLaunch& a, const PeeredLaunch& b) {
-                       return std::tie(a.sample->time, a.sample->run_id) <
-                              std::tie(b.sample->time, b.sample->run_id);
+                       const Launch& first = *a.sample.launch;
+                       const Launch& second = *b.sample.launch;
+                       return std::tie(first.receive_time, first.run_id) <
+                              std::tie(second.receive_time, second.run_id);
                      });
   }
   return devices;
@@ -97,11 +100,11 @@ std::vector<std::optional<double>> MediansOfOthers(
   return result;
 }
 
-std::optional<double> MedianCondition(const std::vector<const Sample*>& samples,
-                                      std::optional<double> Sample::* field) {
+std::optional<double> MedianCondition(const std::vector<Sample>& samples,
+                                      std::optional<double> Launch::* field) {
   std::vector<double> known;
-  for (const Sample* sample : samples) {
-    if (const auto& value = sample->*field) known.push_back(*value);
+  for (const Sample& sample : samples) {
+    if (const auto& value = sample.launch->*field) known.push_back(*value);
   }
   if (known.empty()) return std::nullopt;
   return Median(std::move(known));

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/node_hash_map.h"
-#include "analysis/fleet/history.h"
+#include "analysis/history/history.h"
 #include "analysis/stats/difference.h"
 
 // Sets each launch against the other devices of its type that ran the same
@@ -24,9 +24,9 @@ struct Peers {
 };
 
 struct PeeredLaunch {
-  const SeriesKey* series = nullptr;
+  const Case* of = nullptr;
   const std::string* build = nullptr;
-  const Sample* sample = nullptr;
+  Sample sample;
   Peers peers;
 };
 
@@ -38,15 +38,15 @@ struct PeeredDevice {
 
 // By name, without launches that name no device. It points into the History.
 using PeeredDevices = absl::node_hash_map<absl::string_view, PeeredDevice>;
-PeeredDevices MatchPeers(const std::vector<Line>& lines);
+PeeredDevices MatchPeers(const History& history);
 
 // For each value that is known, the median of the other known ones, if any.
 std::vector<std::optional<double>> MediansOfOthers(
     const std::vector<std::optional<double>>& values);
 
 // The median of `field` over the launches that have it.
-std::optional<double> MedianCondition(const std::vector<const Sample*>& samples,
-                                      std::optional<double> Sample::* field);
+std::optional<double> MedianCondition(const std::vector<Sample>& samples,
+                                      std::optional<double> Launch::* field);
 
 }  // namespace fleetprof
 

@@ -1,1 +1,1 @@
-fleetprof_library(USES analysis analysis/launches analysis/names)
+fleetprof_library(USES analysis analysis/measure analysis/names)

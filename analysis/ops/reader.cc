@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "analysis/blocks.h"
-#include "analysis/launches/tally.h"
+#include "analysis/block_groups.h"
 #include "analysis/names/names.h"
 #include "base/status.h"
 #include "schema/clock.h"
@@ -135,7 +134,7 @@ void TallyRun(const RunView& view, const Names& names, LaunchTally* tally) {
 }  // namespace
 
 void OperatorTally::Add(const OperatorTally& other) {
-  AddTally(other.launches, &launches);
+  launches.Add(other.launches);
   warmups += other.warmups;
   without_operators += other.without_operators;
 }
@@ -180,26 +179,25 @@ class OperatorReader::State {
   std::map<BatchKey, Batch> Batches(const RunView& view, const Names& names,
                                     OperatorTally* tally) const {
     const LayoutIndex& index = *view.index;
-    const std::vector<BlockFacts> described =
-        DescribeBlocks(view.run, index, names.methods());
+    const GroupedBlocks grouped = GroupBlocks(view, names.methods());
+    tally->launches.blocks_with_intermediates += grouped.with_intermediates;
     std::map<BatchKey, Batch> batches;
-    for (size_t i = 0; i < described.size(); ++i) {
-      const Block& block = index.layout->blocks[i];
-      const BlockFacts& facts = described[i];
-      if (block.kind != BlockKind::kInference || facts.failed || !facts.timed ||
-          !selector_.MatchesMethod(facts.method)) {
+    for (const BlockGroup& group : grouped.groups) {
+      if (group.phase == v1::PHASE_LOAD ||
+          !selector_.MatchesMethod(group.method)) {
         continue;
       }
-      if (facts.logged_intermediates) {
-        ++tally->launches.blocks_with_intermediates;
-      } else if (index.shapes[block.shape].occurrences.empty()) {
-        ++tally->without_operators;
-      } else if (facts.phase == v1::PHASE_WARMUP) {
-        ++tally->warmups;
-      } else {
-        Batch& batch = batches[{block.shape, facts.method}];
-        (facts.phase == v1::PHASE_STEADY ? batch.steady : batch.first)
-            .push_back(view.durations.data() + block.first_span);
+      for (const uint32_t at : group.blocks) {
+        const Block& block = index.layout->blocks[at];
+        if (index.shapes[block.shape].occurrences.empty()) {
+          ++tally->without_operators;
+        } else if (group.phase == v1::PHASE_WARMUP) {
+          ++tally->warmups;
+        } else {
+          Batch& batch = batches[{block.shape, group.method}];
+          (group.phase == v1::PHASE_STEADY ? batch.steady : batch.first)
+              .push_back(view.durations.data() + block.first_span);
+        }
       }
     }
     return batches;

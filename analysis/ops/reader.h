@@ -10,7 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "analysis/launches/launches.h"
+#include "analysis/measure/tally.h"
 #include "analysis/ops/log_histogram.h"
 #include "analysis/ops/outline.h"
 #include "analysis/run_view.h"

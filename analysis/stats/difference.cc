@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/stats/distributions.h"
+
 namespace fleetprof {
 namespace {
 
@@ -130,6 +132,32 @@ Difference EstimateDifference(absl::Span<const DeviceSamples> devices) {
   if (paired.testable()) return paired;
   const Difference unpaired = Unpaired(devices);
   return unpaired.testable() || paired.samples == 0 ? unpaired : paired;
+}
+
+Difference EstimateLevel(absl::Span<const Moments> devices) {
+  Moments means;
+  PooledVariance pooled;
+  double reciprocals = 0;
+  for (const Moments& device : devices) {
+    if (device.count() == 0) continue;
+    means.Add(device.mean());
+    pooled.Add(device);
+    reciprocals += 1.0 / device.count();
+  }
+  const uint32_t count = means.count();
+  if (count == 0) return {};
+  if (pooled.degrees() + 1 < count || pooled.degrees() + 1 < kMinSamples) {
+    return {.method = Difference::Method::kAcrossDevices,
+            .head = means.mean(),
+            .standard_error = std::sqrt(means.variance() / count),
+            .degrees = count - 1.0,
+            .samples = count};
+  }
+  return {.method = Difference::Method::kWithinDevices,
+          .head = means.mean(),
+          .standard_error = std::sqrt(pooled.variance() * reciprocals) / count,
+          .degrees = static_cast<double>(pooled.degrees()),
+          .samples = pooled.degrees() + count};
 }
 
 }  // namespace fleetprof

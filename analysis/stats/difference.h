@@ -102,10 +102,8 @@ struct Difference {
 // side lacks. Otherwise each device is one unpaired sample.
 Difference EstimateDifference(absl::Span<const DeviceSamples> devices);
 
-// The chance that Student's t with `degrees` of freedom exceeds `t`.
-double StudentTail(double t, double degrees);
-// The t that is exceeded with chance `tail`.
-double StudentCritical(double tail, double degrees);
+// One side's level, as a difference from 0: the mean of the devices' means.
+Difference EstimateLevel(absl::Span<const Moments> devices);
 
 }  // namespace fleetprof
 

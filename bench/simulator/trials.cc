@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "analysis/compare/compare.h"
-#include "analysis/launches/collector.h"
+#include "analysis/measure/collector.h"
 #include "base/status.h"
 
 namespace fleetprof::simulator {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "analysis/launches/collector.h"
+#include "analysis/measure/collector.h"
 #include "schema/source/submission.h"
 
 namespace fleetprof {

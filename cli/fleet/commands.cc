@@ -8,7 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "analysis/fleet/trend.h"
+#include "analysis/history/trend.h"
 #include "analysis/ops/ops.h"
 #include "analysis/selector.h"
 #include "base/log.h"

@@ -1,2 +1,1 @@
-find_package(tomlplusplus REQUIRED)
-fleetprof_library(COLD USES base/flags server/app LINKS tomlplusplus::tomlplusplus)
+fleetprof_library(COLD USES base/flags base/toml server/app)

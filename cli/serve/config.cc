@@ -1,15 +1,13 @@
 #include "cli/serve/config.h"
 
-#include <toml++/toml.h>
-
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/toml/parse.h"
 
 namespace fleetprof {
 namespace {
@@ -42,14 +40,8 @@ absl::Status Apply(const std::string& key, const toml::node& node,
 }  // namespace
 
 absl::Status ApplyConfig(const std::string& path, Command& command) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMiB));
-  toml::table settings;
-  try {
-    settings = toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    return Invalid(path, ": line ", error.source().begin.line, ": ",
-                   error.what(), " (text such as \"90d\" needs quotes)");
-  }
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxTomlBytes));
+  ASSIGN_OR_RETURN(const toml::table settings, ParseToml(text, path));
   for (const auto& [key, node] : settings) {
     const std::string name(key.str());
     RETURN_IF_ERROR(About(path + ": " + name, Apply(name, node, command)));

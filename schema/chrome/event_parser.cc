@@ -64,7 +64,12 @@ class EventHandler
     return ++depth_ <= kMaxNesting;
   }
   bool EndObject(rapidjson::SizeType /*members*/) { return depth_-- > 0; }
-  bool EndArray(rapidjson::SizeType /*elements*/) { return depth_-- > 0; }
+  bool EndArray(rapidjson::SizeType elements) {
+    if (elements == 0 && depth_ == 3 && inside_ == Inside::kArgs) {
+      event_.args.emplace_back(inner_key_, "[]");
+    }
+    return depth_-- > 0;
+  }
   // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:

@@ -36,7 +36,7 @@ struct Event {
   absl::string_view pid;
   absl::string_view tid;
   absl::string_view id;  // Or the member of `id2`.
-  // The members of `args` that are strings or numbers.
+  // The members of `args` that are strings, numbers or "[]".
   std::vector<std::pair<absl::string_view, absl::string_view>> args;
 };
 

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "base/status.h"
+#include "schema/npu/counters.h"
 #include "schema/trace_builder.h"
 #include "schema/vela/attribution.h"
 #include "schema/vela/database.h"
@@ -139,7 +140,7 @@ absl::StatusOr<Trace> BuildFvpTrace(const Recording& recording,
   AssignActivity(recording, &jobs);
   const auto streams = NumberStreams(jobs, recording.cut);
   const uint32_t total_key =
-      builder.Intern({.name = "NPU job", .role = Role::kTotal});
+      builder.Intern({.name = std::string(npu::kNpuJob), .role = Role::kTotal});
   const std::vector<uint32_t> keys = InternActivity(recording, &builder);
   for (const FvpJob& job : jobs) {
     const size_t total = trace.durations.size();

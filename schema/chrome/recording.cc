@@ -227,6 +227,9 @@ class Recorder {
     uint32_t kind = 0;
     RETURN_IF_ERROR(FindKind(event, /*async=*/false, &kind));
     AddSlice(event, kind, start, duration);
+    if (event.cat == "Node" && event.Argument("output_type_shape") == "[]") {
+      recording_.barren_nodes.push_back(recording_.slices.back());
+    }
     return CountKept();
   }
 

@@ -58,6 +58,8 @@ struct Recording {
   // In the order in which the file opens them.
   std::vector<Slice> slices;
   std::vector<CounterSeries> counters;
+  // Those of ONNX Runtime's nodes that gave no tensor.
+  std::vector<Slice> barren_nodes;
   bool whole_times = true;  // No slice's time has a fraction.
 
   // An FVP's qread events, and how many of `slices` came before each.

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -55,6 +56,30 @@ std::vector<std::string> NameTracks(const Recording& recording,
   return names;
 }
 
+// Whether an ONNX operator gives tensors, and not maps, sequences or optionals.
+bool GivesTensors(absl::string_view type) {
+  for (const char* other :
+       {"ZipMap", "SequenceConstruct", "SequenceEmpty", "SequenceErase",
+        "SequenceInsert", "SequenceMap", "SplitToSequence", "Optional",
+        "OptionalGetElement", "Identity", "If", "Loop"}) {
+    if (type == other) return false;
+  }
+  return true;
+}
+
+// ONNX Runtime records a run that failed like any other. What shows it is that
+// its last node gave nothing. These are such nodes' starts and kinds.
+absl::flat_hash_set<std::pair<int64_t, uint32_t>> FindFailedNodes(
+    const Recording& recording) {
+  absl::flat_hash_set<std::pair<int64_t, uint32_t>> nodes;
+  for (const Slice& node : recording.barren_nodes) {
+    if (GivesTensors(recording.kinds[node.kind].op_type)) {
+      nodes.emplace(node.start, node.kind);
+    }
+  }
+  return nodes;
+}
+
 // What must be taken from every time so that none is negative.
 int64_t FindOrigin(const Recording& recording) {
   int64_t origin = 0;
@@ -77,6 +102,7 @@ class RuntimeAssembler {
         nesting_(NestSlices(dialect_, &recording_)),
         track_names_(NameTracks(recording_, dialect_)),
         origin_(FindOrigin(recording_)),
+        failed_nodes_(FindFailedNodes(recording_)),
         builder_(FormatName(dialect_.runtime), RawUnit::kNanoseconds),
         keys_(recording_.kinds.size(), {-1, -1, -1}) {}
 
@@ -197,7 +223,18 @@ class RuntimeAssembler {
     any_operators_ |= has_operators;
     return {.name = "Execute",
             .method = dialect_.method,
-            .kind = BlockKind::kInference};
+            .kind = BlockKind::kInference,
+            .failed = EndsInFailure(block)};
+  }
+
+  bool EndsInFailure(size_t block) const {
+    for (size_t at = bounds_[block + 1]; at-- > bounds_[block];) {
+      const Slice& slice = recording_.slices[members_[at]];
+      if (dialect_.parts[slice.kind] == Part::kOperator) {
+        return failed_nodes_.contains({slice.start, slice.kind});
+      }
+    }
+    return false;
   }
 
   // A value belongs to the block that began last before it.
@@ -240,6 +277,7 @@ class RuntimeAssembler {
   const Nesting nesting_;
   const std::vector<std::string> track_names_;
   const int64_t origin_;
+  const absl::flat_hash_set<std::pair<int64_t, uint32_t>> failed_nodes_;
   TraceBuilder builder_;
   std::vector<std::array<int64_t, 3>> keys_;  // By kind and standing.
   std::vector<uint32_t> members_;             // Slices, block after block.

@@ -61,6 +61,17 @@ ReportLine SetFigure(absl::string_view rest, std::optional<uint64_t>* figure) {
   return ReportLine::kAdded;
 }
 
+// `rest` is " : N", and may go on " (X.XX per inference)".
+ReportLine SetNpuCycles(absl::string_view rest, PmuReport* report) {
+  const ReportLine result = SetFigure(rest, &report->pmu.cycles);
+  if (result != ReportLine::kAdded || !SkipPast("(", &rest)) return result;
+  const uint64_t each = TakeNumber(&rest).value_or(0);
+  if (each > 0 && SkipPast("per inference", &rest)) {
+    report->implied_inferences = *report->pmu.cycles / each;
+  }
+  return result;
+}
+
 // `rest` is "K : N".
 ReportLine SetCounter(absl::string_view rest, PmuValues* values) {
   const std::optional<uint64_t> counter = TakeNumber(&rest);
@@ -107,7 +118,7 @@ ReportLine AddReportLine(absl::string_view line, PmuReport* report) {
                                 : ReportLine::kOther;
   }
   if (SkipPast("ethosu_pmu_cycle_cntr", &line)) {
-    return SetFigure(line, &report->pmu.cycles);
+    return SetNpuCycles(line, report);
   }
   if (SkipPast("ethosu_pmu_cntr", &line)) return SetCounter(line, &report->pmu);
   if (SkipPast("Ethos-U delegate", &line)) {

@@ -25,6 +25,8 @@ struct PmuReport {
   std::optional<uint64_t> backend_cpu_cycles;
   std::optional<uint64_t> runtime_cpu_cycles;
   std::optional<uint64_t> cpu_wait_cycles;
+  // From the NPU's cycles and their "(X per inference)".
+  std::optional<uint64_t> implied_inferences;
   PmuValues pmu;
   std::map<uint32_t, PmuValues> delegates;
   std::vector<std::string> event_names;  // Of counters 0, 1 and so on.

@@ -30,8 +30,10 @@ constexpr auto kLogMarks = std::to_array<absl::string_view>(
 
 // Release 0.6 runs one inference, and calls its NPU jobs inferences.
 uint64_t InferencesIn(const PmuReport& report) {
-  if (!report.delegations) return 1;
-  return std::max<uint64_t>(report.inferences.value_or(1), 1);
+  const std::optional<uint64_t> count = report.delegations && report.inferences
+                                            ? report.inferences
+                                            : report.implied_inferences;
+  return std::max<uint64_t>(count.value_or(1), 1);
 }
 
 // The report's own totals, or else the sums over its delegates.
@@ -202,8 +204,8 @@ class LogTrace {
                        (total + (inferences / 2)) / inferences);
     };
     // A capture can begin inside a report, past the count of its inferences.
-    const bool bare = !report.inferences && !report.runtime_cpu_cycles &&
-                      !report.cpu_wait_cycles && report.event_names.empty();
+    const bool cut = !report.inferences &&
+                     (report.runtime_cpu_cycles || report.cpu_wait_cycles);
     if (report.inferences && report.runtime_cpu_cycles) {
       add({.name = "Inference runtime", .role = Role::kTotal},
           *report.runtime_cpu_cycles);
@@ -222,8 +224,9 @@ class LogTrace {
              .backend = "ethos-u"},
             *npu_cycles);
       }
-    } else if (npu_cycles && bare) {
-      add({.name = "NPU job", .role = Role::kTotal}, *npu_cycles);
+    } else if (npu_cycles && !cut) {
+      add({.name = std::string(npu::kNpuJob), .role = Role::kTotal},
+          *npu_cycles);
     } else {
       Warn(
           "a PMU report lacks its first lines or its total, so it has no "
@@ -241,7 +244,7 @@ class LogTrace {
 
   absl::Status AddCounters(const PmuReport& report) {
     const PmuValues totals = TotalsOf(report);
-    if (report.inferences) {
+    if (report.inferences || report.implied_inferences) {
       Count(npu::kInferences, RawUnit::kCount, InferencesIn(report));
     }
     Count(npu::kNpuJobs, RawUnit::kCount,

@@ -11,6 +11,9 @@
 // is an increase, so that a counter's samples add up to its total.
 namespace fleetprof::npu {
 
+// The span of a whole inference that was measured in the NPU's cycles alone.
+inline constexpr absl::string_view kNpuJob = "NPU job";
+
 inline constexpr absl::string_view kNpuCycles = "NPU cycles";
 inline constexpr absl::string_view kNpuJobs = "NPU jobs";
 // The byte offset of the executing command. Its ticks are NPU cycles.

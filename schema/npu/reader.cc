@@ -32,7 +32,8 @@ class JobTrace {
  public:
   JobTrace(std::string model, std::optional<VelaDatabase> database)
       : model_(std::move(model)),
-        total_key_(builder_.Intern({.name = "NPU job", .role = Role::kTotal})),
+        total_key_(builder_.Intern(
+            {.name = std::string(kNpuJob), .role = Role::kTotal})),
         operators_(std::move(database), &builder_) {
     builder_.trace().counters = {
         {.name = std::string(kNpuJobs)},

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "analysis/compare/align.h"
+#include "analysis/blame/align.h"
 #include "tests/analysis/compare/made_runs.h"
 #include "tests/support/support.h"
 

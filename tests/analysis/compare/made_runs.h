@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/compare/compare.h"
-#include "analysis/launches/collector.h"
+#include "analysis/measure/collector.h"
 #include "schema/trace_builder.h"
 
 // Runs with times that a test chooses.

@@ -4,8 +4,8 @@
 
 #include "absl/strings/match.h"
 #include "analysis/compare/compare.h"
-#include "analysis/launches/collector.h"
 #include "analysis/load_run.h"
+#include "analysis/measure/collector.h"
 #include "bench/simulator/trials.h"
 #include "tests/support/support.h"
 

@@ -3,7 +3,7 @@
 #include <random>
 #include <vector>
 
-#include "analysis/launches/operator_medians.h"
+#include "analysis/measure/operator_medians.h"
 #include "analysis/quantile.h"
 #include "analysis/stats/difference.h"
 #include "analysis/stats/multiple_tests.h"

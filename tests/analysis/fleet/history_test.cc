@@ -5,8 +5,8 @@
 
 #include "absl/synchronization/notification.h"
 #include "analysis/fleet/overview.h"
-#include "analysis/fleet/steps.h"
-#include "analysis/fleet/trend.h"
+#include "analysis/history/steps.h"
+#include "analysis/history/trend.h"
 #include "proto/values.h"
 #include "server/fleet/survey_cache.h"
 #include "tests/support/support.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <random>
 
-#include "analysis/fleet/operator_history.h"
-#include "analysis/fleet/trend.h"
+#include "analysis/history/operator_history.h"
+#include "analysis/history/trend.h"
 #include "analysis/ops/log_histogram.h"
 #include "analysis/quantile.h"
 #include "schema/trace_builder.h"

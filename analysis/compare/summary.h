@@ -1,0 +1,18 @@
+#ifndef FLEETPROF_ANALYSIS_COMPARE_SUMMARY_H_
+#define FLEETPROF_ANALYSIS_COMPARE_SUMMARY_H_
+
+#include <string>
+
+#include "fleetprof/v1/compare.pb.h"
+
+namespace fleetprof {
+
+// The verdict of a finished answer in a few sentences, of which the first names
+// the sides, the worst case and its metric.
+std::string SummarizeComparison(const v1::CompareResponse& answer,
+                                const std::string& base,
+                                const std::string& head);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_COMPARE_SUMMARY_H_

@@ -1,0 +1,41 @@
+#ifndef FLEETPROF_ANALYSIS_HISTORY_BUILD_ORDER_H_
+#define FLEETPROF_ANALYSIS_HISTORY_BUILD_ORDER_H_
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analysis/history/build.h"
+
+namespace fleetprof {
+
+// The order of each branch's builds: by build time, else by number if their
+// names are numbers, else by first receipt.
+class BuildOrder {
+ public:
+  struct Place {
+    absl::Time time() const {
+      return build.build_time.value_or(build.first_receipt);
+    }
+
+    Build build;
+    size_t rank = 0;  // Within its branch, from 0.
+  };
+
+  explicit BuildOrder(std::vector<Build> builds = {});
+
+  // Null if there is no such build.
+  const Place* Find(const std::string& branch, const std::string& name) const;
+
+  // Each branch's builds in its own order, and the branches merged by time.
+  std::vector<const Place*> LatestFirst() const;
+
+ private:
+  std::map<std::pair<std::string, std::string>, Place> places_;
+};
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_HISTORY_BUILD_ORDER_H_

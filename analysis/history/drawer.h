@@ -1,0 +1,71 @@
+#ifndef FLEETPROF_ANALYSIS_HISTORY_DRAWER_H_
+#define FLEETPROF_ANALYSIS_HISTORY_DRAWER_H_
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "analysis/history/lines.h"
+#include "analysis/history/trend.h"
+
+namespace fleetprof {
+
+// Turns lines into series of points, with their steps.
+class TrendDrawer {
+ public:
+  // The arguments must outlive this.
+  TrendDrawer(const v1::GetTrendRequest& request, const History& history,
+              const Policy& policy);
+
+  // The series has no point if the line has nothing to show.
+  Trend Draw(const Line& line);
+
+  size_t launches_without_build() const { return launches_without_build_; }
+
+ private:
+  // The runs of one place in one build or interval.
+  struct Bucket {
+    const DatedCohort* newest = nullptr;
+    uint32_t runs = 0;
+    uint32_t failed = 0;
+  };
+  // Keys are builds' positions in their place, or intervals counted from 1970.
+  using Buckets = std::map<int64_t, Bucket>;
+  using Points = std::map<int64_t, const Level*>;  // Null if runs only failed.
+
+  // One line while it is drawn.
+  struct Sketch {
+    const Line& line;
+    absl::string_view metric;
+    bool by_time = false;
+    v1::Unit unit = v1::UNIT_UNSPECIFIED;
+    double tick = 0;
+    Points points;
+    std::deque<Level> levels;  // Those that no cohort keeps.
+  };
+
+  bool ByTime(const Line& line) const;
+  int64_t IntervalAt(absl::Time time) const;
+  void PlotByBuild(Sketch& sketch);
+  void PlotByTime(Sketch& sketch) const;
+  void PlotFailures(Sketch& sketch, const Buckets& buckets) const;
+  const Buckets& BucketsOf(const Place& place, bool by_time);
+  v1::TrendSeries Heading(const Sketch& sketch) const;
+  std::map<int64_t, v1::Change> StepsOf(const Sketch& sketch,
+                                        const Buckets& buckets) const;
+  void JudgeLatest(const Sketch& sketch, Trend* trend);
+
+  const v1::GetTrendRequest& request_;
+  const History& history_;
+  const Policy& policy_;
+  const int64_t interval_;
+  const size_t limit_;
+  LatestVerdicts verdicts_;
+  std::map<std::pair<const Place*, bool>, Buckets> buckets_;
+  size_t launches_without_build_ = 0;
+};
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_HISTORY_DRAWER_H_

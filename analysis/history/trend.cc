@@ -1,0 +1,113 @@
+#include "analysis/history/trend.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "analysis/history/drawer.h"
+#include "analysis/history/operator_history.h"
+#include "analysis/measure/metrics.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr size_t kMaxSeries = 2'000;
+
+void KeepNewestLines(std::vector<Line>* lines) {
+  std::ranges::stable_sort(*lines, std::greater(), [](const Line& line) {
+    return line.CohortAt(line.end).last_receipt;
+  });
+  lines->resize(kMaxSeries);
+}
+
+absl::Status ValidateMetric(const v1::GetTrendRequest& request) {
+  const std::string& name = request.metric();
+  if (name.empty()) return absl::OkStatus();
+  if (FindMetric(name) == nullptr) {
+    return Invalid("no metric is called \"", Shorten(name, 80),
+                   "\"; there are ",
+                   absl::StrJoin(Metrics(), ", ",
+                                 [](std::string* out, const Metric& metric) {
+                                   absl::StrAppend(out, metric.name);
+                                 }));
+  }
+  const absl::string_view quantity = FindMetric(name)->quantity;
+  if (FollowsOperator(request) && quantity != kLatency &&
+      quantity != kFirstInference) {
+    return Invalid("an operator has no ", name);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ValidateTrendRequest(const v1::GetTrendRequest& request) {
+  if (!v1::TrendAxis_IsValid(request.axis())) {
+    return Invalid("the axis must be build or time");
+  }
+  if (request.limit() > kMaxTrendPoints) {
+    return Invalid("a series can have at most ", FormatCount(kMaxTrendPoints),
+                   " points");
+  }
+  if (request.instruction_id() < 0) {
+    return Invalid("an instruction id cannot be negative");
+  }
+  RETURN_IF_ERROR(ValidateMetric(request));
+  return ValidateMargin(request.margin());
+}
+
+absl::StatusOr<std::vector<Trend>> DrawTrends(
+    const v1::GetTrendRequest& request, const History& history,
+    const Policy& policy, const AliveCheck& alive,
+    std::vector<std::string>* warnings) {
+  // An instruction id means something else in another program.
+  std::vector<Line> lines = LinesOf(history, request.has_instruction_id());
+  if (lines.size() > kMaxSeries) {
+    warnings->push_back(absl::StrCat(
+        "left out the ",
+        FormatCount(static_cast<double>(lines.size() - kMaxSeries)),
+        " series that ran least recently; narrow the selection to see them"));
+    KeepNewestLines(&lines);
+  }
+  std::ranges::stable_sort(lines, {}, [](const Line& line) {
+    const CaseKey& key = line.key;
+    return std::tie(key.model, key.method, key.device_type,
+                    line.CohortAt(line.end).key.branch, key);
+  });
+
+  TrendDrawer drawer(request, history, policy);
+  std::vector<Trend> trends;
+  for (const Line& line : lines) {
+    RETURN_IF_ERROR(alive());
+    Trend trend = drawer.Draw(line);
+    if (!trend.series.points().empty()) trends.push_back(std::move(trend));
+  }
+  if (const size_t count = drawer.launches_without_build(); count > 0) {
+    warnings->push_back("left out " + Counted(count, "launch", "launches") +
+                        " with no build label; a trend by time has them");
+  }
+  if (trends.empty() && !lines.empty() && !request.metric().empty()) {
+    warnings->push_back("no selected run measured " + request.metric());
+  }
+  return trends;
+}
+
+absl::StatusOr<v1::GetTrendResponse> GetTrend(
+    const v1::GetTrendRequest& request, const History& history,
+    const Policy& policy, const AliveCheck& alive) {
+  RETURN_IF_ERROR(ValidateTrendRequest(request));
+  std::vector<std::string> warnings = history.warnings;
+  ASSIGN_OR_RETURN(std::vector<Trend> trends,
+                   DrawTrends(request, history, policy, alive, &warnings));
+  v1::GetTrendResponse answer;
+  answer.set_margin(policy.usual_margin());
+  answer.set_policy(policy.source);
+  for (Trend& trend : trends) *answer.add_series() = std::move(trend.series);
+  answer.mutable_warnings()->Add(warnings.begin(), warnings.end());
+  return answer;
+}
+
+}  // namespace fleetprof

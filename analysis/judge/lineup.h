@@ -1,0 +1,55 @@
+#ifndef FLEETPROF_ANALYSIS_JUDGE_LINEUP_H_
+#define FLEETPROF_ANALYSIS_JUDGE_LINEUP_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "analysis/measure/case.h"
+#include "analysis/stats/difference.h"
+
+namespace fleetprof {
+
+// The launches of one case on two sides in one row, the base's first.
+class Lineup {
+ public:
+  struct Entry {
+    const Launch& launch() const { return *of->launches[position]; }
+
+    const Case* of = nullptr;
+    uint32_t position = 0;  // Among the case's launches.
+    uint32_t device = 0;    // Counted from 0.
+    bool in_base = false;
+  };
+
+  Lineup() = default;
+  // A side may be null. With `one_device`, the devices' names are passed over.
+  Lineup(const Case* base, const Case* head, bool one_device);
+
+  size_t size() const { return entries_.size(); }
+  const Entry& operator[](size_t i) const { return entries_[i]; }
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
+  size_t device_count() const { return device_count_; }
+
+  // Only the launches that `kept` marks.
+  Lineup Subset(const std::vector<bool>& kept) const;
+
+  // The logarithm of each launch's sample; NaN where it has none.
+  std::vector<double> Logs(absl::string_view metric) const;
+
+  // `values` has one for each launch. NaN leaves a launch out.
+  std::vector<DeviceSamples> ByDevice(absl::Span<const double> values) const;
+  Difference Estimate(absl::Span<const double> values) const {
+    return EstimateDifference(ByDevice(values));
+  }
+
+ private:
+  std::vector<Entry> entries_;
+  size_t device_count_ = 0;
+};
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_JUDGE_LINEUP_H_

@@ -1,0 +1,306 @@
+#include "analysis/judge/trial.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "analysis/judge/sittings.h"
+#include "analysis/judge/wording.h"
+#include "analysis/measure/metrics.h"
+#include "proto/values.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr auto kPrimary = v1::MetricComparison::ROLE_PRIMARY;
+constexpr auto kGuard = v1::MetricComparison::ROLE_GUARD;
+
+const Series* SeriesOf(const Case* side, absl::string_view metric) {
+  return side == nullptr ? nullptr : side->Find(metric);
+}
+
+bool HasValues(const Case* side, absl::string_view metric) {
+  const Series* series = SeriesOf(side, metric);
+  return series != nullptr && series->has_values();
+}
+
+Difference LevelOf(const std::vector<DeviceSamples>& devices,
+                   Moments DeviceSamples::* side) {
+  std::vector<Moments> own;
+  own.reserve(devices.size());
+  for (const DeviceSamples& device : devices) own.push_back(device.*side);
+  return EstimateLevel(own);
+}
+
+v1::Pairing PairingOf(Difference::Method method) {
+  switch (method) {
+    case Difference::Method::kWithinDevices:
+      return v1::PAIRING_WITHIN_DEVICES;
+    case Difference::Method::kAcrossDevices:
+      return v1::PAIRING_ACROSS_DEVICES;
+    case Difference::Method::kUnpaired:
+      return v1::PAIRING_UNPAIRED;
+    case Difference::Method::kNone:
+      break;
+  }
+  return v1::PAIRING_UNSPECIFIED;
+}
+
+v1::Verdict Worse(v1::Verdict a, v1::Verdict b) {
+  return RankOf(a) <= RankOf(b) ? a : b;
+}
+
+}  // namespace
+
+int RankOf(v1::Verdict verdict) {
+  constexpr std::array kOrder = {
+      v1::VERDICT_BROKEN,   v1::VERDICT_REGRESSED, v1::VERDICT_INCONCLUSIVE,
+      v1::VERDICT_NO_DATA,  v1::VERDICT_IMPROVED,  v1::VERDICT_NO_WORSE,
+      v1::VERDICT_UNCHANGED};
+  return static_cast<int>(std::ranges::find(kOrder, verdict) - kOrder.begin());
+}
+
+Trial::Trial(const Policy& policy, const Side& head, const VariedLabels& varied,
+             Ruling* ruling)
+    : ruling_(*ruling),
+      cell_(ruling->cell),
+      base_(ruling->match.base),
+      head_(ruling->match.head) {
+  const CaseKey key = KeyOf(cell_);
+  const Subject subject = {key, head.build, head.branch};
+  cell_.set_deterministic(policy.IsDeterministic(subject));
+  cell_.set_new_case(base_ == nullptr && head_ != nullptr);
+  cell_.set_optional_case(cell_.head().attempt_count() == 0 &&
+                          policy.IsOptional(subject));
+  if (head_ != nullptr) headline_ = head_->Headline(base_);
+  if (head_ == nullptr && base_ != nullptr) headline_ = base_->Headline();
+
+  const Lineup all(base_, head_, varied.contains("device"));
+  ruling_.lineup = cell_.deterministic() ? all : NearestInTime(all, headline_);
+  const auto weighed = [this](bool in_base) {
+    return std::ranges::count(ruling_.lineup, in_base, &Lineup::Entry::in_base);
+  };
+  for (const auto& [side, in_base] :
+       {std::pair(cell_.mutable_base(), true), {cell_.mutable_head(), false}}) {
+    side->set_set_aside_count(side->launch_count() - weighed(in_base));
+  }
+
+  const absl::string_view promoted = Promoted(policy, subject);
+  for (const Metric& metric : Metrics()) {
+    if (SeriesOf(base_, metric.name) != nullptr ||
+        SeriesOf(head_, metric.name) != nullptr) {
+      Weigh(metric.name,
+            policy.RuleFor(subject, metric.name, metric.name == promoted));
+    }
+  }
+}
+
+absl::string_view Trial::Promoted(const Policy& policy,
+                                  const Subject& subject) const {
+  for (const Metric& metric : Metrics()) {
+    if (HasValues(head_, metric.name) &&
+        (base_ == nullptr || HasValues(base_, metric.name)) &&
+        (metric.primary || policy.RuleFor(subject, metric.name).primary)) {
+      return {};
+    }
+  }
+  return kFirstInference;
+}
+
+void Trial::Weigh(absl::string_view metric, Rule rule) {
+  Count& count =
+      counts_.emplace_back(Count{.result = cell_.add_metrics(),
+                                 .rule = std::move(rule),
+                                 .in_base = HasValues(base_, metric),
+                                 .in_head = HasValues(head_, metric)});
+  const Series* const base = SeriesOf(base_, metric);
+  const Series* const head = SeriesOf(head_, metric);
+  const v1::Unit unit = (head == nullptr ? base : head)->unit;
+  const double tick = std::max(base == nullptr ? 0 : base->tick,
+                               head == nullptr ? 0 : head->tick);
+  v1::MetricComparison& result = *count.result;
+  result.set_name(std::string(metric));
+  result.set_unit(unit);
+  result.set_margin(count.rule.margin);
+  const std::vector<DeviceSamples> devices =
+      ruling_.lineup.ByDevice(ruling_.lineup.Logs(metric));
+  const Difference difference = EstimateDifference(devices);
+  Difference level = LevelOf(devices, &DeviceSamples::head);
+
+  // Zeros on one side are times below a tick, if the other side has more.
+  if (difference.samples > 0 && (count.in_base || count.in_head)) {
+    const Evidence evidence =
+        Evidence::Of(difference, tick, cell_.deterministic());
+    count.change = {evidence,
+                    Margin(count.rule, std::exp(difference.base), unit)};
+    const v1::Change figures = evidence.ToChange({});
+    result.set_base(figures.base());
+    result.set_head(figures.head());
+    result.set_change(figures.change());
+    if (figures.has_low()) result.set_low(figures.low());
+    if (figures.has_high()) result.set_high(figures.high());
+    result.set_margin(std::round(std::expm1(count.change->margin.limit) * 1e9) /
+                      1e9);
+  } else if (count.in_head && level.samples > 0) {
+    result.set_head(std::exp(level.head));
+  } else if (count.in_base) {
+    result.set_base(std::exp(LevelOf(devices, &DeviceSamples::base).head));
+  }
+
+  const std::optional<Budget>& budget = count.rule.budget;
+  if (!budget || !count.in_head || level.samples == 0) return;
+  count.budget_misfits =
+      budget->unit != unit && budget->unit != v1::UNIT_UNSPECIFIED;
+  if (count.budget_misfits) return;
+  result.set_budget(budget->value);
+  level.base = std::log(budget->value);
+  count.budget = {Evidence::Of(level, tick, cell_.deterministic()), Margin(0)};
+  count.budget->margin.low = -INFINITY;
+}
+
+std::vector<Trial::Test*> Trial::Tests() {
+  std::vector<Test*> tests;
+  for (Count& count : counts_) {
+    for (std::optional<Test>* test : {&count.change, &count.budget}) {
+      if (*test && !count.rule.ignored && (*test)->evidence.sufficient() &&
+          !(*test)->evidence.exact) {
+        tests.push_back(&**test);
+      }
+    }
+  }
+  return tests;
+}
+
+void Trial::Decide(Count& count) {
+  v1::MetricComparison& result = *count.result;
+  const Rule& rule = count.rule;
+  if (rule.ignored) return;
+  result.set_role(rule.primary ? kPrimary : kGuard);
+  if (rule.accepted > 0) result.set_accepted(rule.reason);
+  result.set_verdict(count.change ? count.change->verdict()
+                                  : v1::VERDICT_NO_DATA);
+  // What the base measured and must be shown no worse, the head must measure.
+  result.set_blocks(!count.change && rule.primary && count.in_base);
+  v1::Verdict blocking = v1::VERDICT_NO_DATA;
+  for (const std::optional<Test>* test : {&count.change, &count.budget}) {
+    if (!*test || Passes((*test)->verdict()) ||
+        !(rule.primary || (*test)->past())) {
+      continue;
+    }
+    blocking = Worse(blocking, (*test)->verdict());
+    result.set_blocks(true);
+    result.set_launches_needed(std::max(
+        result.launches_needed(),
+        (*test)->evidence.LaunchesNeeded((*test)->margin, (*test)->level)));
+  }
+  if (blocking != v1::VERDICT_INCONCLUSIVE) result.clear_launches_needed();
+  if (count.budget_misfits) {
+    blocking = Worse(blocking, v1::VERDICT_INCONCLUSIVE);
+    result.set_blocks(true);
+  }
+  if (result.blocks()) result.set_verdict(blocking);
+}
+
+// The worst that blocks, a primary one before a guard; or else the primary one
+// that has most to say.
+const Trial::Count* Trial::Deciding() const {
+  const auto rank = [](const Count& count) {
+    const v1::MetricComparison& result = *count.result;
+    return std::tuple(!result.blocks(), !result.blocks() && !count.change,
+                      result.blocks() ? RankOf(result.verdict()) : 0,
+                      result.role() != kPrimary, result.role() != kGuard,
+                      RankOf(result.verdict()), -result.change());
+  };
+  const auto worst = std::ranges::min_element(counts_, {}, rank);
+  return worst == counts_.end() ? nullptr : &*worst;
+}
+
+v1::Verdict Trial::VerdictOfMetrics() const {
+  const Count* const deciding = Deciding();
+  if (deciding == nullptr) return v1::VERDICT_NO_DATA;
+  if (deciding->result->blocks()) return deciding->result->verdict();
+  if (!deciding->change) return v1::VERDICT_NO_DATA;
+  if (deciding->result->role() == kPrimary) {
+    const bool excused = std::ranges::any_of(counts_, [](const Count& count) {
+      return count.rule.accepted > 0 && count.change &&
+             count.change->evidence.difference.estimate() >
+                 count.change->margin.high;
+    });
+    return Worse(deciding->result->verdict(),
+                 excused ? v1::VERDICT_NO_WORSE : v1::VERDICT_UNCHANGED);
+  }
+  // Guards alone pass a case only if no primary metric was there to be had.
+  const bool primary_unmeasured = std::ranges::any_of(
+      counts_,
+      [](const Count& count) { return count.result->role() == kPrimary; });
+  return primary_unmeasured ? v1::VERDICT_NO_DATA : v1::VERDICT_NO_WORSE;
+}
+
+std::string Trial::FindingOf(const Count& count) const {
+  const v1::MetricComparison& result = *count.result;
+  if (count.budget_misfits && result.verdict() != v1::VERDICT_REGRESSED) {
+    return absl::StrCat("measures ", result.name(), " in ",
+                        UnitName(result.unit()), ", which does not fit its ",
+                        "budget in ", count.rule.budget->origin);
+  }
+  const bool by_change =
+      count.change && (!result.blocks() || !count.budget ||
+                       count.change->verdict() == result.verdict());
+  if (!by_change && count.budget && result.blocks()) {
+    return DescribeBudget(result,
+                          std::exp(count.budget->evidence.difference.head),
+                          cell_.pairing());
+  }
+  if (cell_.verdict() == v1::VERDICT_NO_DATA) return DescribeAbsence(cell_);
+  return DescribeChange(result, cell_.pairing());
+}
+
+// The fields that sum up a case's speed.
+void Trial::FillHeadline() {
+  cell_.set_phase(PhaseOf(headline_));
+  for (const Count& count : counts_) {
+    if (!count.change) continue;
+    const std::string& name = count.result->name();
+    const v1::Change change = ChangeOf(*count.result);
+    if (name == headline_) {
+      *cell_.mutable_latency() = change;
+      cell_.set_unit(count.result->unit());
+      cell_.set_pairing(PairingOf(count.change->evidence.difference.method));
+      if (name != kLatency) *cell_.mutable_p90() = change;
+    } else if (name == kLatencyP90) {
+      *cell_.mutable_p90() = change;
+    } else if (name == kFirstInference) {
+      *cell_.mutable_first_inference() = change;
+    } else if (name == kLoad) {
+      *cell_.mutable_load() = change;
+    }
+  }
+}
+
+void Trial::Conclude(v1::Verdict failures) {
+  for (Count& count : counts_) Decide(count);
+  FillHeadline();
+  const v1::Verdict of_metrics = VerdictOfMetrics();
+  cell_.set_verdict(Worse(failures, of_metrics));
+  const Count* const deciding = Deciding();
+  if (cell_.verdict() == failures) {
+    cell_.set_finding(DescribeFailures(cell_));
+  } else if (deciding == nullptr) {
+    cell_.set_finding(DescribeAbsence(cell_));
+  } else {
+    if (deciding->result->blocks() || Passes(of_metrics)) {
+      cell_.set_deciding_metric(deciding->result->name());
+    }
+    cell_.set_finding(FindingOf(*deciding));
+  }
+  if (cell_.verdict() != v1::VERDICT_INCONCLUSIVE) return;
+  for (const Count& count : counts_) {
+    cell_.set_launches_needed(
+        std::max(cell_.launches_needed(), count.result->launches_needed()));
+  }
+}
+
+}  // namespace fleetprof

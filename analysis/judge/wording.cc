@@ -1,0 +1,136 @@
+#include "analysis/judge/wording.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "base/text.h"
+#include "proto/values.h"
+
+namespace fleetprof {
+namespace {
+
+constexpr double kTenfold = 9;  // As a change.
+
+std::string DescribeNeed(const v1::MetricComparison& metric,
+                         v1::Pairing pairing) {
+  const uint32_t count = metric.launches_needed();
+  if (count == 0) return "";
+  const bool by_device =
+      pairing == v1::PAIRING_ACROSS_DEVICES || pairing == v1::PAIRING_UNPAIRED;
+  return absl::StrCat(" and needs ", metric.has_low() ? "about " : "at least ",
+                      by_device
+                          ? Counted(count, "more device")
+                          : Counted(count, "more launch", "more launches"),
+                      " a side");
+}
+
+}  // namespace
+
+std::string VerdictName(v1::Verdict verdict) {
+  switch (verdict) {
+    case v1::VERDICT_BROKEN:
+      return "broken";
+    case v1::VERDICT_REGRESSED:
+      return "regressed";
+    case v1::VERDICT_IMPROVED:
+      return "improved";
+    case v1::VERDICT_NO_WORSE:
+      return "no worse";
+    case v1::VERDICT_UNCHANGED:
+      return "unchanged";
+    case v1::VERDICT_INCONCLUSIVE:
+      return "inconclusive";
+    case v1::VERDICT_NO_DATA:
+      return "no data";
+    default:
+      return "ignored";
+  }
+}
+
+std::string FormatChange(double change) {
+  const std::string text = absl::StrFormat("%+.1f%%", change * 100);
+  return text == "-0.0%" ? "+0.0%" : text;
+}
+
+std::string FormatMargin(double margin) {
+  return absl::StrFormat(margin < 1 ? "%.3g%%" : "%.0f%%", margin * 100);
+}
+
+std::string DescribeChange(const v1::MetricComparison& metric,
+                           v1::Pairing pairing) {
+  const std::string size = FormatChange(metric.change()).substr(1);
+  std::string text = "measures " + FormatChange(metric.change());
+  if (metric.verdict() == v1::VERDICT_REGRESSED) {
+    text =
+        metric.change() < kTenfold
+            ? absl::StrCat("is ", size, " slower")
+            : absl::StrFormat("takes %.0f times as long", metric.change() + 1);
+  } else if (metric.verdict() == v1::VERDICT_IMPROVED) {
+    text = absl::StrCat("takes ", size, " less time");
+  }
+  absl::StrAppend(&text, " in ", metric.name());
+  if (metric.has_low() && metric.low() != metric.high()) {
+    absl::StrAppend(&text, " (95% interval ", FormatChange(metric.low()),
+                    " to ", FormatChange(metric.high()), ")");
+  }
+  if (!metric.accepted().empty()) {
+    absl::StrAppend(&text, ", with up to ", FormatMargin(metric.margin()),
+                    " accepted for \"", metric.accepted(), "\"");
+  } else if (metric.verdict() != v1::VERDICT_REGRESSED &&
+             metric.verdict() != v1::VERDICT_IMPROVED) {
+    absl::StrAppend(&text, " against a margin of ",
+                    FormatMargin(metric.margin()));
+  }
+  return text + DescribeNeed(metric, pairing);
+}
+
+std::string DescribeBudget(const v1::MetricComparison& metric, double level,
+                           v1::Pairing pairing) {
+  return absl::StrCat(
+      "measures ", FormatValue(level, metric.unit()), " in ", metric.name(),
+      metric.verdict() == v1::VERDICT_REGRESSED ? ", past" : " against",
+      " its budget of ", FormatValue(metric.budget(), metric.unit()),
+      DescribeNeed(metric, pairing));
+}
+
+std::string DescribeFailures(const v1::CellComparison& cell) {
+  const v1::CellSide& base = cell.base();
+  const v1::CellSide& head = cell.head();
+  const bool wrong = head.wrong_count() > 0 && base.wrong_count() == 0;
+  std::string text =
+      absl::StrCat(wrong ? "gave wrong outputs in " : "failed in ",
+                   wrong ? head.wrong_count() : head.failed_count(), " of ",
+                   Counted(head.attempt_count(), "launch", "launches"));
+  if (base.attempt_count() == 0) return text + ", and the base never ran it";
+  return absl::StrCat(text, ", against ", wrong ? 0 : base.failed_count(),
+                      " of ", base.attempt_count());
+}
+
+std::string DescribeAbsence(const v1::CellComparison& cell) {
+  if (!cell.required_by().empty()) {
+    return "has no result, but the policy requires " + cell.required_by();
+  }
+  if (cell.head().launch_count() == 0) {
+    return cell.head().attempt_count() == 0 ? "has no result in the head"
+                                            : "only failed, on both sides";
+  }
+  const auto& metrics = cell.metrics();
+  if (cell.new_case() && std::ranges::any_of(metrics, [](const auto& metric) {
+        return metric.has_head();
+      })) {
+    return "is new in the head";
+  }
+  for (const v1::MetricComparison& metric : metrics) {
+    if (metric.blocks()) return "has no " + metric.name() + " in the head";
+  }
+  for (const v1::MetricComparison& metric : metrics) {
+    if (metric.role() != v1::MetricComparison::ROLE_PRIMARY) continue;
+    return metric.has_head()
+               ? "has no " + metric.name() + " in the base"
+               : "has no " + metric.name() + ": its clock never advanced";
+  }
+  return "has no metric that both sides measured";
+}
+
+}  // namespace fleetprof

@@ -1,1 +1,0 @@
-fleetprof_library(USES analysis analysis/names analysis/stats)

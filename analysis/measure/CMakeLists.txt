@@ -1,0 +1,1 @@
+fleetprof_library(USES analysis analysis/names analysis/stats analysis/verify schema/npu)

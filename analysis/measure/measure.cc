@@ -1,0 +1,218 @@
+#include "analysis/measure/measure.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "analysis/measure/metrics.h"
+#include "analysis/names/files.h"
+#include "analysis/names/names.h"
+#include "analysis/verify/logged.h"
+#include "analysis/verify/verdict.h"
+#include "schema/npu/counters.h"
+
+namespace fleetprof {
+namespace {
+
+using Group = RunSamples::Group;
+
+uint64_t InputsOf(const v1::Run& run) {
+  // The last file of a kind is the one that counts.
+  std::map<int, absl::string_view> files;
+  for (const v1::Artifact& artifact : run.artifacts()) {
+    if (BearsOnSamples(run, artifact))
+      files[artifact.kind()] = artifact.sha256();
+  }
+  uint64_t hash = 0;
+  for (const auto& [kind, sha256] : files) hash += StableHash(sha256);
+  return hash;
+}
+
+// By block. A runner's report is the total of several inferences.
+std::map<uint32_t, double> CountedNpuCycles(const Trace& trace) {
+  std::map<uint32_t, double> cycles;
+  std::map<uint32_t, double> inferences;
+  for (const Counter& counter : trace.counters) {
+    if (counter.name != npu::kNpuCycles && counter.name != npu::kInferences) {
+      continue;
+    }
+    auto& sums = counter.name == npu::kNpuCycles ? cycles : inferences;
+    for (const CounterSample& sample : counter.samples) {
+      if (std::isfinite(sample.value)) sums[sample.block] += sample.value;
+    }
+  }
+  for (auto& [block, total] : cycles) {
+    total = std::max(total, 0.0) / std::max(inferences[block], 1.0);
+  }
+  return cycles;
+}
+
+void AddReadings(absl::string_view quantity, v1::Unit unit, double tick,
+                 absl::Span<const double> values, Group* group) {
+  RunSamples::Readings& readings = *group->add_readings();
+  readings.set_quantity(std::string(quantity));
+  readings.set_unit(unit);
+  readings.set_tick(tick);
+  readings.mutable_values()->Add(values.begin(), values.end());
+}
+
+bool AreAllZero(absl::Span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return value == 0; });
+}
+
+class RunMeasurer {
+ public:
+  RunMeasurer(const RunView& view, absl::Span<const std::string> methods,
+              std::map<uint32_t, double> npu_cycles)
+      : view_(view),
+        layout_(*view.index->layout),
+        grouped_(GroupBlocks(view, methods)),
+        npu_cycles_(std::move(npu_cycles)),
+        stopped_(std::ranges::all_of(grouped_.groups, AreAllZero,
+                                     &BlockGroup::times)) {}
+
+  RunSamples Measure() && {
+    for (const BlockGroup& blocks : grouped_.groups) {
+      if (blocks.phase != v1::PHASE_LOAD) AddInferences(blocks);
+    }
+    for (const auto& [group, phases] : npu_phases_) {
+      const std::vector<double>& warmest = phases.rbegin()->second;
+      AddReadings(kNpuCycles, v1::UNIT_CYCLES, 1,
+                  AreAllZero(warmest) ? std::vector<double>() : warmest, group);
+    }
+    const int programs = samples_.groups_size();
+    for (const BlockGroup& blocks : grouped_.groups) {
+      if (blocks.phase == v1::PHASE_LOAD) AddLoads(blocks, programs);
+    }
+    for (const absl::string_view method : grouped_.failed_methods) {
+      samples_.add_failed_methods(std::string(method));
+    }
+    samples_.set_check(DeviceVerdict(view_.run).check);
+    samples_.set_clock_assumed(
+        ClockIsAssumed(layout_, view_.run.context().clock()));
+    samples_.set_with_intermediates(grouped_.with_intermediates);
+    samples_.set_inputs(InputsOf(view_.run));
+    return std::move(samples_);
+  }
+
+ private:
+  Group* GroupOf(const BlockGroup& blocks) {
+    Group*& group = groups_[{blocks.method, blocks.trunk, blocks.unit,
+                             blocks.phase == v1::PHASE_LOAD}];
+    if (group != nullptr) return group;
+    group = samples_.add_groups();
+    *group = StartGroup(*view_.index, blocks);
+    return group;
+  }
+
+  void AddTimes(absl::string_view quantity, const BlockGroup& blocks,
+                Group* group) const {
+    AddReadings(quantity, blocks.unit, blocks.tick,
+                stopped_ ? absl::Span<const double>() : blocks.times, group);
+  }
+
+  void AddInferences(const BlockGroup& blocks) {
+    Group* const group = GroupOf(blocks);
+    bool only_npu = false;
+    for (const uint32_t at : blocks.blocks) {
+      const Block& block = layout_.blocks[at];
+      const int32_t total = view_.index->shapes[block.shape].total_slot;
+      only_npu = layout_.keys[layout_.shapes[block.shape][total].key].name ==
+                 npu::kNpuJob;
+      if (only_npu) {
+        npu_phases_[group][blocks.phase].push_back(
+            static_cast<double>(view_.durations[block.first_span + total]));
+      } else if (const auto counted = npu_cycles_.find(at);
+                 counted != npu_cycles_.end()) {
+        npu_phases_[group][blocks.phase].push_back(counted->second);
+      }
+    }
+    // The NPU's cycles are never set against a CPU's.
+    if (only_npu && blocks.unit == v1::UNIT_CYCLES) return;
+    if (blocks.phase == v1::PHASE_STEADY) AddTimes(kLatency, blocks, group);
+    if (blocks.phase == v1::PHASE_FIRST) {
+      AddTimes(kFirstInference, blocks, group);
+    }
+  }
+
+  // A load's events do not show its program, unless only one can be meant.
+  void AddLoads(const BlockGroup& blocks, int programs) {
+    std::vector<Group*> owners;
+    for (int i = 0; i < programs && owners.size() < 2; ++i) {
+      Group* const group = samples_.mutable_groups(i);
+      if (std::cmp_equal(group->clock_unit(), static_cast<int>(blocks.unit)) &&
+          (blocks.method.empty() || blocks.method == group->method())) {
+        owners.push_back(group);
+      }
+    }
+    AddTimes(kLoad, blocks, owners.size() == 1 ? owners[0] : GroupOf(blocks));
+  }
+
+  const RunView& view_;
+  const Layout& layout_;
+  const GroupedBlocks grouped_;
+  const std::map<uint32_t, double> npu_cycles_;
+  const bool stopped_;  // The run's clock never advanced.
+  RunSamples samples_;
+  std::map<std::tuple<absl::string_view, uint64_t, v1::Unit, bool>, Group*>
+      groups_;
+  std::map<Group*, std::map<v1::Phase, std::vector<double>>> npu_phases_;
+};
+
+bool HasNamelessBlocks(const v1::Run& run) {
+  return std::ranges::any_of(run.latencies(), [](const v1::Latency& latency) {
+    return latency.method().empty();
+  });
+}
+
+}  // namespace
+
+RunSamples Measure(const LoadedRun& loaded) {
+  std::shared_ptr<const Names> names = std::make_shared<Names>();
+  if (HasNamelessBlocks(loaded.run)) names = NameRun(loaded).value_or(names);
+  const RunView view = loaded.view();
+  RunSamples samples =
+      RunMeasurer(view, names->methods(), CountedNpuCycles(loaded.trace))
+          .Measure();
+  if (MayHoldOutputs(loaded.run)) samples.set_check(JudgeOutputs(loaded).check);
+  return samples;
+}
+
+RunSamples MeasureTimes(const RunView& view,
+                        absl::Span<const std::string> derived_methods) {
+  return RunMeasurer(view, derived_methods, {}).Measure();
+}
+
+RunSamples::Group StartGroup(const LayoutIndex& index,
+                             const BlockGroup& blocks) {
+  Group group;
+  group.set_method(std::string(blocks.method));
+  group.set_trunk(blocks.trunk);
+  group.set_signature(std::string(blocks.signature));
+  group.set_clock_unit(blocks.unit);
+  const ShapeIndex& shape =
+      index.shapes[index.layout->blocks[blocks.blocks.front()].shape];
+  group.set_operator_types(shape.operator_types);
+  group.set_operator_count(shape.occurrences.size());
+  return group;
+}
+
+bool BearsOnSamples(const v1::Run& run, const v1::Artifact& artifact) {
+  switch (artifact.kind()) {
+    case v1::ARTIFACT_KIND_VELA_DATABASE:
+    case v1::ARTIFACT_KIND_DEBUG_BUFFER:
+      return true;
+    case v1::ARTIFACT_KIND_BUNDLE:
+      return MayHoldOutputs(run) || HasNamelessBlocks(run);
+    default:
+      return IsNamingFile(artifact) && HasNamelessBlocks(run);
+  }
+}
+
+bool WasMeasuredWithItsFiles(const v1::Run& run, const RunSamples& samples) {
+  return samples.inputs() == InputsOf(run);
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,171 @@
+#include "analysis/measure/open_case.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "absl/strings/str_format.h"
+#include "analysis/layout_index.h"
+#include "analysis/measure/metrics.h"
+#include "analysis/quantile.h"
+
+namespace fleetprof {
+namespace {
+
+using OpenCases = std::map<Identity, OpenCase>;
+
+// Joining compares every pair of one model, backend and device type.
+constexpr size_t kMostJoined = 256;
+constexpr size_t kSignatureDigits = 8;
+
+// Whether `vague` says nothing that `exact` does not.
+bool Describes(const Identity& vague, const Identity& exact) {
+  const bool method_may_differ =
+      vague.key.method.empty() && (vague.only_loads || vague.trunk != 0);
+  return &vague != &exact && (vague.only_loads || !exact.only_loads) &&
+         (method_may_differ || vague.key.method == exact.key.method) &&
+         (vague.program_sha256.empty() ||
+          vague.program_sha256 == exact.program_sha256) &&
+         (vague.trunk == 0 || vague.trunk == exact.trunk);
+}
+
+void Absorb(OpenCase from, OpenCase* into) {
+  for (const auto& [launch, wrong] : from.wrong) into->wrong[launch] |= wrong;
+  for (auto& [name, quantity] : from.quantities) {
+    OpenCase::Quantity& own = into->quantities[name];
+    own.unit = quantity.unit;
+    own.tick = std::max(own.tick, quantity.tick);
+    own.readings.insert(own.readings.end(), quantity.readings.begin(),
+                        quantity.readings.end());
+  }
+  into->operators.merge(from.operators);
+}
+
+// A run that lacks its program's hash or its method, or that only loaded, is of
+// the one case that fits what it does say.
+void JoinVague(OpenCases& open) {
+  std::map<CaseKey, std::vector<const Identity*>> places;
+  for (const auto& [identity, one] : open) {
+    CaseKey place = identity.key;
+    place.method.clear();
+    places[place].push_back(&identity);
+  }
+  std::vector<std::pair<const Identity*, const Identity*>> joins;
+  for (const auto& [place, all] : places) {
+    if (all.size() > kMostJoined) continue;
+    const auto described = [](const Identity* vague, auto among) {
+      std::erase_if(among, [vague](const Identity* other) {
+        return !Describes(*vague, *other);
+      });
+      return among;
+    };
+    std::vector<const Identity*> exact = all;
+    std::erase_if(exact, [&](const Identity* one) {
+      return !described(one, all).empty();
+    });
+    for (const Identity* one : all) {
+      const auto fits = described(one, exact);
+      if (fits.size() == 1) joins.emplace_back(one, fits.front());
+    }
+  }
+  for (const auto& [from, into] : joins) {
+    Absorb(std::move(open.extract(*from).mapped()), &open.at(*into));
+  }
+}
+
+double StatisticOf(absl::Span<const double> sorted, const Metric& metric) {
+  if (metric.statistic == Metric::Statistic::kMean) {
+    return std::accumulate(sorted.begin(), sorted.end(), 0.0) /
+           static_cast<double>(sorted.size());
+  }
+  return Quantile(sorted,
+                  metric.statistic == Metric::Statistic::kP90 ? 0.9 : 0.5);
+}
+
+void AddSeries(const std::string& name, OpenCase::Quantity quantity,
+               const std::map<uint32_t, size_t>& positions, Case* closed) {
+  std::ranges::sort(quantity.readings);
+  std::vector<double> sorted;
+  for (const auto& [launch, value] : quantity.readings) sorted.push_back(value);
+  for (const Metric& metric : Metrics()) {
+    if (metric.quantity != name) continue;
+    Series& series = closed->metrics[std::string(metric.name)];
+    series = {quantity.unit, quantity.tick,
+              std::vector<double>(positions.size(), NAN)};
+    for (size_t begin = 0, end = 0; begin < sorted.size(); begin = end) {
+      const uint32_t launch = quantity.readings[begin].first;
+      while (end < sorted.size() && quantity.readings[end].first == launch) {
+        ++end;
+      }
+      series.values[positions.at(launch)] =
+          StatisticOf({&sorted[begin], end - begin}, metric);
+    }
+  }
+}
+
+Case Close(const Identity& identity, OpenCase open,
+           const std::vector<std::shared_ptr<Launch>>& launches) {
+  Case closed = {.key = identity.key, .program = std::move(open.program)};
+  closed.key.signature = std::move(open.signature);
+  std::map<uint32_t, size_t> positions;
+  closed.launches.reserve(open.wrong.size());
+  for (const auto& [launch, wrong] : open.wrong) {
+    positions.emplace_hint(positions.end(), launch, closed.launches.size());
+    closed.launches.push_back(launches[launch]);
+    closed.wrong.push_back(wrong);
+  }
+  for (auto& [name, quantity] : open.quantities) {
+    AddSeries(name, std::move(quantity), positions, &closed);
+  }
+  for (auto& [key, operators] : open.operators) {
+    const auto& [phase, launch] = key;
+    if (!positions.contains(launch)) continue;
+    std::vector<OperatorTimes>& times = closed.operators[phase];
+    times.resize(positions.size());
+    times[positions[launch]] = {
+        operators.list,
+        std::move(operators.medians).Finish(operators.list->size())};
+  }
+  return closed;
+}
+
+// Leaves signatures only where it takes them, and makes those differ.
+void TellApart(std::vector<Case>& cases) {
+  std::map<CaseKey, std::vector<Case*>> namesakes;
+  for (Case& one : cases) {
+    CaseKey key = one.key;
+    key.signature.clear();
+    namesakes[key].push_back(&one);
+  }
+  for (const auto& [key, all] : namesakes) {
+    if (all.size() == 1 && !key.method.empty()) all[0]->key.signature.clear();
+    std::multiset<std::string> signatures;
+    for (const Case* one : all) signatures.insert(one->key.signature);
+    for (Case* one : all) {
+      if (signatures.count(one->key.signature) == 1) continue;
+      one->key.signature =
+          absl::StrFormat("%016x", StableHash(absl::StrCat(one->program.sha256,
+                                                           one->program.trunk,
+                                                           one->only_loads())))
+              .substr(kSignatureDigits);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Case> CloseCases(
+    OpenCases open, const std::vector<std::shared_ptr<Launch>>& launches) {
+  if (open.size() > 1) JoinVague(open);
+  std::vector<Case> cases;
+  cases.reserve(open.size());
+  for (auto& [identity, one] : open) {
+    cases.push_back(Close(identity, std::move(one), launches));
+  }
+  TellApart(cases);
+  std::ranges::sort(cases, {}, &Case::key);
+  return cases;
+}
+
+}  // namespace fleetprof
