@@ -16,13 +16,8 @@ std::string DescribeNeed(const v1::MetricComparison& metric,
                          v1::Pairing pairing) {
   const uint32_t count = metric.launches_needed();
   if (count == 0) return "";
-  const bool by_device =
-      pairing == v1::PAIRING_ACROSS_DEVICES || pairing == v1::PAIRING_UNPAIRED;
   return absl::StrCat(" and needs ", metric.has_low() ? "about " : "at least ",
-                      by_device
-                          ? Counted(count, "more device")
-                          : Counted(count, "more launch", "more launches"),
-                      " a side");
+                      FormatNeed(count, pairing));
 }
 
 }  // namespace
@@ -55,6 +50,14 @@ std::string FormatChange(double change) {
 
 std::string FormatMargin(double margin) {
   return absl::StrFormat(margin < 1 ? "%.3g%%" : "%.0f%%", margin * 100);
+}
+
+std::string FormatNeed(uint32_t count, v1::Pairing pairing) {
+  const bool by_device =
+      pairing == v1::PAIRING_ACROSS_DEVICES || pairing == v1::PAIRING_UNPAIRED;
+  return (by_device ? Counted(count, "more device")
+                    : Counted(count, "more launch", "more launches")) +
+         " a side";
 }
 
 std::string DescribeChange(const v1::MetricComparison& metric,

@@ -18,6 +18,9 @@ std::string FormatChange(double change);
 // As a user would type it: "3%".
 std::string FormatMargin(double margin);
 
+// "12 more launches a side", or devices if those are the samples.
+std::string FormatNeed(uint32_t count, v1::Pairing pairing);
+
 // The rest are findings. Each goes on a sentence that a case's name begins.
 
 // "is 11.0% slower in latency (95% interval +6.1% to +16.2%)".

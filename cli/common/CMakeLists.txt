@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES analysis/names proto/rpc schema/source)
+fleetprof_library(COLD USES analysis/names analysis/policy proto/rpc schema/source)

@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES cli/common analysis/compare analysis/verify)
+fleetprof_library(COLD USES cli/common analysis/compare analysis/history)

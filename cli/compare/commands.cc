@@ -7,8 +7,12 @@
 
 #include "absl/strings/match.h"
 #include "analysis/compare/compare.h"
-#include "base/percent.h"
+#include "analysis/compare/noise.h"
+#include "analysis/measure/metrics.h"
+#include "analysis/policy/parse.h"
 #include "base/status.h"
+#include "base/text.h"
+#include "cli/common/policy_flags.h"
 #include "cli/common/selection_flags.h"
 #include "cli/compare/local_side.h"
 #include "cli/compare/print.h"
@@ -28,7 +32,7 @@ struct SideFlags {
 struct CompareFlags {
   SideFlags base = {"--base"};
   SideFlags head = {"--head"};
-  std::string margin = FormatMargin(kDefaultMargin);
+  PolicyFlags policy;
   bool noise = false;
   bool deterministic = false;
   bool headline_only = false;
@@ -60,9 +64,8 @@ absl::StatusOr<LocalSide> ReadSide(const CompareFlags& flags,
   ASSIGN_OR_RETURN(RunDescription description, flags.reading.Parse());
   description.attach.insert(description.attach.end(), side.attach.begin(),
                             side.attach.end());
-  return ReadLocalSide(
-      side.text, description,
-      {.operators = !flags.headline_only && !flags.noise, .selector = where});
+  return ReadLocalSide(side.text, description, where,
+                       !flags.headline_only && !flags.noise);
 }
 
 absl::StatusOr<v1::RunSelection> StoredSelection(const CompareFlags& flags) {
@@ -85,26 +88,47 @@ void AddWarnings(const LocalSide& side, Answer* answer) {
 }
 
 Exit ExitOf(v1::Verdict verdict) {
-  switch (verdict) {
-    case v1::VERDICT_REGRESSED:
-      return Exit::kFinding;
-    case v1::VERDICT_IMPROVED:
-    case v1::VERDICT_UNCHANGED:
-      return Exit::kSuccess;
-    default:
-      return Exit::kNoAnswer;
+  if (verdict == v1::VERDICT_BROKEN || verdict == v1::VERDICT_REGRESSED) {
+    return Exit::kFinding;
   }
+  return Passes(verdict) ? Exit::kSuccess : Exit::kNoAnswer;
 }
 
-absl::StatusOr<Exit> CompareFolders(const CompareFlags& flags, double margin,
+// Files need no server, but one that is named has a say. The result is a
+// warning, if any.
+std::string AskForPolicy(const ClientFlags& client,
+                         v1::CompareRequest* request) {
+  if (request->has_policy() || !client.server_given()) return "";
+  const auto stored = client.Connect()->Call<v1::Policy>(
+      "Query/GetPolicy", v1::GetPolicyRequest());
+  if (!stored.ok()) {
+    return absl::StrCat("the server's policy could not be read: ",
+                        stored.status().message());
+  }
+  if (stored->has_set_time()) *request->mutable_policy() = *stored;
+  return "";
+}
+
+absl::StatusOr<Exit> CompareFolders(const CompareFlags& flags,
+                                    v1::CompareRequest request,
                                     const ClientFlags& client) {
+  const std::string policy_warning = AskForPolicy(client, &request);
+  Policy policy;
+  if (request.has_policy()) {
+    ASSIGN_OR_RETURN(policy, ParsePolicy(request.policy()));
+  }
+  if (request.has_margin()) policy.margin = request.margin();
+  policy.deterministic = request.deterministic();
   ASSIGN_OR_RETURN(const LocalSide base, ReadSide(flags, flags.base));
   ASSIGN_OR_RETURN(const LocalSide head, ReadSide(flags, flags.head));
+  ASSIGN_OR_RETURN(const Side base_build, base.Latest());
+  ASSIGN_OR_RETURN(const Side head_build, head.Latest());
   ASSIGN_OR_RETURN(v1::CompareResponse answer,
-                   Compare(base.launches, head.launches,
-                           {.margin = margin,
-                            .deterministic = flags.deterministic,
-                            .all_operators = flags.all}));
+                   Compare(base_build, head_build, policy,
+                           {.all_operators = flags.all,
+                            .base_name = ToValidUtf8(base.path),
+                            .head_name = ToValidUtf8(head.path)}));
+  if (!policy_warning.empty()) answer.add_warnings(policy_warning);
   AddWarnings(base, &answer);
   AddWarnings(head, &answer);
   if (std::error_code ignored;
@@ -118,14 +142,12 @@ absl::StatusOr<Exit> CompareFolders(const CompareFlags& flags, double margin,
   return incomplete && exit != Exit::kFinding ? Exit::kError : exit;
 }
 
-absl::StatusOr<Exit> CompareStored(const CompareFlags& flags, double margin,
+absl::StatusOr<Exit> CompareStored(const CompareFlags& flags,
+                                   v1::CompareRequest request,
                                    const ClientFlags& client) {
-  v1::CompareRequest request;
   request.set_base(flags.base.text);
   request.set_head(flags.head.text);
   ASSIGN_OR_RETURN(*request.mutable_selection(), StoredSelection(flags));
-  request.set_margin(margin);
-  request.set_deterministic(flags.deterministic);
   request.set_headline_only(flags.headline_only);
   request.set_all_operators(flags.all);
   ASSIGN_OR_RETURN(
@@ -135,7 +157,7 @@ absl::StatusOr<Exit> CompareStored(const CompareFlags& flags, double margin,
   return ExitOf(answer.verdict());
 }
 
-absl::StatusOr<Exit> CompareSides(const CompareFlags& flags, double margin,
+absl::StatusOr<Exit> CompareSides(const CompareFlags& flags,
                                   const ClientFlags& client) {
   if (flags.base.text.empty() || flags.head.text.empty()) {
     return Invalid(
@@ -149,8 +171,11 @@ absl::StatusOr<Exit> CompareSides(const CompareFlags& flags, double margin,
                    " is on this machine and the other side is a selector; "
                    "`fleetprof push` it and give two selectors");
   }
-  return local ? CompareFolders(flags, margin, client)
-               : CompareStored(flags, margin, client);
+  v1::CompareRequest request;
+  RETURN_IF_ERROR(flags.policy.FillIn(&request));
+  request.set_deterministic(flags.deterministic);
+  return local ? CompareFolders(flags, std::move(request), client)
+               : CompareStored(flags, std::move(request), client);
 }
 
 absl::StatusOr<Exit> FinishNoise(const v1::MeasureNoiseResponse& answer,
@@ -167,14 +192,16 @@ absl::StatusOr<Exit> NoiseOfFolder(const CompareFlags& flags,
                                    const ClientFlags& client) {
   ASSIGN_OR_RETURN(const LocalSide runs, ReadSide(flags, side));
   ASSIGN_OR_RETURN(v1::MeasureNoiseResponse answer,
-                   MeasureNoise(runs.launches, {.margin = margin}));
+                   MeasureNoise(runs.launches, margin));
   AddWarnings(runs, &answer);
   ASSIGN_OR_RETURN(const Exit exit, FinishNoise(answer, client));
   return runs.unreadable > 0 ? Exit::kError : exit;
 }
 
-absl::StatusOr<Exit> Noise(const CompareFlags& flags, double margin,
+absl::StatusOr<Exit> Noise(const CompareFlags& flags,
                            const ClientFlags& client) {
+  ASSIGN_OR_RETURN(const auto given, flags.policy.Margin());
+  const double margin = given.value_or(kPrimaryMargin);
   if (flags.deterministic) return Invalid("--deterministic runs have no noise");
   if (!flags.base.text.empty() && !flags.head.text.empty()) {
     return Invalid("--noise splits one build in two; give --base alone");
@@ -201,7 +228,7 @@ absl::StatusOr<Exit> Noise(const CompareFlags& flags, double margin,
 
 void AddCompareCommands(Command& program, ClientFlags& client) {
   Command& command = program.AddCommand(
-      "compare", "Say whether a build got slower, and in which operator",
+      "compare", "Say whether a build got worse, and in which operator",
       "fleetprof compare --base build=41 --head build=42 --where model=mv2\n"
       "fleetprof compare --base before/ --head after/ --format markdown\n"
       "fleetprof compare --noise --base build=41");
@@ -210,8 +237,7 @@ void AddCompareCommands(Command& program, ClientFlags& client) {
       .Shown("SELECTOR|DIR");
   command.Add("--head", &flags.head.text, "The runs under test")
       .Shown("SELECTOR|DIR");
-  command.Add("--margin", &flags.margin, "The least change that matters")
-      .Shown("PERCENT");
+  flags.policy.AddTo(command);
   command.Add("--noise", &flags.noise,
               "Split one build's launches, and say what margin they support");
   command.Add("--deterministic", &flags.deterministic,
@@ -228,11 +254,8 @@ void AddCompareCommands(Command& program, ClientFlags& client) {
       .Add("--head-attach", &flags.head.attach, "The same, for the head only")
       .Shown("FILE");
   client.AddTo(command, {"markdown"});
-  command.OnRun([&flags, &client]() -> absl::StatusOr<Exit> {
-    ASSIGN_OR_RETURN(const double margin,
-                     About("--margin", ParsePercent(flags.margin)));
-    return flags.noise ? Noise(flags, margin, client)
-                       : CompareSides(flags, margin, client);
+  command.OnRun([&flags, &client] {
+    return flags.noise ? Noise(flags, client) : CompareSides(flags, client);
   });
 }
 

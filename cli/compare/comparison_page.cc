@@ -5,7 +5,8 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "analysis/compare/compare.h"
+#include "analysis/judge/judge.h"
+#include "analysis/judge/wording.h"
 #include "base/text.h"
 #include "proto/values.h"
 
@@ -18,7 +19,7 @@ constexpr size_t kMostDetails = 8;
 constexpr size_t kMostOperators = 10;
 
 // A cell with what the answer lists for it.
-struct Case {
+struct Listing {
   const v1::CellComparison* cell = nullptr;
   std::vector<const v1::OperatorChange*> operators;
   std::vector<const v1::ProgramChange*> changes;
@@ -28,16 +29,17 @@ bool Moved(v1::Verdict verdict) {
   return verdict == v1::VERDICT_REGRESSED || verdict == v1::VERDICT_IMPROVED;
 }
 
-bool HasFindings(const Case& one) {
-  const auto quantities = QuantitiesOf(*one.cell);
+bool HasFindings(const Listing& one) {
+  const auto& metrics = one.cell->metrics();
   return !one.operators.empty() || !one.changes.empty() ||
-         std::any_of(quantities.begin(), quantities.end(),
-                     [](const auto& q) { return Moved(q.second->verdict()); });
+         std::ranges::any_of(metrics, [](const v1::MetricComparison& metric) {
+           return Moved(metric.verdict()) ||
+                  (metric.blocks() && metric.has_head());
+         });
 }
 
-// Regressions first, the largest leading.
-std::vector<Case> CasesByUrgency(const v1::CompareResponse& answer) {
-  std::vector<Case> cases;
+std::vector<Listing> CasesOf(const v1::CompareResponse& answer) {
+  std::vector<Listing> cases;
   for (const v1::CellComparison& cell : answer.cells()) {
     cases.push_back({&cell});
   }
@@ -47,17 +49,6 @@ std::vector<Case> CasesByUrgency(const v1::CompareResponse& answer) {
   for (const v1::ProgramChange& op : answer.program_changes()) {
     if (op.cell() < cases.size()) cases[op.cell()].changes.push_back(&op);
   }
-  const auto rank = [](const Case& one) {
-    const auto order = {v1::VERDICT_REGRESSED, v1::VERDICT_INCONCLUSIVE,
-                        v1::VERDICT_IMPROVED, v1::VERDICT_UNCHANGED};
-    const v1::Verdict verdict = one.cell->verdict();
-    return std::pair(
-        std::find(order.begin(), order.end(), verdict) - order.begin(),
-        Moved(verdict) ? -std::abs(one.cell->latency().change()) : 0);
-  };
-  std::stable_sort(
-      cases.begin(), cases.end(),
-      [&](const Case& a, const Case& b) { return rank(a) < rank(b); });
   return cases;
 }
 
@@ -81,19 +72,51 @@ std::string IntervalOf(const Message& change) {
   return FormatChange(change.low()) + " to " + FormatChange(change.high());
 }
 
-std::string VerdictWithNeed(const v1::CellComparison& cell) {
+std::string VerdictOf(const v1::CellComparison& cell) {
   if (cell.verdict() == v1::VERDICT_NO_DATA) {
-    return cell.base().launch_count() == 0 ? "no data in the base"
-                                           : "no data in the head";
+    if (!Blocks(cell)) return cell.new_case() ? "new" : "not required";
+    return cell.head().attempt_count() == 0 ? "no data in the head" : "no data";
   }
   if (cell.launches_needed() == 0) return VerdictName(cell.verdict());
   return absl::StrCat(VerdictName(cell.verdict()), ": needs ",
-                      FormatLaunchesNeeded(cell));
+                      FormatNeed(cell.launches_needed(), cell.pairing()));
+}
+
+std::string VerdictOf(const v1::MetricComparison& metric) {
+  if (metric.verdict() == v1::VERDICT_INCONCLUSIVE && !metric.blocks()) {
+    return "within its margin";
+  }
+  return VerdictName(metric.verdict()) +
+         (metric.accepted().empty() ? "" : ", accepted");
+}
+
+// Base, head, change and interval.
+void AddFigures(const v1::MetricComparison& metric, Page::Row* row) {
+  row->insert(
+      row->end(),
+      {metric.has_base() ? ValueCell(metric.base(), metric.unit()) : Cell(),
+       metric.has_head() ? ValueCell(metric.head(), metric.unit()) : Cell(),
+       metric.has_change() ? ChangeCell(metric.change()) : Cell(),
+       IntervalOf(metric)});
+}
+
+std::string FailuresOf(const v1::CellComparison& cell) {
+  if (cell.base().failed_count() + cell.head().failed_count() == 0) return "";
+  return absl::StrCat(
+      cell.base().failed_count(), " of ", cell.base().attempt_count(), ", ",
+      cell.head().failed_count(), " of ", cell.head().attempt_count());
 }
 
 std::string SampleOf(const v1::CellSide& side) {
-  return absl::StrCat(Counted(side.launch_count(), "launch", "launches"),
-                      " on ", Counted(side.device_count(), "device"));
+  const uint32_t weighed = side.launch_count() - side.set_aside_count();
+  std::string text =
+      absl::StrCat(Counted(weighed, "launch", "launches"), " on ",
+                   Counted(side.device_count(), "device"));
+  if (side.failed_count() > 0) {
+    absl::StrAppend(&text, " (", side.failed_count(), " of ",
+                    side.attempt_count(), " failed)");
+  }
+  return text;
 }
 
 std::string DescribeSamples(const v1::CellComparison& cell) {
@@ -116,8 +139,14 @@ std::string DescribeSamples(const v1::CellComparison& cell) {
   }
 }
 
-std::string DescribeOperators(const Case& one) {
+std::string DescribeOperators(const Listing& one) {
   const v1::CellComparison& cell = *one.cell;
+  if (cell.operators_tested() == 0) {
+    if (cell.operators_below_resolution() == 0 || !cell.latency().has_low()) {
+      return "No operator was tested.";
+    }
+    return "No operator was tested: all are below the clock's resolution.";
+  }
   const auto moved =
       std::count_if(one.operators.begin(), one.operators.end(),
                     [](const auto* op) { return Moved(op->verdict()); });
@@ -150,29 +179,32 @@ class Writer {
   void Write() {
     page_.AddLead(answer_.summary());
     page_.AddWarnings({answer_.warnings().begin(), answer_.warnings().end()});
-    std::vector<Case> cases = CasesByUrgency(answer_);
-    if (answer_.verdict() == v1::VERDICT_NO_DATA) return;
-    if (cases.size() == 1) {
-      WriteDetails(cases.front());
-      return;
+    WriteCases(CasesOf(answer_));
+    page_.AddParagraph("Policy: " + answer_.policy() + ".");
+    if (!answer_.page_url().empty()) {
+      page_.AddLink("Every launch and operator", answer_.page_url());
     }
+  }
+
+ private:
+  void WriteCases(std::vector<Listing> cases) {
+    if (cases.size() == 1) WriteDetails(cases.front());
+    if (cases.size() <= 1) return;
     WriteOverview(cases);
-    std::erase_if(cases, [this](const Case& one) {
-      return all_ ? !one.cell->has_latency() : !HasFindings(one);
+    std::erase_if(cases, [this](const Listing& one) {
+      return all_ ? one.cell->metrics().empty() : !HasFindings(one);
     });
     const size_t shown = Shown(cases.size(), kMostDetails);
     for (size_t i = 0; i < shown; ++i) {
       const v1::CellComparison& cell = *cases[i].cell;
       const std::string marks = MarksOf(cell, signatures_);
-      page_.AddHeading(
-          NameOfCell(cell.model(), cell.method(), cell.device_type()) +
-          (marks.empty() ? "" : " (" + marks + ")"));
+      page_.AddHeading(NameOfCase(KeyOf(cell)) +
+                       (marks.empty() ? "" : " (" + marks + ")"));
       WriteDetails(cases[i]);
     }
     NoteRest(cases.size() - shown, "more case");
   }
 
- private:
   size_t Shown(size_t count, size_t most) const {
     return all_ ? count : std::min(count, most);
   }
@@ -182,59 +214,59 @@ class Writer {
     page_.AddParagraph("(--all shows " + Counted(count, noun) + ".)");
   }
 
-  void WriteOverview(const std::vector<Case>& cases) {
+  void WriteOverview(const std::vector<Listing>& cases) {
     const size_t shown = Shown(cases.size(), kMostCells);
     std::vector<Page::Row> rows;
     std::set<std::string> pairings;
-    for (const Case& one : cases) {
+    for (const Listing& one : cases) {
       if (one.cell->has_latency()) {
         pairings.insert(PairingName(one.cell->pairing()));
       }
     }
     for (size_t i = 0; i < shown; ++i) {
       const v1::CellComparison& cell = *cases[i].cell;
-      const v1::Change& latency = cell.latency();
-      const bool known = cell.has_latency();
-      rows.push_back({cell.model(), cell.method(), cell.device_type(),
-                      MarksOf(cell, signatures_),
-                      known ? ValueCell(latency.base(), cell.unit()) : Cell(),
-                      known ? ValueCell(latency.head(), cell.unit()) : Cell(),
-                      known ? ChangeCell(latency.change()) : Cell(),
-                      IntervalOf(latency),
-                      known ? ChangeCell(cell.p90().change()) : Cell(),
-                      absl::StrCat(cell.base().launch_count(), ", ",
-                                   cell.head().launch_count()),
-                      pairings.size() > 1 ? PairingName(cell.pairing()) : "",
-                      VerdictWithNeed(cell)});
+      const v1::MetricComparison* metric =
+          FindComparison(cell, cell.deciding_metric());
+      if (metric == nullptr && !cell.metrics().empty()) {
+        metric = &cell.metrics(0);
+      }
+      if (metric == nullptr) metric = &v1::MetricComparison::default_instance();
+      Page::Row& row = rows.emplace_back(Page::Row{
+          cell.model(), cell.method(), cell.backend(), cell.device_type(),
+          MarksOf(cell, signatures_), metric->name()});
+      AddFigures(*metric, &row);
+      row.insert(row.end(),
+                 {absl::StrCat(cell.base().launch_count(), ", ",
+                               cell.head().launch_count()),
+                  FailuresOf(cell),
+                  pairings.size() > 1 ? PairingName(cell.pairing()) : "",
+                  VerdictOf(cell)});
     }
-    page_.AddTable(
-        {"model", "method", "device type", "runs", "base", "head", "change",
-         "95% interval", "p90", "launches", "pairing", "verdict"},
-        rows);
+    page_.AddTable({"model", "method", "backend", "device type", "runs",
+                    "metric", "base", "head", "change", "95% interval",
+                    "launches", "failed", "pairing", "verdict"},
+                   rows);
     NoteRest(cases.size() - shown, "more row");
-    page_.AddParagraph(absl::StrCat(
-        "Medians against a margin of ", FormatMargin(answer_.margin()),
-        pairings.size() == 1 ? "; pairing: " + *pairings.begin() : "", "."));
   }
 
-  void WriteDetails(const Case& one) {
+  void WriteDetails(const Listing& one) {
     const v1::CellComparison& cell = *one.cell;
     std::vector<Page::Row> rows;
-    for (const auto& [name, change] : QuantitiesOf(cell)) {
-      rows.push_back({name, ValueCell(change->base(), cell.unit()),
-                      ValueCell(change->head(), cell.unit()),
-                      ChangeCell(change->change()), IntervalOf(*change),
-                      VerdictName(change->verdict())});
+    for (const v1::MetricComparison& metric : cell.metrics()) {
+      Page::Row& row = rows.emplace_back(Page::Row{metric.name()});
+      AddFigures(metric, &row);
+      row.insert(
+          row.end(),
+          {Cell::Number(metric.margin(), FormatMargin(metric.margin())),
+           metric.has_budget() ? ValueCell(metric.budget(), metric.unit())
+                               : Cell(),
+           VerdictOf(metric)});
     }
-    page_.AddTable({"", "base", "head", "change", "95% interval",
-                    "verdict at " + FormatMargin(answer_.margin())},
+    page_.AddTable({"metric", "base", "head", "change", "95% interval",
+                    "margin", "budget", "verdict"},
                    rows);
-    // With too few launches nothing is tested, whatever the clock.
-    const bool looked =
-        cell.operators_tested() > 0 ||
-        (cell.operators_below_resolution() > 0 && cell.latency().has_low());
-    page_.AddParagraph(DescribeSamples(cell) +
-                       (looked ? " " + DescribeOperators(one) : ""));
+    if (!cell.has_latency()) return;
+    page_.AddParagraph(DescribeSamples(cell) + " " + DescribeOperators(one));
     WriteOperators(one);
     WriteProgramChanges(one);
   }
@@ -254,7 +286,7 @@ class Writer {
     return list;
   }
 
-  void WriteOperators(const Case& one) {
+  void WriteOperators(const Listing& one) {
     std::vector<Page::Row> rows;
     for (const v1::OperatorChange* op : Largest(one.operators)) {
       const bool known = op->verdict() != v1::VERDICT_NO_DATA;
@@ -278,7 +310,7 @@ class Writer {
     NoteRest(one.operators.size() - rows.size(), "more operator");
   }
 
-  void WriteProgramChanges(const Case& one) {
+  void WriteProgramChanges(const Listing& one) {
     if (one.changes.empty()) return;
     page_.AddParagraph(absl::StrCat("The programs differ in ",
                                     Counted(one.changes.size(), "operator"),
@@ -304,22 +336,6 @@ class Writer {
 
 void WriteComparison(const v1::CompareResponse& answer, bool all, Page* page) {
   Writer(answer, all, page).Write();
-}
-
-std::vector<std::pair<std::string, const v1::Change*>> QuantitiesOf(
-    const v1::CellComparison& cell) {
-  std::vector<std::pair<std::string, const v1::Change*>> quantities = {
-      {cell.phase() == v1::PHASE_FIRST ? "first inference" : "median",
-       &cell.latency()}};
-  // A launch has one first inference, which is its own p90.
-  if (cell.has_p90() && cell.phase() != v1::PHASE_FIRST) {
-    quantities.emplace_back("p90", &cell.p90());
-  }
-  if (cell.has_first_inference()) {
-    quantities.emplace_back("first inference", &cell.first_inference());
-  }
-  if (cell.has_load()) quantities.emplace_back("load", &cell.load());
-  return quantities;
 }
 
 std::string KindName(v1::ProgramChange::Kind kind) {

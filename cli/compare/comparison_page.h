@@ -2,8 +2,6 @@
 #define FLEETPROF_CLI_COMPARE_COMPARISON_PAGE_H_
 
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "cli/compare/page.h"
 #include "fleetprof/v1/compare.pb.h"
@@ -13,10 +11,6 @@ namespace fleetprof {
 // The verdict, a row for each cell, and the details of the cells that have
 // something to show. Unless `all` is set, long lists are cut short.
 void WriteComparison(const v1::CompareResponse& answer, bool all, Page* page);
-
-// What a cell compared, by name: "median", "p90", "first inference", "load".
-std::vector<std::pair<std::string, const v1::Change*>> QuantitiesOf(
-    const v1::CellComparison& cell);
 
 // "added", "removed", "fell out of a delegate" or "went into a delegate".
 std::string KindName(v1::ProgramChange::Kind kind);

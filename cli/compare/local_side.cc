@@ -1,10 +1,13 @@
 #include "cli/compare/local_side.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
 #include "absl/hash/hash.h"
-#include "analysis/verify/verdict.h"
+#include "absl/strings/ascii.h"
+#include "analysis/history/build_order.h"
+#include "analysis/measure/collector.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/common/target.h"
@@ -15,7 +18,12 @@ namespace {
 
 // Of the times and not the bytes, so that a gzipped copy is a copy too.
 size_t HashOfContent(const LoadedRun& loaded) {
-  return absl::HashOf(loaded.trace.starts, loaded.trace.durations,
+  std::vector<double> counted;
+  for (const Counter& counter : loaded.trace.counters) {
+    for (const CounterSample& one : counter.samples)
+      counted.push_back(one.value);
+  }
+  return absl::HashOf(loaded.trace.starts, loaded.trace.durations, counted,
                       FormatLabels(loaded.run.labels()),
                       loaded.run.context().SerializeAsString());
 }
@@ -28,38 +36,105 @@ absl::StatusOr<Attachment> AmongAttachments(const LoadedRun& loaded,
   return absl::NotFoundError(artifact.name() + " is not attached");
 }
 
+// One collector for each build.
+class Gatherer {
+ public:
+  Gatherer(LocalSide* side, bool operators)
+      : side_(*side), operators_(operators) {}
+
+  void Add(LoadedRun loaded) {
+    current_ = std::move(loaded);
+    LaunchCollector& collector = CollectorOf(current_.run);
+    collector.Add(current_.run, Measure(current_));
+    if (operators_) collector.AddOperators(current_.view());
+  }
+
+  void Finish() && {
+    for (size_t i = 0; i < collectors_.size(); ++i) {
+      side_.launches[side_.builds[i].name] = std::move(collectors_[i]).Finish();
+    }
+  }
+
+ private:
+  LaunchCollector& CollectorOf(const v1::Run& run) {
+    const std::string& name = Label(run.labels(), "build");
+    side_.some_name_no_build |= name.empty();
+    const size_t at = std::ranges::find_if(side_.builds,
+                                           [&name](const Build& build) {
+                                             return name.empty() ||
+                                                    build.name.empty() ||
+                                                    build.name == name;
+                                           }) -
+                      side_.builds.begin();
+    if (at == collectors_.size()) {
+      side_.builds.emplace_back();
+      collectors_.emplace_back(side_.selector,
+                               [this](const v1::Artifact& artifact) {
+                                 return AmongAttachments(current_, artifact);
+                               });
+    }
+    Build& build = side_.builds[at];
+    if (build.name.empty()) build.name = name;
+    if (build.branch.empty()) build.branch = Label(run.labels(), "branch");
+    if (run.context().has_build_time()) {
+      build.build_time = FromTimestamp(run.context().build_time());
+    }
+    return collectors_[at];
+  }
+
+  LocalSide& side_;
+  const bool operators_;
+  LoadedRun current_;
+  std::vector<LaunchCollector> collectors_;  // One for each of the builds.
+};
+
 }  // namespace
+
+absl::StatusOr<Side> LocalSide::Latest() const {
+  if (builds.empty()) return Side{.selector = selector};
+  // Files have no time of receipt to fall back on.
+  const bool dated = std::ranges::all_of(
+      builds, [](const Build& one) { return one.build_time.has_value(); });
+  const bool numbered = std::ranges::all_of(builds, [](const Build& one) {
+    return std::ranges::all_of(one.name, absl::ascii_isdigit);
+  });
+  if (builds.size() > 1 && (some_name_no_build || !(dated || numbered))) {
+    return Invalid(path, " holds runs of the builds ", builds[0].name, " and ",
+                   builds[1].name,
+                   ", and nothing says which is the latest; give each side a "
+                   "folder of one build");
+  }
+  std::vector<Build> on_one_branch = builds;
+  for (Build& build : on_one_branch) build.branch.clear();
+  const std::string name =
+      BuildOrder(std::move(on_one_branch)).LatestFirst().front()->build.name;
+  return Side{name,
+              std::ranges::find(builds, name, &Build::name)->branch,
+              selector,
+              {&launches.at(name)}};
+}
 
 absl::StatusOr<LocalSide> ReadLocalSide(const std::string& path,
                                         const RunDescription& flags,
-                                        LaunchOptions options) {
-  LoadedRun current;
-  options.artifacts = [&current](const v1::Artifact& artifact) {
-    return AmongAttachments(current, artifact);
-  };
-  LaunchCollector collector(options);
-  LocalSide side;
+                                        const Selector& selector,
+                                        bool operators) {
+  LocalSide side = {.path = path, .selector = selector};
+  Gatherer gatherer(&side, operators);
   std::set<size_t> seen;
   bool any_run = false;
   uint32_t copies = 0;
-  uint32_t failed_checks = 0;
   const auto add = [&](LoadedRun loaded) {
-    current = std::move(loaded);
     any_run = true;
-    if (!options.selector.Matches(current.run)) return absl::OkStatus();
-    if (!seen.insert(HashOfContent(current)).second) {
+    if (!SelectsLaunchOf(selector, loaded.run)) return absl::OkStatus();
+    if (seen.insert(HashOfContent(loaded)).second) {
+      gatherer.Add(std::move(loaded));
+    } else {
       ++copies;
-      return absl::OkStatus();
-    }
-    collector.Add(current.view());
-    if (JudgeOutputs(current).check == v1::Outcome::CHECK_FAILED) {
-      ++failed_checks;
     }
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(ForEachLocalRun(path, flags, add, &side.unreadable));
-  side.launches = std::move(collector).Finish();
-  side.launches.tally.runs_with_failed_checks = failed_checks;
+  std::move(gatherer).Finish();
 
   if (side.unreadable > 0) {
     side.warnings.push_back(absl::StrCat(path, ": left out ",
@@ -74,7 +149,7 @@ absl::StatusOr<LocalSide> ReadLocalSide(const std::string& path,
     side.warnings.push_back(path + ": the folder holds no run");
   } else if (seen.empty()) {
     side.warnings.push_back(
-        absl::StrCat(path, ": no run matches ", options.selector.ToString(),
+        absl::StrCat(path, ": no run matches ", selector.ToString(),
                      "; a file's labels come from NAME", kSidecarSuffix));
   }
   return side;

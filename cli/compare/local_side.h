@@ -1,27 +1,38 @@
 #ifndef FLEETPROF_CLI_COMPARE_LOCAL_SIDE_H_
 #define FLEETPROF_CLI_COMPARE_LOCAL_SIDE_H_
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "analysis/measure/collector.h"
+#include "analysis/history/build.h"
+#include "analysis/judge/judge.h"
 #include "schema/source/submission.h"
 
 namespace fleetprof {
 
 // The launches in a folder, or in one file.
 struct LocalSide {
-  LaunchSet launches;
+  // That of the latest build. It points into this.
+  absl::StatusOr<Side> Latest() const;
+
+  std::string path;
+  Selector selector;
+  // By build. Runs that name none go with the others, if those name only one.
+  std::map<std::string, LaunchSet> launches;
+  std::vector<Build> builds;
+  bool some_name_no_build = false;
   int unreadable = 0;  // Files, each reported on standard error.
   std::vector<std::string> warnings;
 };
 
-// Reads the runs at or below `path` that `options.selector` matches. Like the
-// server, it counts copies of a run once.
+// Reads the runs at or below `path` that `selector` matches. Like the server,
+// it counts copies of a run once.
 absl::StatusOr<LocalSide> ReadLocalSide(const std::string& path,
                                         const RunDescription& flags,
-                                        LaunchOptions options);
+                                        const Selector& selector,
+                                        bool operators);
 
 }  // namespace fleetprof
 

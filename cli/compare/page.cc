@@ -31,7 +31,7 @@ std::string Wrapped(const std::string& text) {
 
 void Page::AddLead(const std::string& text) {
   AddBlock(markdown_ ? absl::StrCat("**", EscapeMarkdown(text), "**\n")
-                     : Wrapped(Printable(text)));
+                     : Printable(text) + "\n");
 }
 
 void Page::AddHeading(const std::string& text) {
@@ -64,6 +64,13 @@ void Page::AddTable(const std::vector<std::string>& headings,
     table.AddRow(std::move(cells));
   }
   AddBlock(markdown_ ? table.ToMarkdown() : table.ToText());
+}
+
+void Page::AddLink(const std::string& text, const std::string& url) {
+  AddBlock(markdown_
+               ? absl::StrCat("[", EscapeMarkdown(text), "](<", Printable(url),
+                              ">)\n")
+               : absl::StrCat(Printable(text), ": ", Printable(url), "\n"));
 }
 
 void Page::AddWarnings(const std::vector<std::string>& warnings) {

@@ -16,13 +16,15 @@ class Page {
 
   explicit Page(bool markdown) : markdown_(markdown) {}
 
-  // The sentence that matters most.
+  // What matters most, on one line however long.
   void AddLead(const std::string& text);
   void AddHeading(const std::string& text);
   void AddParagraph(const std::string& text);
   // Leaves out the columns that are empty in every row.
   void AddTable(const std::vector<std::string>& headings,
                 const std::vector<Row>& rows);
+  // `url` must have no space or bracket.
+  void AddLink(const std::string& text, const std::string& url);
   // Only Markdown shows them.
   void AddWarnings(const std::vector<std::string>& warnings);
 

@@ -5,7 +5,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "analysis/compare/compare.h"
+#include "absl/strings/str_replace.h"
+#include "analysis/judge/judge.h"
+#include "analysis/judge/wording.h"
+#include "analysis/measure/metrics.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -38,41 +41,65 @@ Cell Figure(double value, bool known = true) {
   return known ? Cell::Number(value, FormatExact(value)) : Cell();
 }
 
-// What tells a CellComparison or a CellNoise from the others, and then `rest`.
+// What tells a CellComparison or a CellNoise from the others, with `rest` in
+// the `width` columns before the last of that.
 template <typename Message>
-std::vector<Cell> CsvRow(const Message& cell, const std::vector<Cell>& rest) {
+std::vector<Cell> CsvRow(const Message& cell, size_t width,
+                         std::vector<Cell> rest) {
   std::vector<Cell> row = {cell.model(), cell.method(), cell.signature(),
                            cell.device_type(),
                            cell.traced() ? "true" : "false"};
+  rest.resize(width);
   row.insert(row.end(), rest.begin(), rest.end());
+  row.emplace_back(cell.backend());
   return row;
 }
 
-// A row for each quantity of each cell, and then one for each operator.
+std::string QuantityOf(const std::string& metric) {
+  if (metric == kLatency) return "median";
+  return absl::StrReplaceAll(metric, {{"latency_", ""}, {"_", " "}});
+}
+
+// A row for each metric of each case, and then one for each operator.
 Table ComparisonCsv(const v1::CompareResponse& answer) {
+  constexpr size_t kWidth = 16;
   Table table(
-      {"model",          "method",        "signature",     "device_type",
-       "traced",         "quantity",      "name",          "instruction_id",
-       "module",         "unit",          "base",          "head",
-       "change",         "low",           "high",          "time_added",
-       "verdict",        "base_launches", "head_launches", "pairing",
-       "launches_needed"});
+      {"model",           "method",        "signature",     "device_type",
+       "traced",          "quantity",      "name",          "instruction_id",
+       "module",          "unit",          "base",          "head",
+       "change",          "low",           "high",          "time_added",
+       "verdict",         "base_launches", "head_launches", "pairing",
+       "launches_needed", "backend",       "metric",        "margin",
+       "budget",          "blocks",        "case_verdict",  "base_failed",
+       "head_failed"});
   for (const v1::CellComparison& cell : answer.cells()) {
-    const bool known = cell.has_latency();
-    for (const auto& [name, change] : QuantitiesOf(cell)) {
-      const bool headline = change == &cell.latency();
-      table.AddRow(CsvRow(
-          cell, {name, "", "", "", UnitName(cell.unit()),
-                 Figure(change->base(), known), Figure(change->head(), known),
-                 Figure(change->change(), known),
-                 Figure(change->low(), change->has_low()),
-                 Figure(change->high(), change->has_high()),
-                 Figure(change->head() - change->base(), known),
-                 VerdictName(change->verdict()),
-                 Figure(cell.base().launch_count(), headline),
-                 Figure(cell.head().launch_count(), headline),
-                 headline ? PairingName(cell.pairing()) : "",
-                 Figure(cell.launches_needed(), headline && known)}));
+    // A case that only failed has no metric, and must have a row all the same.
+    for (int i = 0; i < std::max(cell.metrics_size(), 1); ++i) {
+      const bool real = i < cell.metrics_size();
+      const v1::MetricComparison& metric =
+          real ? cell.metrics(i) : v1::MetricComparison::default_instance();
+      std::vector<Cell> row = CsvRow(
+          cell, kWidth,
+          {QuantityOf(metric.name()), "", "", "",
+           real ? UnitName(metric.unit()) : "",
+           Figure(metric.base(), metric.has_base()),
+           Figure(metric.head(), metric.has_head()),
+           Figure(metric.change(), metric.has_change()),
+           Figure(metric.low(), metric.has_low()),
+           Figure(metric.high(), metric.has_high()),
+           Figure(metric.head() - metric.base(), metric.has_change()),
+           VerdictName(real ? metric.verdict() : cell.verdict()),
+           Figure(cell.base().launch_count()),
+           Figure(cell.head().launch_count()), PairingName(cell.pairing()),
+           Figure(metric.launches_needed(), metric.has_change())});
+      row.insert(
+          row.end(),
+          {metric.name(), Figure(metric.margin(), real),
+           Figure(metric.budget(), metric.has_budget()),
+           (real ? metric.blocks() : Blocks(cell)) ? "true" : "false",
+           VerdictName(cell.verdict()), Figure(cell.base().failed_count()),
+           Figure(cell.head().failed_count())});
+      table.AddRow(std::move(row));
     }
   }
   const auto cell_of = [&answer](const auto& op) -> const v1::CellComparison& {
@@ -81,7 +108,7 @@ Table ComparisonCsv(const v1::CompareResponse& answer) {
   for (const v1::OperatorChange& op : answer.operators()) {
     const bool known = op.verdict() != v1::VERDICT_NO_DATA;
     table.AddRow(CsvRow(
-        cell_of(op),
+        cell_of(op), kWidth,
         {"operator", op.name(),
          Figure(op.instruction_id(), op.instruction_id() >= 0), op.module(),
          UnitName(op.unit()), Figure(op.base(), known),
@@ -90,7 +117,7 @@ Table ComparisonCsv(const v1::CompareResponse& answer) {
          Figure(op.time_added(), known), VerdictName(op.verdict())}));
   }
   for (const v1::ProgramChange& op : answer.program_changes()) {
-    table.AddRow(CsvRow(cell_of(op),
+    table.AddRow(CsvRow(cell_of(op), kWidth,
                         {"program change", op.name(),
                          Figure(op.instruction_id(), op.instruction_id() >= 0),
                          op.module(), UnitName(op.unit()), "", "", "", "", "",
@@ -103,10 +130,10 @@ Table NoiseCsv(const v1::MeasureNoiseResponse& answer) {
   Table table({"model", "method", "signature", "device_type", "traced", "build",
                "quantity", "unit", "latency", "launch_count", "device_count",
                "launch_noise", "supported_margin", "false_alarm_rate",
-               "launches_for_margin"});
+               "launches_for_margin", "backend"});
   for (const v1::CellNoise& cell : answer.cells()) {
     table.AddRow(CsvRow(
-        cell,
+        cell, 10,
         {cell.build(),
          cell.phase() == v1::PHASE_FIRST ? "first inference" : "median",
          UnitName(cell.unit()), Figure(cell.latency()),
@@ -131,9 +158,9 @@ void WriteNoise(const v1::MeasureNoiseResponse& answer, Page* page) {
     const bool known = cell.has_supported_margin();
     measured += known ? 1 : 0;
     supporting += known && cell.supported_margin() <= answer.margin() ? 1 : 0;
-    rows.push_back({cell.model(), cell.method(), cell.device_type(),
-                    MarksOf(cell, answer.cells_size() > 1), cell.build(),
-                    ValueCell(cell.latency(), cell.unit()),
+    rows.push_back({cell.model(), cell.method(), cell.backend(),
+                    cell.device_type(), MarksOf(cell, answer.cells_size() > 1),
+                    cell.build(), ValueCell(cell.latency(), cell.unit()),
                     Cell::Integer(cell.launch_count()),
                     Cell::Integer(cell.device_count()),
                     percent(cell.has_launch_noise(), cell.launch_noise()),
@@ -150,8 +177,8 @@ void WriteNoise(const v1::MeasureNoiseResponse& answer, Page* page) {
                          margin, " in ", supporting, " of ",
                          Counted(measured, "case"), "."));
   page->AddWarnings({answer.warnings().begin(), answer.warnings().end()});
-  page->AddTable({"model", "method", "device type", "runs", "build", "median",
-                  "launches", "devices", "noise", "least margin",
+  page->AddTable({"model", "method", "backend", "device type", "runs", "build",
+                  "median", "launches", "devices", "noise", "least margin",
                   "false alarms at " + margin, "launches a side for " + margin},
                  rows);
   if (measured == 0) return;

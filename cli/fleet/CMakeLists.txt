@@ -1,2 +1,2 @@
-fleetprof_library(COLD USES analysis/compare analysis/fleet analysis/ops
+fleetprof_library(COLD USES analysis/history analysis/ops
                   cli/common)

@@ -15,6 +15,7 @@
 #include "base/percent.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "cli/common/policy_flags.h"
 #include "cli/common/selection_flags.h"
 #include "cli/common/target.h"
 #include "cli/fleet/tables.h"
@@ -174,7 +175,8 @@ struct TrendFlags {
   std::string interval;
   std::string operator_name;
   int64_t instruction = kNotGiven;
-  std::string margin = "3%";
+  std::string metric;
+  PolicyFlags policy;
   int64_t limit = 50;
 };
 
@@ -194,9 +196,8 @@ absl::StatusOr<Exit> RunTrend(const TrendFlags& flags,
   if (flags.instruction != kNotGiven) {
     request.set_instruction_id(static_cast<int32_t>(flags.instruction));
   }
-  ASSIGN_OR_RETURN(const double margin,
-                   About("--margin", ParsePercent(flags.margin)));
-  request.set_margin(margin);
+  request.set_metric(flags.metric);
+  RETURN_IF_ERROR(flags.policy.FillIn(&request));
   request.set_limit(flags.limit == 0 ? kMaxTrendPoints : flags.limit);
   ASSIGN_OR_RETURN(
       const auto answer,
@@ -208,7 +209,7 @@ absl::StatusOr<Exit> RunTrend(const TrendFlags& flags,
 
 void AddTrend(Command& program, ClientFlags& client) {
   Command& command = program.AddCommand(
-      "trend", "Show latency by build or by time, and where it stepped",
+      "trend", "Show a metric by build or by time, and where it stepped",
       "fleetprof trend --where model=mv2,branch=main\n"
       "fleetprof trend --where model=mv2 --operator convolution.out\n"
       "fleetprof trend --where device=pixel-3 --interval 1d");
@@ -229,8 +230,9 @@ void AddTrend(Command& program, ClientFlags& client) {
   command.Add("--instruction", &flags.instruction, "Follow this instruction")
       .InRange(0, kMaxFlagValue)
       .Shown("ID");
-  command.Add("--margin", &flags.margin, "The least step that matters")
-      .Shown("PERCENT");
+  command.Add("--metric", &flags.metric, "What to follow. Default: latency")
+      .Shown("NAME");
+  flags.policy.AddTo(command);
   command
       .Add("--limit", &flags.limit,
            "The last this many points; 0 for up to 10,000")

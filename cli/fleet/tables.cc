@@ -7,7 +7,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "analysis/compare/compare.h"
+#include "absl/strings/str_replace.h"
+#include "analysis/judge/judge.h"
+#include "analysis/judge/wording.h"
+#include "analysis/measure/metrics.h"
 #include "base/text.h"
 #include "proto/values.h"
 
@@ -46,6 +49,7 @@ std::string TimeText(const google::protobuf::Timestamp& time) {
 
 std::string PhaseWord(v1::Phase phase) {
   if (phase == v1::PHASE_UNSPECIFIED) return "";
+  if (phase == v1::PHASE_LOAD) return "load";
   return phase == v1::PHASE_FIRST ? "first" : "steady";
 }
 
@@ -126,6 +130,13 @@ std::string SectionText(const v1::OperatorSection& section,
 }
 
 std::string StepText(const v1::TrendPoint& point) {
+  // A step says all that the verdict on the whole case would, if they agree.
+  if (point.verdict() != v1::VERDICT_UNSPECIFIED &&
+      point.verdict() != v1::VERDICT_NO_DATA && !Passes(point.verdict()) &&
+      point.verdict() != point.step().verdict()) {
+    return absl::StrCat("<- ", VerdictName(point.verdict()), ": ",
+                        point.finding());
+  }
   if (!point.has_step()) return "";
   const v1::Change& step = point.step();
   return absl::StrCat(
@@ -143,21 +154,26 @@ std::string SeriesText(const v1::TrendSeries& series) {
   for (const v1::TrendPoint& point : series.points()) {
     const bool timed = point.has_latency();
     const double length = most > 0 ? kBarWidth * point.latency() / most : 0;
-    table.AddRow(
-        {OrDash(!point.build().empty(), point.build()), TimeText(point.time()),
-         timed ? ValueCell(point.latency(), series.unit()) : Cell("failed"),
-         OrDash(timed, ValueCell(point.p10(), series.unit())),
-         OrDash(timed, ValueCell(point.p90(), series.unit())),
-         Cell::Integer(point.launch_count()),
-         Cell::Integer(point.device_count()),
-         Cell::Integer(point.failed_run_count()),
-         std::string(std::lround(length), '#'), StepText(point)});
+    table.AddRow({OrDash(!point.build().empty(), point.build()),
+                  TimeText(point.time()),
+                  timed ? ValueCell(point.latency(), series.unit())
+                        : Cell(point.failed_run_count() > 0 ? "failed" : "-"),
+                  OrDash(timed, ValueCell(point.p10(), series.unit())),
+                  OrDash(timed, ValueCell(point.p90(), series.unit())),
+                  Cell::Integer(point.launch_count()),
+                  Cell::Integer(point.device_count()),
+                  Cell::Integer(point.failed_run_count()),
+                  std::string(std::lround(length), '#'), StepText(point)});
   }
   return Title({series.model().empty() ? "(no model)" : series.model(),
                 series.method(), Prefixed("events ", series.signature()),
-                series.device_type(), Prefixed("branch ", series.branch()),
-                series.operator_name(), series.traced() ? "" : "untraced",
-                series.phase() == v1::PHASE_FIRST ? "first inference" : ""}) +
+                series.backend(), series.device_type(),
+                Prefixed("branch ", series.branch()), series.operator_name(),
+                series.traced() ? "" : "untraced",
+                series.metric() == kLatency
+                    ? ""
+                    : absl::StrReplaceAll(series.metric(),
+                                          {{"first_", "first "}})}) +
          table.ToText();
 }
 
@@ -261,11 +277,11 @@ std::string TrendText(const v1::GetTrendResponse& answer) {
 }
 
 Table TrendTable(const v1::GetTrendResponse& answer) {
-  Table table({"model",    "method",  "signature",   "device_type", "branch",
-               "traced",   "phase",   "operator",    "build",       "time",
-               "unit",     "latency", "p10",         "p90",         "launches",
-               "devices",  "runs",    "failed_runs", "step",        "step_low",
-               "step_high"});
+  Table table({"model",     "method",  "signature",   "device_type", "branch",
+               "traced",    "phase",   "operator",    "build",       "time",
+               "unit",      "latency", "p10",         "p90",         "launches",
+               "devices",   "runs",    "failed_runs", "step",        "step_low",
+               "step_high", "backend", "metric",      "verdict"});
   for (const v1::TrendSeries& series : answer.series()) {
     for (const v1::TrendPoint& point : series.points()) {
       const bool timed = point.has_latency();
@@ -290,7 +306,12 @@ Table TrendTable(const v1::GetTrendResponse& answer) {
                     Exact(point.failed_run_count()),
                     ExactIf(stepped, point.step().change()),
                     ExactIf(stepped, point.step().low()),
-                    ExactIf(stepped, point.step().high())});
+                    ExactIf(stepped, point.step().high()),
+                    series.backend(),
+                    series.metric(),
+                    point.verdict() == v1::VERDICT_UNSPECIFIED
+                        ? ""
+                        : VerdictName(point.verdict())});
     }
   }
   return table;
