@@ -7,7 +7,7 @@
 
 #include "analysis/run_view.h"
 #include "server/router.h"
-#include "storage/run_store.h"
+#include "storage/store.h"
 
 namespace prometheus {
 class Collectable;
@@ -21,7 +21,7 @@ using RunObserver = std::function<std::function<void()>(const LoadedRun&)>;
 
 // What the parts of the server plug into. It outlives all of them.
 struct Services {
-  RunStore& store;
+  Store& store;
   Router router;
   std::vector<RunObserver> observers;
   // Each is asked for its series at every scrape of /metrics.

@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_STORAGE_ENCODED_RUN_H_
 #define FLEETPROF_STORAGE_ENCODED_RUN_H_
 
+#include <cstdint>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -16,6 +17,12 @@ struct SharedPart {
   Bytes data;
 };
 
+// What was measured in a run. The store does not read it.
+struct StoredSamples {
+  uint32_t version = 0;  // Of the code that measured; 0 if none has.
+  std::string data;
+};
+
 // A run in the form in which every engine stores it.
 struct EncodedRun {
   v1::Run run;
@@ -27,6 +34,7 @@ struct EncodedRun {
   SharedPart skeleton;
   // With a skeleton, the packed positions. Without, the compressed payload.
   std::string original;
+  StoredSamples samples;
 };
 
 // Sets the payload's hash and, if the run has no id, derives one.

@@ -100,8 +100,7 @@ absl::StatusOr<std::string> FindCause(RunStore& store,
 
 }  // namespace
 
-absl::StatusOr<LoadedRun> LoadStoredRun(RunStore& store,
-                                        const std::string& id) {
+absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id) {
   ASSIGN_OR_RETURN(v1::Run run, store.Find(id));
   ASSIGN_OR_RETURN(std::string payload, store.ReadPayload(run.id()));
   std::vector<uint64_t> times;
@@ -115,7 +114,7 @@ absl::StatusOr<LoadedRun> LoadStoredRun(RunStore& store,
                    StoredArtifacts(store));
 }
 
-ArtifactReader StoredArtifacts(RunStore& store) {
+ArtifactReader StoredArtifacts(ArtifactStore& store) {
   return [&store](const v1::Artifact& artifact) -> absl::StatusOr<Attachment> {
     ASSIGN_OR_RETURN(Bytes content, store.ReadArtifact(artifact.sha256()));
     return Attachment{artifact, std::move(content)};

@@ -6,15 +6,15 @@
 
 #include "absl/status/statusor.h"
 #include "analysis/run_view.h"
-#include "storage/run_store.h"
+#include "storage/store.h"
 
 // Reads that are the same for every engine. `store` must outlive the results.
 namespace fleetprof {
 
 // Rebuilds and decodes the run with that id or unique prefix.
-absl::StatusOr<LoadedRun> LoadStoredRun(RunStore& store, const std::string& id);
+absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id);
 
-ArtifactReader StoredArtifacts(RunStore& store);
+ArtifactReader StoredArtifacts(ArtifactStore& store);
 
 // Says why `filter` matches no run, naming label values that are close.
 std::string ExplainNoMatch(RunStore& store, const RunFilter& filter);

@@ -12,7 +12,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "fleetprof/v1/admin.pb.h"
-#include "storage/run_store.h"
+#include "storage/token_store.h"
 
 namespace fleetprof {
 
@@ -24,7 +24,7 @@ class Tokens {
     std::shared_ptr<std::atomic<bool>> revoked;
   };
 
-  explicit Tokens(RunStore& store) : store_(store) {}
+  explicit Tokens(TokenStore& store) : store_(store) {}
   // Takes in what any server has changed. Call it at the start, and often.
   absl::Status Load() ABSL_LOCKS_EXCLUDED(load_mu_, mu_);
 
@@ -48,7 +48,7 @@ class Tokens {
   void Remember(const std::string& sha256, const v1::Token& token)
       ABSL_LOCKS_EXCLUDED(mu_);
 
-  RunStore& store_;
+  TokenStore& store_;
   absl::Mutex load_mu_ ABSL_ACQUIRED_BEFORE(mu_);  // Held across a read.
   uint64_t mark_ ABSL_GUARDED_BY(load_mu_) = 0;
   absl::Time next_load_ ABSL_GUARDED_BY(load_mu_);

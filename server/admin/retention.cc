@@ -51,7 +51,7 @@ absl::StatusOr<Candidates> Oldest(RunStore& store,
   return oldest;
 }
 
-uint64_t Excess(RunStore& store, const RetentionPolicy& policy) {
+uint64_t Excess(UpkeepStore& store, const RetentionPolicy& policy) {
   if (policy.max_bytes == 0) return 0;
   const uint64_t used = store.Size().live_bytes;
   return used - std::min(used, policy.max_bytes);
@@ -59,7 +59,7 @@ uint64_t Excess(RunStore& store, const RetentionPolicy& policy) {
 
 }  // namespace
 
-absl::StatusOr<size_t> ApplyRetention(RunStore& store,
+absl::StatusOr<size_t> ApplyRetention(Store& store,
                                       const RetentionPolicy& policy,
                                       absl::Time now,
                                       const std::function<bool()>& stopping) {

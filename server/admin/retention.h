@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "analysis/selector.h"
-#include "storage/run_store.h"
+#include "storage/store.h"
 
 namespace fleetprof {
 
@@ -22,7 +22,7 @@ struct RetentionPolicy {
 
 // Deletes the runs that are too old, and then the oldest until the store is
 // small enough. Asks `stopping` between steps. Gives the number deleted.
-absl::StatusOr<size_t> ApplyRetention(RunStore& store,
+absl::StatusOr<size_t> ApplyRetention(Store& store,
                                       const RetentionPolicy& policy,
                                       absl::Time now,
                                       const std::function<bool()>& stopping);

@@ -17,7 +17,7 @@ constexpr int kListedProblems = 100;
 constexpr size_t kCheckedPerSnapshot = 1000;
 
 absl::StatusOr<v1::DeleteRunsResponse> DeleteRuns(
-    RunStore& store, const v1::DeleteRunsRequest& request) {
+    Store& store, const v1::DeleteRunsRequest& request) {
   const v1::RunSelection& selection = request.selection();
   ASSIGN_OR_RETURN(const RunFilter filter, RunFilter::From(selection));
   if (filter.selector.matchers.empty() && !selection.has_since() &&
@@ -45,7 +45,7 @@ absl::StatusOr<v1::DeleteRunsResponse> DeleteRuns(
   return response;
 }
 
-absl::StatusOr<v1::BackUpResponse> BackUp(RunStore& store,
+absl::StatusOr<v1::BackUpResponse> BackUp(UpkeepStore& store,
                                           const v1::BackUpRequest& request) {
   if (!absl::StartsWith(request.folder(), "/")) {
     return Invalid("the folder must be an absolute path on the server");
@@ -59,7 +59,7 @@ absl::StatusOr<v1::BackUpResponse> BackUp(RunStore& store,
 
 class StoreCheck {
  public:
-  StoreCheck(RunStore& store, Call& call) : store_(store), call_(call) {}
+  StoreCheck(Store& store, Call& call) : store_(store), call_(call) {}
 
   absl::StatusOr<v1::CheckStoreResponse> Run() && {
     ASSIGN_OR_RETURN(const auto problems, store_.CheckIndex());
@@ -114,7 +114,7 @@ class StoreCheck {
     }
   }
 
-  RunStore& store_;
+  Store& store_;
   Call& call_;
   v1::CheckStoreResponse result_;
   std::set<std::string> artifacts_;
@@ -124,7 +124,7 @@ class StoreCheck {
 
 void AddAdminService(Services& services, Tokens& tokens) {
   Router& router = services.router;
-  RunStore& store = services.store;
+  Store& store = services.store;
   router.AddUnary<v1::CreateTokenRequest>(
       "Admin/CreateToken", [&tokens](const auto& request, Call&) {
         return tokens.Create(request.token());

@@ -43,7 +43,7 @@ void RaiseDescriptorLimit() {
 
 // What answers requests, over one store.
 struct Core {
-  Core(RunStore& store, IngestMetrics& metrics, const ServerOptions& options)
+  Core(Store& store, IngestMetrics& metrics, const ServerOptions& options)
       : services{.store = store},
         tokens(store),
         rate(options.max_rate),
@@ -119,7 +119,7 @@ class RunningServer : public Server {
   }
 
  private:
-  absl::StatusOr<std::unique_ptr<RunStore>> OpenStore() {
+  absl::StatusOr<std::unique_ptr<Store>> OpenStore() {
     return fleetprof::OpenStore(
         options_.store,
         {.folder = options_.data,
@@ -181,7 +181,7 @@ class RunningServer : public Server {
   const ServerOptions options_;
   Tls tls_;
   IngestMetrics metrics_;
-  std::unique_ptr<RunStore> store_;
+  std::unique_ptr<Store> store_;
   std::unique_ptr<Core> core_;
   AdminSocket admin_socket_;
   std::unique_ptr<Listener> admin_port_;

@@ -49,7 +49,7 @@ absl::Status FindProgram(Attachment* file) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Attachment> ReadUploaded(RunStore& store,
+absl::StatusOr<Attachment> ReadUploaded(ArtifactStore& store,
                                         v1::Artifact artifact) {
   absl::AsciiStrToLower(artifact.mutable_sha256());
   absl::AsciiStrToLower(artifact.mutable_program_sha256());
@@ -74,7 +74,7 @@ absl::StatusOr<Attachment> ReadUploaded(RunStore& store,
 // One Ingest/Attach call.
 class Attacher {
  public:
-  Attacher(RunStore& store, CheckCounter& checks, Call& call)
+  Attacher(Store& store, CheckCounter& checks, Call& call)
       : store_(store), checks_(checks), call_(call) {}
 
   absl::StatusOr<v1::AttachResponse> Attach(
@@ -298,13 +298,13 @@ class Attacher {
       const absl::StatusOr<LoadedRun> loaded = LoadStoredRun(store_, id);
       if (absl::IsNotFound(loaded.status())) continue;  // Deleted meanwhile.
       RETURN_IF_ERROR(loaded.status());
-      RETURN_IF_ERROR(store_.Reindex(EncodeRun(*loaded)));
+      RETURN_IF_ERROR(store_.Reindex({EncodeRun(*loaded)}));
       answer_.set_reindexed_count(answer_.reindexed_count() + 1);
     }
     return absl::OkStatus();
   }
 
-  RunStore& store_;
+  Store& store_;
   CheckCounter& checks_;
   Call& call_;
   std::vector<Attachment> files_;

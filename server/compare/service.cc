@@ -45,7 +45,7 @@ class FailedChecks {
     }
   }
 
-  absl::StatusOr<uint32_t> Finish(RunStore& store, Call& call) {
+  absl::StatusOr<uint32_t> Finish(Store& store, Call& call) {
     for (const std::string& id : waiting_) {
       RETURN_IF_ERROR(call.Alive());
       const absl::StatusOr<LoadedRun> loaded = LoadStoredRun(store, id);
@@ -65,7 +65,7 @@ class FailedChecks {
   std::vector<std::string> waiting_;
 };
 
-absl::StatusOr<LaunchSet> ReadSide(RunStore& store, const RunFilter& filter,
+absl::StatusOr<LaunchSet> ReadSide(Store& store, const RunFilter& filter,
                                    bool operators, Call& call) {
   LaunchCollector collector({.operators = operators,
                              .selector = filter.selector,
@@ -83,7 +83,7 @@ absl::StatusOr<LaunchSet> ReadSide(RunStore& store, const RunFilter& filter,
 }
 
 absl::StatusOr<v1::CompareResponse> CompareStored(
-    RunStore& store, const v1::CompareRequest& request, Call& call) {
+    Store& store, const v1::CompareRequest& request, Call& call) {
   ASSIGN_OR_RETURN(CompareOptions options, OptionsOf(request, call));
   options.deterministic = request.deterministic();
   options.all_operators = request.all_operators();
@@ -108,7 +108,7 @@ absl::StatusOr<v1::CompareResponse> CompareStored(
 }
 
 absl::StatusOr<v1::MeasureNoiseResponse> MeasureStoredNoise(
-    RunStore& store, const v1::MeasureNoiseRequest& request, Call& call) {
+    Store& store, const v1::MeasureNoiseRequest& request, Call& call) {
   ASSIGN_OR_RETURN(const CompareOptions options, OptionsOf(request, call));
   ASSIGN_OR_RETURN(const RunFilter filter,
                    RunFilter::From(request.selection()));
@@ -127,7 +127,7 @@ absl::StatusOr<v1::MeasureNoiseResponse> MeasureStoredNoise(
 }  // namespace
 
 void AddCompareService(Services& services) {
-  RunStore& store = services.store;
+  Store& store = services.store;
   services.router.AddUnary<v1::CompareRequest>(
       "Query/Compare", [&store](const v1::CompareRequest& request, Call& call) {
         return CompareStored(store, request, call);

@@ -9,7 +9,7 @@
 namespace fleetprof {
 namespace {
 
-absl::Status ExportRun(RunStore& store, const v1::ExportRunRequest& request,
+absl::Status ExportRun(Store& store, const v1::ExportRunRequest& request,
                        Call& call) {
   ASSIGN_OR_RETURN(const ExportFormat* format,
                    FindExportFormat(request.format()));

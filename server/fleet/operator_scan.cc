@@ -90,7 +90,7 @@ using GapIndex = std::map<SliceKey, DigestGap*>;
 // One thread's share of ScanIntoDigests.
 class WindowReader {
  public:
-  WindowReader(RunStore& store, const RunFilter& filter, const GapIndex& gaps,
+  WindowReader(Store& store, const RunFilter& filter, const GapIndex& gaps,
                size_t max_open_bytes)
       : store_(store),
         filter_(filter),
@@ -134,7 +134,7 @@ class WindowReader {
     open_bytes_ = 0;
   }
 
-  RunStore& store_;
+  Store& store_;
   const RunFilter& filter_;
   const GapIndex& gaps_;
   const size_t max_open_bytes_;
@@ -147,7 +147,7 @@ class WindowReader {
 }  // namespace
 
 absl::StatusOr<OperatorPools> ScanIntoPools(
-    RunStore& store, const v1::ListOperatorsRequest& request,
+    Store& store, const v1::ListOperatorsRequest& request,
     const RunFilter& filter, Sequence window, const AliveCheck& alive) {
   ASSIGN_OR_RETURN(const Sequence first,
                    FirstMatch(store, filter, Order::kOldestFirst));
@@ -179,7 +179,7 @@ absl::StatusOr<OperatorPools> ScanIntoPools(
   return std::move(pools[0]);
 }
 
-absl::Status ScanIntoDigests(RunStore& store, const RunFilter& filter,
+absl::Status ScanIntoDigests(Store& store, const RunFilter& filter,
                              std::vector<DigestGap> gaps,
                              const DigestScanOptions& options,
                              const AliveCheck& alive, const DigestTaker& take) {

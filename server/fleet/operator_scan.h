@@ -9,7 +9,7 @@
 #include "analysis/ops/digest.h"
 #include "analysis/ops/pools.h"
 #include "server/fleet/catalog.h"
-#include "storage/run_store.h"
+#include "storage/store.h"
 
 // Scans of a store's durations, shared among a few threads. Callbacks are only
 // called on the caller's thread.
@@ -17,7 +17,7 @@ namespace fleetprof {
 
 // Pools the runs of `filter`. Fewer than `window` runs are not worth a thread.
 absl::StatusOr<OperatorPools> ScanIntoPools(
-    RunStore& store, const v1::ListOperatorsRequest& request,
+    Store& store, const v1::ListOperatorsRequest& request,
     const RunFilter& filter, Sequence window, const AliveCheck& alive);
 
 // A slice whose digest lacks the runs after `after`.
@@ -38,7 +38,7 @@ using DigestTaker =
 
 // Fills the gaps with the runs of `filter`, and gives away each digest as soon
 // as it is whole.
-absl::Status ScanIntoDigests(RunStore& store, const RunFilter& filter,
+absl::Status ScanIntoDigests(Store& store, const RunFilter& filter,
                              std::vector<DigestGap> gaps,
                              const DigestScanOptions& options,
                              const AliveCheck& alive, const DigestTaker& take);

@@ -35,7 +35,7 @@ absl::StatusOr<Survey> SurveyStore(Summaries& summaries,
 
 // What the RPCs share.
 struct Fleet {
-  explicit Fleet(RunStore& runs) : store(runs) { summaries.catalog().Start(); }
+  explicit Fleet(Store& runs) : store(runs) { summaries.catalog().Start(); }
 
   std::shared_ptr<SurveyCache> NewSurveyCache(const Selector& selector) {
     return std::make_shared<SurveyCache>(
@@ -58,7 +58,7 @@ struct Fleet {
     return cache;
   }
 
-  RunStore& store;
+  Store& store;
   Summaries summaries{store};
   const std::shared_ptr<SurveyCache> whole_survey = NewSurveyCache({});
   Shelf<std::string, std::shared_ptr<SurveyCache>> surveys{kKeptSurveys * kMiB};
@@ -123,7 +123,7 @@ absl::Status NarrowToKin(RunStore& store, const std::string& device,
 
 absl::StatusOr<v1::ListDevicesResponse> AnswerDevices(
     Fleet& fleet, const v1::ListDevicesRequest& request, Call& call) {
-  RunStore& store = fleet.store;
+  Store& store = fleet.store;
   ASSIGN_OR_RETURN(RunFilter filter, RunFilter::From(request.selection()));
   if (!request.device().empty()) {
     ASSIGN_OR_RETURN(const auto known, store.Devices());

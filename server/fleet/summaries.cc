@@ -64,7 +64,7 @@ using CohortTaker =
     std::function<void(const CohortKey&, std::shared_ptr<const Cohort>)>;
 
 // Each cohort is finished as soon as its last run has passed.
-absl::Status ReadCohorts(RunStore& store, const RunFilter& filter,
+absl::Status ReadCohorts(Store& store, const RunFilter& filter,
                          const CohortExtents& wanted, const AliveCheck& alive,
                          const CohortTaker& take) {
   std::vector<Stretch> stretches;

@@ -15,7 +15,7 @@
 #include "base/limits.h"
 #include "server/fleet/catalog.h"
 #include "server/fleet/shelf.h"
-#include "storage/run_store.h"
+#include "storage/store.h"
 
 namespace fleetprof {
 
@@ -42,7 +42,7 @@ struct KeptDigest {
 // Safe to call from any thread.
 class Summaries {
  public:
-  explicit Summaries(RunStore& store, SummaryOptions options = {})
+  explicit Summaries(Store& store, SummaryOptions options = {})
       : store_(store), options_(options), catalog_(store) {}
 
   // `filter` is the request's selection, and `request` must outlive the result.
@@ -65,7 +65,7 @@ class Summaries {
   // each variant, so there is none if they could take many values.
   static std::optional<std::string> VariantOf(const Selector& selector);
 
-  RunStore& store_;
+  Store& store_;
   const SummaryOptions options_;
   Catalog catalog_;
   Shelf<std::pair<SliceKey, std::string>, KeptDigest> digests_{

@@ -26,7 +26,7 @@ absl::Status RequireIdentity(const v1::PushRequest& run, bool has_payload) {
       "else tells it from the next one");
 }
 
-absl::Status FetchArtifacts(RunStore& store, Submission* submission) {
+absl::Status FetchArtifacts(ArtifactStore& store, Submission* submission) {
   for (v1::Artifact& artifact : *submission->run.mutable_artifacts()) {
     absl::StatusOr<Bytes> content = store.ReadArtifact(artifact.sha256());
     if (absl::IsNotFound(content.status()) ||

@@ -124,7 +124,7 @@ absl::Status PushStream(Ingester& ingester, SkeletonCache& skeletons,
   }
 }
 
-absl::Status UploadArtifact(RunStore& store, Call& call) {
+absl::Status UploadArtifact(ArtifactStore& store, Call& call) {
   v1::UploadArtifactRequest piece;
   RETURN_IF_ERROR(call.Read(&piece));
   const std::string sha256 = absl::AsciiStrToLower(piece.sha256());
@@ -141,7 +141,7 @@ absl::Status UploadArtifact(RunStore& store, Call& call) {
 }
 
 absl::StatusOr<v1::FindMissingArtifactsResponse> FindMissing(
-    RunStore& store, const v1::FindMissingArtifactsRequest& request) {
+    ArtifactStore& store, const v1::FindMissingArtifactsRequest& request) {
   if (static_cast<size_t>(request.sha256_size()) > kMaxArtifactsPerRun) {
     return Invalid("ask about at most ", kMaxArtifactsPerRun, " artifacts");
   }
@@ -155,7 +155,7 @@ absl::StatusOr<v1::FindMissingArtifactsResponse> FindMissing(
   return response;
 }
 
-absl::StatusOr<v1::HeartbeatResponse> Heartbeat(RunStore& store,
+absl::StatusOr<v1::HeartbeatResponse> Heartbeat(DeviceStore& store,
                                                 v1::HeartbeatRequest& request,
                                                 const Caller& caller) {
   request.DiscardUnknownFields();
@@ -176,7 +176,7 @@ absl::StatusOr<v1::HeartbeatResponse> Heartbeat(RunStore& store,
 
 void AddIngestService(Services& services, Ingester& ingester) {
   Router& router = services.router;
-  RunStore& store = services.store;
+  Store& store = services.store;
   router.AddUnary<v1::PushRequest>(
       "Ingest/Push", [&ingester](v1::PushRequest& request, Call& call) {
         return ingester.Finish(

@@ -57,7 +57,7 @@ void DescribeDevices(const std::vector<v1::DeviceContact>& devices,
 
 class StoreMetrics : public prometheus::Collectable {
  public:
-  explicit StoreMetrics(RunStore& store) : store_(store) {}
+  explicit StoreMetrics(Store& store) : store_(store) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     prometheus::Registry registry;
@@ -85,7 +85,7 @@ class StoreMetrics : public prometheus::Collectable {
   }
 
  private:
-  RunStore& store_;
+  Store& store_;
 };
 
 }  // namespace

@@ -127,7 +127,7 @@ absl::Status DownloadRun(RunStore& store, const std::string& id, Call& call) {
 
 void AddRunsService(Services& services) {
   Router& router = services.router;
-  RunStore& store = services.store;
+  Store& store = services.store;
   router.AddUnary<v1::ListRunsRequest>("Query/ListRuns",
                                        [&store](const auto& request, Call&) {
                                          return ListRuns(store, request);

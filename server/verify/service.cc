@@ -18,7 +18,7 @@ namespace fleetprof {
 namespace {
 
 absl::StatusOr<v1::VerifyResponse> VerifySelection(
-    RunStore& store, const v1::VerifyRequest& request, Call& call) {
+    Store& store, const v1::VerifyRequest& request, Call& call) {
   if (!request.against().empty()) return Invalid("`against` needs an `id`");
   ASSIGN_OR_RETURN(const RunFilter filter,
                    RunFilter::From(request.selection()));
@@ -49,7 +49,7 @@ absl::StatusOr<v1::VerifyResponse> VerifySelection(
   return answer;
 }
 
-absl::StatusOr<v1::VerifyResponse> Verify(RunStore& store,
+absl::StatusOr<v1::VerifyResponse> Verify(Store& store,
                                           const v1::VerifyRequest& request,
                                           Call& call) {
   if (request.id().empty()) return VerifySelection(store, request, call);
@@ -66,7 +66,7 @@ absl::StatusOr<v1::VerifyResponse> Verify(RunStore& store,
 }
 
 // Judges a run that is being pushed. Its bundle may have come long before.
-absl::StatusOr<OutputVerdict> JudgePushed(RunStore& store,
+absl::StatusOr<OutputVerdict> JudgePushed(Store& store,
                                           const LoadedRun& loaded) {
   if (loaded.trace.values.empty() || loaded.run.program_sha256().empty() ||
       FindAttachment(loaded.attachments, v1::ARTIFACT_KIND_BUNDLE) != nullptr) {
@@ -83,7 +83,7 @@ absl::StatusOr<OutputVerdict> JudgePushed(RunStore& store,
 }
 
 std::function<void()> ObserveOutputs(
-    RunStore& store, const std::shared_ptr<CheckCounter>& counter,
+    Store& store, const std::shared_ptr<CheckCounter>& counter,
     const LoadedRun& loaded) {
   const absl::StatusOr<OutputVerdict> verdict = JudgePushed(store, loaded);
   if (!verdict.ok()) {
@@ -99,7 +99,7 @@ std::function<void()> ObserveOutputs(
 }  // namespace
 
 void AddVerifyService(Services& services) {
-  RunStore& store = services.store;
+  Store& store = services.store;
   services.router.AddUnary<v1::VerifyRequest>(
       "Query/Verify", [&store](const v1::VerifyRequest& request, Call& call) {
         return Verify(store, request, call);

@@ -29,9 +29,7 @@ class Connection : public sql::Connection {
   absl::Status Begin() override { return Script(begin_); }
   absl::Status Commit() override;
   bool RollBack() override;
-
-  // Several statements, without values.
-  absl::Status Script(const std::string& sql);
+  absl::Status Script(const std::string& sql) override;
 
  protected:
   sql::Rows Start(const char* sql,

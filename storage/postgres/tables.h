@@ -6,18 +6,15 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "storage/postgres/connection.h"
+#include "storage/sql/tables.h"
 
 namespace fleetprof::postgres {
-
-// The SQL that takes a database from each format version to the next. The
-// first step creates version 1. A released step never changes.
-absl::Span<const char* const> MigrationSteps();
 
 // Brings the schema `fleetprof` to the last of `steps`, inside the connection's
 // transaction, under a lock that lasts until that ends. FAILED_PRECONDITION if
 // it is newer; NOT_FOUND if there is none and `must_exist`.
 absl::Status Migrate(Connection& connection, bool must_exist,
-                     absl::Span<const char* const> steps = MigrationSteps());
+                     absl::Span<const sql::Step> steps = sql::MigrationSteps());
 
 // Begins a write transaction, which holds the store's one write lock. It fails
 // once a newer release has changed the format.

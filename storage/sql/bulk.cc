@@ -12,6 +12,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "storage/sql/artifacts.h"
 #include "storage/sql/reader.h"
 
 namespace fleetprof::sql {

@@ -8,9 +8,9 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "storage/artifact_store.h"
 #include "storage/blobs/blob_store.h"
 #include "storage/encoded_run.h"
-#include "storage/run_store.h"
 #include "storage/sql/committer.h"
 #include "storage/sql/pool.h"
 

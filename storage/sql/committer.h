@@ -11,8 +11,8 @@
 #include "absl/synchronization/mutex.h"
 #include "storage/run_store.h"
 #include "storage/sql/pool.h"
+#include "storage/sql/run_writer.h"
 #include "storage/sql/transaction.h"
-#include "storage/sql/writer.h"
 
 namespace fleetprof::sql {
 

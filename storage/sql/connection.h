@@ -115,6 +115,9 @@ class Connection {
   // connection is of no further use.
   virtual bool RollBack() = 0;
 
+  // Several statements, without values.
+  virtual absl::Status Script(const std::string& sql) = 0;
+
   template <typename... Values>
   Rows Query(const char* sql, const Values&... values) {
     return Start(sql, {ToValue(values)...});

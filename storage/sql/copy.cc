@@ -1,7 +1,7 @@
 #include "storage/sql/copy.h"
 
-#include <algorithm>
 #include <future>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "storage/encoded_run.h"
+#include "storage/sql/artifacts.h"
 
 namespace fleetprof::sql {
 namespace {
@@ -19,15 +20,10 @@ namespace {
 constexpr size_t kPageRuns = 256;
 constexpr size_t kPageBytes = 64 * kMiB;
 
-bool HasArtifactsOf(const v1::Run& copy, const v1::Run& run) {
-  const auto& own = copy.artifacts();
-  return std::all_of(
-      run.artifacts().begin(), run.artifacts().end(), [&](const auto& wanted) {
-        return std::any_of(own.begin(), own.end(), [&](const auto& artifact) {
-          return artifact.sha256() == wanted.sha256();
-        });
-      });
-}
+struct Listed {
+  v1::Run run;
+  uint32_t samples_version = 0;
+};
 
 class Copier {
  public:
@@ -45,6 +41,10 @@ class Copier {
         }));
     // Tokens go first: a store without any lets everyone in.
     RETURN_IF_ERROR(CopyTokens());
+    ASSIGN_OR_RETURN(const StoredPolicy policy, from_.Policy());
+    RETURN_IF_ERROR(to_.AdoptPolicy(policy));
+    ASSIGN_OR_RETURN(const auto builds, from_.Builds());
+    RETURN_IF_ERROR(to_.RecordBuilds(builds));
     ASSIGN_OR_RETURN(const auto served, from_.ProgramArtifacts());
     for (const v1::Artifact& artifact : served) {
       RETURN_IF_ERROR(CopyArtifact(artifact.sha256()));
@@ -78,28 +78,31 @@ class Copier {
     return absl::OkStatus();
   }
 
-  absl::Status ForEachRun(absl::Status (Copier::*step)(const v1::Run&)) {
+  absl::Status ForEachRun(absl::Status (Copier::*step)(const Listed&)) {
     for (Sequence after = 0;;) {
-      std::vector<v1::Run> page;
+      std::vector<Listed> page;
       size_t bytes = 0;
-      RETURN_IF_ERROR(from_.List(
-          {.after = after, .before = newest_ + 1}, Order::kOldestFirst,
-          [&](Sequence sequence, const v1::Run& run) {
+      RETURN_IF_ERROR(from_.ListSamples(
+          {.after = after, .before = newest_ + 1},
+          [&](Sequence sequence, const v1::Run& run, uint32_t version,
+              absl::string_view samples) {
             after = sequence;
-            page.push_back(run);
-            bytes += run.payload_bytes() + run.ByteSizeLong();
+            page.push_back({run, version});
+            bytes += run.payload_bytes() + run.ByteSizeLong() + samples.size();
             return page.size() < kPageRuns && bytes < kPageBytes;
           }));
       if (page.empty()) return absl::OkStatus();
-      for (const v1::Run& run : page) {
-        const absl::Status status = (this->*step)(run);
+      for (const Listed& listed : page) {
+        const absl::Status status = (this->*step)(listed);
         // The source may be in use, and have deleted the run meanwhile.
-        if (!status.ok() && !WasDeleted(run)) return status;
+        if (!status.ok() && !WasDeleted(listed.run)) return status;
       }
       for (auto& put : std::exchange(puts_, {})) {
         RETURN_IF_ERROR(About("in the copy", put.get().status()));
         ++progress_.copied;
       }
+      RETURN_IF_ERROR(
+          About("in the copy", to_.Reindex(std::exchange(outdated_, {}))));
       RETURN_IF_ERROR(report_(progress_));
     }
   }
@@ -123,18 +126,26 @@ class Copier {
     return absl::OkStatus();
   }
 
-  absl::Status CopyRun(const v1::Run& run) {
+  absl::Status CopyRun(const Listed& listed) {
+    const v1::Run& run = listed.run;
     for (const v1::Artifact& artifact : run.artifacts()) {
       RETURN_IF_ERROR(CopyArtifact(artifact.sha256()));
     }
-    const absl::StatusOr<v1::Run> there = to_.Find(run.id());
-    if (absl::IsUnavailable(there.status())) return there.status();
-    if (there.ok() && there->id() == run.id() && HasArtifactsOf(*there, run)) {
+    std::optional<Listed> there;
+    RETURN_IF_ERROR(to_.ListSamples(
+        {.id = run.id()}, [&](Sequence, const v1::Run& copy, uint32_t version,
+                              absl::string_view) {
+          there = {copy, version};
+          return false;
+        }));
+    if (there && there->samples_version >= listed.samples_version &&
+        MissingFrom(there->run, run.artifacts()).empty()) {
       ++progress_.present;
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(EncodedRun encoded, from_.ReadEncoded(run.id()));
     if (encoded.run.id() != run.id()) return absl::NotFoundError(run.id());
+    if (there) outdated_.push_back(encoded);
     puts_.push_back(to_.Put(std::move(encoded)));
     return absl::OkStatus();
   }
@@ -152,15 +163,19 @@ class Copier {
     return absl::OkStatus();
   }
 
-  absl::Status VerifyRun(const v1::Run& run) {
+  absl::Status VerifyRun(const Listed& listed) {
+    const v1::Run& run = listed.run;
     ASSIGN_OR_RETURN(const EncodedRun source, from_.ReadEncoded(run.id()));
     ASSIGN_OR_RETURN(EncodedRun copy,
                      About("in the copy", to_.ReadEncoded(run.id())));
+    // Either store's servers may have measured the run again since.
+    const bool read_alike = copy.samples.version == source.samples.version;
     if (copy.run.id() != run.id() ||
         copy.content_sha256 != source.content_sha256 ||
         copy.run.payload_sha256() != source.run.payload_sha256() ||
-        copy.layout.data.view() != source.layout.data.view() ||
-        copy.durations != source.durations) {
+        (read_alike && (copy.layout.data.view() != source.layout.data.view() ||
+                        copy.durations != source.durations ||
+                        copy.samples.data != source.samples.data))) {
       return absl::DataLossError("run " + run.id() +
                                  " differs between the two stores");
     }
@@ -179,6 +194,8 @@ class Copier {
   Sequence newest_ = 0;
   absl::flat_hash_set<std::string> artifacts_;  // Done in this phase.
   std::vector<std::future<absl::StatusOr<PutResult>>> puts_;
+  // Runs that `to_` has with fewer artifacts or older samples.
+  std::vector<EncodedRun> outdated_;
 };
 
 }  // namespace

@@ -17,10 +17,10 @@ struct CopyProgress {
   int64_t artifacts = 0;  // Likewise read back.
 };
 
-// Gives `to` the runs, artifacts, devices and tokens of `from`, and then reads
-// them all back. It removes nothing, and passes over what `to` has, so it goes
-// on where an earlier copy stopped. `report` is called often, and its failure
-// stops the copy. DATA_LOSS if something comes back different.
+// Gives `to` all that `from` holds, and then reads the runs and artifacts back.
+// It removes nothing, and passes over what `to` has, so it goes on where an
+// earlier copy stopped. `report` is called often, and its failure stops the
+// copy. DATA_LOSS if something comes back different.
 absl::StatusOr<CopyProgress> Copy(
     Store& from, Store& to,
     const std::function<absl::Status(const CopyProgress&)>& report);

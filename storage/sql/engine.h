@@ -8,9 +8,9 @@
 
 #include "absl/status/statusor.h"
 #include "storage/blobs/blob_store.h"
-#include "storage/run_store.h"
 #include "storage/sql/committer.h"
 #include "storage/sql/connection.h"
+#include "storage/upkeep_store.h"
 
 namespace fleetprof::sql {
 
@@ -30,10 +30,12 @@ class Engine {
   virtual absl::Status Shrink(Committer& committer) = 0;
   // Corrects what the store's own count says of its size.
   virtual void Measure(Connection* connection, StoreSize* size) = 0;
+  // How much of the size would stay if every run and artifact went.
+  virtual uint64_t FixedBytes(Connection&) { return 0; }
   // What is wrong with the database's files, if it can tell.
   virtual absl::StatusOr<std::vector<std::string>> Check(
       Connection& connection) = 0;
-  // As RunStore::BackUp.
+  // As UpkeepStore::BackUp.
   virtual absl::StatusOr<int64_t> BackUp(Store& store,
                                          const std::string& folder) = 0;
 };

@@ -1,6 +1,7 @@
 #include "storage/sql/reader.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
@@ -50,36 +51,35 @@ absl::StatusOr<Part> ReadPart(Connection& connection, int64_t id) {
   return part;
 }
 
-// Long summaries are left out, which bounds a page. The plus signs keep the
-// planners on the one index that gives the rows in order.
-#define FLEETPROF_PAGE(from, order)                               \
-  "SELECT r.sequence, layout, skeleton, bytes, labels, "          \
-  "CASE WHEN length(summary) < 16384 THEN summary END FROM " from \
+// Long summaries and samples are left out, which bounds a page. The plus signs
+// keep the planners on the one index that gives the rows in order.
+#define FLEETPROF_PAGE(more, from, order)                                 \
+  "SELECT r.sequence, layout, skeleton, bytes, labels, "                  \
+  "CASE WHEN length(summary) < 16384 THEN summary END" more " FROM " from \
   " AND +received_us >= ?4 AND +received_us < ?5 ORDER BY " order " LIMIT ?6"
+#define FLEETPROF_SAMPLES                                \
+  ", samples_version, CAST(length(samples) AS bigint), " \
+  "CASE WHEN length(samples) < 16384 THEN samples END"
 #define FLEETPROF_ALL_RUNS \
   "runs r WHERE ?1 = 0 AND sequence > ?2 AND sequence < ?3"
 #define FLEETPROF_BY_LABEL                                             \
   "run_labels l CROSS JOIN runs r WHERE r.sequence = +l.sequence AND " \
   "label = ?1 AND l.sequence > ?2 AND l.sequence < ?3"
 
-const char* SelectPage(bool by_label, Order order) {
-  if (order == Order::kOldestFirst) {
-    return by_label ? FLEETPROF_PAGE(FLEETPROF_BY_LABEL, "l.sequence")
-                    : FLEETPROF_PAGE(FLEETPROF_ALL_RUNS, "r.sequence");
+// Samples come oldest first.
+const char* SelectPage(bool by_label, Order order, Reader::Detail detail) {
+  if (detail == Reader::Detail::kWithSamples) {
+    return by_label ? FLEETPROF_PAGE(FLEETPROF_SAMPLES, FLEETPROF_BY_LABEL,
+                                     "l.sequence")
+                    : FLEETPROF_PAGE(FLEETPROF_SAMPLES, FLEETPROF_ALL_RUNS,
+                                     "r.sequence");
   }
-  return by_label ? FLEETPROF_PAGE(FLEETPROF_BY_LABEL, "l.sequence DESC")
-                  : FLEETPROF_PAGE(FLEETPROF_ALL_RUNS, "r.sequence DESC");
-}
-
-// How many of the counts differ from those of `stored`, an id and a count a
-// row.
-absl::StatusOr<size_t> WrongCounts(absl::flat_hash_map<int64_t, int64_t> counts,
-                                   Rows stored) {
-  while (stored.Next()) counts[stored.Integer(0)] -= stored.Integer(1);
-  RETURN_IF_ERROR(stored.status());
-  return std::count_if(counts.begin(), counts.end(), [](const auto& count) {
-    return count.first != 0 && count.second != 0;
-  });
+  if (order == Order::kOldestFirst) {
+    return by_label ? FLEETPROF_PAGE("", FLEETPROF_BY_LABEL, "l.sequence")
+                    : FLEETPROF_PAGE("", FLEETPROF_ALL_RUNS, "r.sequence");
+  }
+  return by_label ? FLEETPROF_PAGE("", FLEETPROF_BY_LABEL, "l.sequence DESC")
+                  : FLEETPROF_PAGE("", FLEETPROF_ALL_RUNS, "r.sequence DESC");
 }
 
 }  // namespace
@@ -160,7 +160,8 @@ absl::StatusOr<IndexedRun> Reader::Read(const std::string& id) {
   const std::string subject = "run " + run.id();
   Rows rows = connection_.Query(
       "SELECT summary, content_sha256, layout, skeleton, d.data, o.data, "
-      "o.blob FROM runs JOIN durations d USING (sequence) "
+      "o.blob, samples_version, samples "
+      "FROM runs JOIN durations d USING (sequence) "
       "JOIN originals o USING (sequence) WHERE id = ?1",
       run.id());
   if (!rows.Next()) {
@@ -176,7 +177,9 @@ absl::StatusOr<IndexedRun> Reader::Read(const std::string& id) {
                   .layout = std::move(layout.shared),
                   .durations = std::string(rows.Text(4)),
                   .skeleton = std::move(skeleton.shared),
-                  .original = std::string(rows.Text(5))},
+                  .original = std::string(rows.Text(5)),
+                  .samples = {static_cast<uint32_t>(rows.Integer(7)),
+                              std::string(rows.Text(8))}},
       .skeleton_blob = std::move(skeleton.blob),
       .original_blob = std::string(rows.Text(6))};
   RETURN_IF_ERROR(ParseColumn(rows.Text(0), &indexed.encoded.run));
@@ -195,20 +198,32 @@ absl::Status Reader::ParseRun(absl::string_view summary, Match* match) {
   return AddProgramArtifacts(&match->run);
 }
 
+absl::Status Reader::TakeSamples(const Rows& page, Match* match) {
+  StoredSamples& samples = match->samples;
+  samples.version = page.Integer(6);
+  const absl::string_view data = page.Text(8);
+  samples.data.assign(data.begin(), data.end());
+  if (!data.empty() || page.Integer(7) == 0) return absl::OkStatus();
+  Rows row = connection_.Query("SELECT samples FROM runs WHERE sequence = ?1",
+                               match->sequence);
+  if (row.Next()) samples.data = std::string(row.Text(0));
+  return row.status();
+}
+
 absl::Status Reader::Walk(
     const RunFilter& filter, Order order, Detail detail,
     const std::function<absl::StatusOr<bool>(Match&)>& visit) {
   ASSIGN_OR_RETURN(Plan plan, Plan::Make(connection_, filter));
   if (plan.finds_nothing) return absl::OkStatus();
   Sequence& reached = order == Order::kOldestFirst ? plan.after : plan.before;
-  const bool parse = detail == Detail::kWholeRun || plan.needs_methods;
+  const bool parse = detail != Detail::kLabelIds || plan.needs_methods;
   Match match;
   for (int64_t size = kFirstPageRows;;
        size = std::min(2 * size, kMaxPageRows)) {
-    Rows rows = connection_.Query(SelectPage(plan.rarest_label != 0, order),
-                                  plan.rarest_label, plan.after, plan.before,
-                                  absl::ToUnixMicros(filter.since),
-                                  absl::ToUnixMicros(filter.until), size);
+    Rows rows = connection_.Query(
+        SelectPage(plan.rarest_label != 0, order, detail), plan.rarest_label,
+        plan.after, plan.before, absl::ToUnixMicros(filter.since),
+        absl::ToUnixMicros(filter.until), size);
     int64_t count = 0;
     for (; rows.Next(); ++count) {
       match.sequence = reached = rows.Integer(0);
@@ -216,6 +231,9 @@ absl::Status Reader::Walk(
       if (!plan.Passes(match.labels)) continue;
       if (parse) RETURN_IF_ERROR(ParseRun(rows.Text(5), &match));
       if (plan.needs_methods && !filter.selector.Matches(match.run)) continue;
+      if (detail == Detail::kWithSamples) {
+        RETURN_IF_ERROR(TakeSamples(rows, &match));
+      }
       match.layout = rows.Integer(1);
       match.skeleton = rows.Integer(2);
       match.bytes = rows.Integer(3);
@@ -231,6 +249,34 @@ absl::Status Reader::List(const RunFilter& filter, Order order,
   return Walk(filter, order, Detail::kWholeRun, [&](const Match& match) {
     return listener(match.sequence, match.run);
   });
+}
+
+absl::Status Reader::ListSamples(const RunFilter& filter,
+                                 const SampleListener& listener) {
+  return Walk(filter, Order::kOldestFirst, Detail::kWithSamples,
+              [&](const Match& match) {
+                return listener(match.sequence, match.run,
+                                match.samples.version, match.samples.data);
+              });
+}
+
+absl::StatusOr<Sequence> Reader::FirstRunNotMeasuredBy(uint32_t version) {
+  Sequence first = 0;
+  // Hops through the index from each version's first run to the next one's.
+  for (int64_t seen = -1;;) {
+    Rows row = connection_.Query(
+        "SELECT samples_version, sequence FROM runs WHERE samples_version > ?1 "
+        "ORDER BY samples_version, sequence LIMIT 1",
+        seen);
+    if (!row.Next()) {
+      RETURN_IF_ERROR(row.status());
+      return first;
+    }
+    seen = row.Integer(0);
+    if (seen != version && (first == 0 || row.Integer(1) < first)) {
+      first = row.Integer(1);
+    }
+  }
 }
 
 absl::Status Reader::Visit(absl::Span<const Match> matches,
@@ -308,50 +354,25 @@ absl::StatusOr<std::vector<std::string>> Reader::LabelValues(
   return values;
 }
 
-absl::StatusOr<std::vector<std::string>> Reader::CheckCounts() {
-  absl::flat_hash_map<int64_t, int64_t> labels;
-  absl::flat_hash_map<int64_t, int64_t> parts;
-  Batch entries;
-  size_t unlisted = 0;
-  const auto look_up = [&] {
-    const Batch asked = std::exchange(entries, {});
-    Rows rows = connection_.QueryAll(
-        "SELECT label FROM run_labels "
-        "WHERE (label, sequence) IN (VALUES (?1, ?2))",
-        asked);
-    for (unlisted += asked.size(); rows.Next();) --unlisted;
-    return rows.status();
-  };
-  RETURN_IF_ERROR(Walk({}, Order::kOldestFirst, Detail::kLabelIds,
-                       [&](const Match& match) -> absl::StatusOr<bool> {
-                         ++parts[match.layout];
-                         ++parts[match.skeleton];
-                         for (const uint32_t label : match.labels) {
-                           ++labels[label];
-                           entries.Add(label, match.sequence);
-                         }
-                         if (entries.size() > size_t{kMaxPageRows}) {
-                           RETURN_IF_ERROR(look_up());
-                         }
-                         return true;
-                       }));
-  RETURN_IF_ERROR(look_up());
-  ASSIGN_OR_RETURN(
-      const size_t wrong_labels,
-      WrongCounts(std::move(labels),
-                  connection_.Query("SELECT id, runs FROM label_values")));
-  ASSIGN_OR_RETURN(
-      const size_t wrong_parts,
-      WrongCounts(std::move(parts),
-                  connection_.Query("SELECT part, runs FROM part_uses")));
-  std::vector<std::string> problems;
-  const auto note = [&](size_t count, const char* noun, const char* fault) {
-    if (count > 0) problems.push_back(fault + Counted(count, noun));
-  };
-  note(unlisted, "label", "the index of labels lacks ");
-  note(wrong_labels, "label value", "the count of runs is wrong for ");
-  note(wrong_parts, "shared part", "the count of runs is wrong for ");
-  return problems;
+absl::StatusOr<Edits> Reader::EditsSince(uint64_t mark) {
+  ASSIGN_OR_RETURN(const State state, State::Read(connection_));
+  Edits edits = {.mark = static_cast<uint64_t>(state.edits)};
+  if (edits.mark == mark) return edits;
+  Rows rows = connection_.Query(
+      "SELECT first_run, last_run, program FROM edits WHERE number > ?1",
+      static_cast<int64_t>(mark));
+  while (rows.Next()) {
+    if (rows.Integer(0) == 0) {
+      edits.programs.emplace_back(rows.Text(2));
+    } else {
+      edits.ranges.push_back({rows.Integer(0), rows.Integer(1)});
+    }
+  }
+  RETURN_IF_ERROR(rows.status());
+  if (mark + edits.ranges.size() + edits.programs.size() != edits.mark) {
+    edits.ranges = {{1, std::numeric_limits<Sequence>::max()}};
+  }
+  return edits;
 }
 
 }  // namespace fleetprof::sql

@@ -13,6 +13,7 @@
 #include "absl/types/span.h"
 #include "storage/encoded_run.h"
 #include "storage/run_store.h"
+#include "storage/sample_store.h"
 #include "storage/sql/connection.h"
 
 namespace fleetprof::sql {
@@ -41,7 +42,7 @@ struct IndexedRun {
 };
 
 // The statements that read runs, on a connection that is in a transaction.
-// RunStore describes each.
+// The interfaces of Store describe each.
 class Reader {
  public:
   explicit Reader(Connection& connection) : connection_(connection) {}
@@ -54,11 +55,13 @@ class Reader {
                     const RunVisitor& visitor);
   absl::StatusOr<std::vector<std::string>> LabelValues(
       const std::string& label, const Selector& selector);
+  absl::StatusOr<Edits> EditsSince(uint64_t mark);
+  absl::Status ListSamples(const RunFilter& filter,
+                           const SampleListener& listener);
+  absl::StatusOr<Sequence> FirstRunNotMeasuredBy(uint32_t version);
   absl::Status AddProgramArtifacts(v1::Run* run);
-  // Where the tables disagree with each other.
-  absl::StatusOr<std::vector<std::string>> CheckCounts();
 
- private:
+  // What a walk knows of a run.
   struct Match {
     Sequence sequence = 0;
     int64_t layout = 0;
@@ -66,15 +69,20 @@ class Reader {
     int64_t bytes = 0;
     std::vector<uint32_t> labels;
     v1::Run run;
+    StoredSamples samples;
   };
-  enum class Detail { kLabelIds, kWholeRun };
+  enum class Detail { kLabelIds, kWholeRun, kWithSamples };
 
   // Shows each matching run to `visit`, until it gives false or fails. It may
   // take the match's content.
   absl::Status Walk(const RunFilter& filter, Order order, Detail detail,
                     const std::function<absl::StatusOr<bool>(Match&)>& visit);
+
+ private:
   // An empty `summary` was too long for its page, and is fetched.
   absl::Status ParseRun(absl::string_view summary, Match* match);
+  // Likewise, for the samples in a page's current row.
+  absl::Status TakeSamples(const Rows& page, Match* match);
   absl::Status Visit(absl::Span<const Match> matches, LayoutCache& layouts,
                      const RunVisitor& visitor);
 

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <filesystem>
 #include <optional>
-#include <system_error>
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
@@ -12,10 +10,14 @@
 #include "base/status.h"
 #include "proto/values.h"
 #include "storage/layout_codec.h"
+#include "storage/sql/accounts.h"
+#include "storage/sql/artifacts.h"
+#include "storage/sql/builds.h"
 #include "storage/sql/bulk.h"
-#include "storage/sql/catalog.h"
 #include "storage/sql/engine.h"
+#include "storage/sql/policy.h"
 #include "storage/sql/reader.h"
+#include "storage/sql/tokens.h"
 #include "storage/sql/upkeep.h"
 #include "storage/sql/watch.h"
 
@@ -62,23 +64,27 @@ class SqlStore : public Store {
     return future;
   }
 
-  absl::Status Reindex(EncodedRun run) override {
-    Arrival arrival = {.encoded = std::move(run)};
-    RETURN_IF_ERROR(Prepare(&arrival));
+  absl::Status Reindex(std::vector<EncodedRun> runs) override {
+    if (runs.empty()) return absl::OkStatus();
+    std::vector<Arrival> arrivals(runs.size());
+    for (size_t i = 0; i < runs.size(); ++i) {
+      arrivals[i].encoded = std::move(runs[i]);
+      RETURN_IF_ERROR(Prepare(&arrivals[i]));
+    }
     return WriteOrRefuse([&](Transaction& transaction, absl::Status* refusal) {
-      return sql::Reindex(transaction, arrival, refusal);
+      return sql::Reindex(transaction, arrivals, refusal);
     });
   }
 
   absl::Status Attach(const std::vector<v1::Artifact>& artifacts,
                       const std::vector<std::string>& run_ids) override {
+    const Artifacts files(artifacts.begin(), artifacts.end());
     size_t first = 0;
     do {
       const auto some = absl::MakeSpan(run_ids).subspan(first, kRowsPerCommit);
       RETURN_IF_ERROR(
           WriteOrRefuse([&](Transaction& transaction, absl::Status* refusal) {
-            return sql::Attach(transaction, artifacts,
-                               {some.begin(), some.end()}, refusal);
+            return sql::Attach(transaction, files, some, refusal);
           }));
       first += kRowsPerCommit;
     } while (first < run_ids.size());
@@ -142,7 +148,56 @@ class SqlStore : public Store {
 
   absl::StatusOr<Edits> EditsSince(uint64_t mark) override {
     ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    return ReadEdits(*connection, mark);
+    return Reader(*connection).EditsSince(mark);
+  }
+
+  absl::Status ListSamples(const RunFilter& filter,
+                           const SampleListener& listener) override {
+    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
+    return Reader(*connection).ListSamples(filter, listener);
+  }
+
+  absl::StatusOr<Sequence> FirstRunNotMeasuredBy(uint32_t version) override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return Reader(*connection).FirstRunNotMeasuredBy(version);
+  }
+
+  absl::StatusOr<std::vector<Build>> Builds() override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return ReadBuilds(*connection);
+  }
+
+  absl::Status RecordBuilds(const std::vector<Build>& builds) override {
+    return InSteps(builds, [](Transaction& transaction, const auto& some) {
+      BuildRows rows;
+      for (const Build& build : some) rows.See(build);
+      return rows.Write(transaction.connection());
+    });
+  }
+
+  absl::StatusOr<StoredPolicy> Policy() override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return ReadPolicy(*connection);
+  }
+
+  absl::Status SetPolicy(const std::string& text) override {
+    return committer_.Run([&](Transaction& transaction) {
+      return WritePolicy(transaction.connection(), {text, absl::Now()});
+    });
+  }
+
+  absl::Status AdoptPolicy(const StoredPolicy& policy) override {
+    return committer_.Run([&](Transaction& transaction) -> absl::Status {
+      ASSIGN_OR_RETURN(const auto own, ReadPolicy(transaction.connection()));
+      if (own.set_time >= policy.set_time) return absl::OkStatus();
+      return WritePolicy(transaction.connection(), policy);
+    });
+  }
+
+  absl::StatusOr<UnusedArtifacts> DropUnusedArtifacts(
+      absl::Time uploaded_before, uint64_t wanted_bytes) override {
+    const absl::MutexLock lock(&upkeep_mu_);
+    return upkeep_.DropWaiting(uploaded_before, wanted_bytes);
   }
 
   absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewArtifact() override {
@@ -167,7 +222,9 @@ class SqlStore : public Store {
   absl::Status RecordContacts(
       const std::vector<v1::DeviceContact>& contacts) override {
     return InSteps(contacts, [](Transaction& transaction, const auto& some) {
-      for (const v1::DeviceContact& contact : some) transaction.See(contact);
+      for (const v1::DeviceContact& contact : some) {
+        transaction.devices().See(contact);
+      }
       return absl::OkStatus();
     });
   }
@@ -175,6 +232,13 @@ class SqlStore : public Store {
   absl::StatusOr<std::vector<v1::DeviceContact>> Devices() override {
     ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
     return ReadDevices(*connection);
+  }
+
+  absl::Status ForgetDevices(const std::vector<std::string>& devices) override {
+    return InSteps(devices, [](Transaction& transaction, const auto& some) {
+      RETURN_IF_ERROR(transaction.Settle());
+      return DeleteDevices(transaction.connection(), some);
+    });
   }
 
   absl::Status PutToken(const std::string& sha256,
@@ -213,7 +277,7 @@ class SqlStore : public Store {
     ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
     ASSIGN_OR_RETURN(auto problems, engine_->Check(*connection));
     if (!problems.empty()) return problems;
-    return Reader(*connection).CheckCounts();
+    return CheckCounts(*connection);
   }
 
   StoreSize Size() override {
@@ -227,6 +291,13 @@ class SqlStore : public Store {
     }
     engine_->Measure(connection, &size);
     return size;
+  }
+
+  absl::StatusOr<uint64_t> SizeWithOnly(
+      const std::vector<RunFilter>& kept) override {
+    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
+    ASSIGN_OR_RETURN(const uint64_t bytes, BytesOfRuns(*connection, kept));
+    return bytes + engine_->FixedBytes(*connection);
   }
 
   absl::Status Health() override {
@@ -300,25 +371,6 @@ class SqlStore : public Store {
 };
 
 }  // namespace
-
-absl::StatusOr<OwnFolder> OwnFolder::Take(const std::string& path) {
-  RETURN_IF_ERROR(MakeFolders(path));
-  absl::StatusOr<Descriptor> lock = LockFile(path + "/lock");
-  if (absl::IsFailedPrecondition(lock.status())) {
-    return absl::FailedPreconditionError(
-        path + " is in use by another fleetprof process");
-  }
-  RETURN_IF_ERROR(lock.status());
-  OwnFolder folder = {*std::move(lock), path + "/scratch"};
-  RETURN_IF_ERROR(MakeFolders(folder.scratch));
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder.scratch, error), end;
-       !error && entry != end; entry.increment(error)) {
-    std::error_code ignored;
-    std::filesystem::remove(entry->path(), ignored);
-  }
-  return folder;
-}
 
 std::unique_ptr<Store> Store::Make(StoreOptions options, OwnFolder folder,
                                    std::unique_ptr<Engine> engine,

@@ -6,25 +6,16 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
-#include "storage/run_store.h"
 #include "storage/sql/options.h"
+#include "storage/sql/own_folder.h"
+#include "storage/store.h"
 
 namespace fleetprof::sql {
 
 class Engine;
 
-// A server's own folder, which no other process is using.
-struct OwnFolder {
-  // Also removes the scratch files of an earlier server.
-  static absl::StatusOr<OwnFolder> Take(const std::string& path);
-
-  Descriptor lock;
-  std::string scratch;
-};
-
-// The RunStore of every engine, with what it takes to copy one exactly.
-class Store : public RunStore {
+// The Store of every engine, with what it takes to copy one exactly.
+class Store : public fleetprof::Store {
  public:
   struct Traits {
     // Other servers use the store too, across a network.
@@ -43,6 +34,9 @@ class Store : public RunStore {
   virtual absl::StatusOr<std::vector<v1::Artifact>> ProgramArtifacts() = 0;
   virtual absl::Status RecordContacts(
       const std::vector<v1::DeviceContact>& contacts) = 0;
+  virtual absl::Status RecordBuilds(const std::vector<Build>& builds) = 0;
+  // Takes another store's policy, unless its own was set no earlier.
+  virtual absl::Status AdoptPolicy(const StoredPolicy& policy) = 0;
 };
 
 // The payload of a run that was read, checked against its hash.

@@ -5,7 +5,6 @@
 
 #include "base/compression.h"
 #include "base/status.h"
-#include "proto/values.h"
 
 namespace fleetprof::sql {
 namespace {
@@ -65,18 +64,6 @@ absl::Status Transaction::Release(const std::vector<std::string>& blobs) {
       "INSERT INTO released_blobs VALUES (?1) ON CONFLICT DO NOTHING", names);
 }
 
-void Transaction::See(const v1::DeviceContact& contact) {
-  if (contact.device().empty()) return;
-  v1::DeviceContact& known = devices_[contact.device()];
-  if (!contact.device_type().empty()) {
-    known.set_device_type(contact.device_type());
-  }
-  if (contact.has_heartbeat()) *known.mutable_heartbeat() = contact.heartbeat();
-  if (FromTimestamp(contact.last_seen()) > FromTimestamp(known.last_seen())) {
-    *known.mutable_last_seen() = contact.last_seen();
-  }
-}
-
 void Transaction::NoteEdit(Sequence run) {
   const Edits::Range range = edited_.value_or(Edits::Range{run, run});
   edited_ = {std::min(range.first, run), std::max(range.last, run)};
@@ -84,7 +71,7 @@ void Transaction::NoteEdit(Sequence run) {
 
 absl::Status Transaction::Flush() {
   RETURN_IF_ERROR(Settle());
-  RETURN_IF_ERROR(FlushDevices());
+  RETURN_IF_ERROR(devices_.Write(connection_));
   RETURN_IF_ERROR(FlushEdits());
   ++state_.revision;
   return state_.Write(connection_);
@@ -113,25 +100,6 @@ absl::Status Transaction::Settle() {
       labels));
   return connection_.ExecuteAll(
       "DELETE FROM label_values WHERE id IN (?1) AND runs = 0", fewer);
-}
-
-absl::Status Transaction::FlushDevices() {
-  Batch devices;
-  for (const auto& [device, contact] : devices_) {
-    devices.Add(device, contact.device_type(),
-                absl::ToUnixMicros(FromTimestamp(contact.last_seen())),
-                devices.Keep(contact.heartbeat().SerializeAsString()));
-  }
-  return connection_.ExecuteAll(
-      "INSERT INTO devices AS old VALUES (?1, ?2, ?3, ?4) "
-      "ON CONFLICT (device) DO UPDATE SET "
-      "device_type = CASE length(excluded.device_type) WHEN 0 "
-      "  THEN old.device_type ELSE excluded.device_type END, "
-      "last_seen_us = CASE WHEN excluded.last_seen_us < old.last_seen_us "
-      "  THEN old.last_seen_us ELSE excluded.last_seen_us END, "
-      "heartbeat = CASE length(excluded.heartbeat) WHEN 0 "
-      "  THEN old.heartbeat ELSE excluded.heartbeat END",
-      devices);
 }
 
 absl::Status Transaction::FlushEdits() {

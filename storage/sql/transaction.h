@@ -11,11 +11,11 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "fleetprof/v1/ingest.pb.h"
 #include "storage/blobs/blob_store.h"
 #include "storage/encoded_run.h"
 #include "storage/run_store.h"
 #include "storage/sql/connection.h"
+#include "storage/sql/devices.h"
 #include "storage/sql/values.h"
 
 namespace fleetprof::sql {
@@ -29,6 +29,7 @@ class Transaction {
 
   Connection& connection() { return connection_; }
   State& state() { return state_; }
+  DeviceRows& devices() { return devices_; }
 
   // The id of a shared part, or 0 for none. If it is new, its data goes in the
   // index or, with `blob`, is there already.
@@ -47,9 +48,6 @@ class Transaction {
   // Leaves blobs that no row names any longer to be removed.
   absl::Status Release(const std::vector<std::string>& blobs);
 
-  // Keeps the newer of this and what is known, and any value that it lacks.
-  void See(const v1::DeviceContact& contact);
-
   void NoteEdit(Sequence run);
   void NoteProgramEdit(const std::string& program) {
     programs_.insert(program);
@@ -62,7 +60,6 @@ class Transaction {
   absl::Status Flush();
 
  private:
-  absl::Status FlushDevices();
   absl::Status FlushEdits();
 
   Connection& connection_;
@@ -71,7 +68,7 @@ class Transaction {
   std::map<int64_t, int64_t> part_changes_;
   absl::flat_hash_map<uint32_t, int64_t> label_changes_;
   std::set<std::string> adopted_;
-  std::map<std::string, v1::DeviceContact> devices_;
+  DeviceRows devices_;
   std::optional<Edits::Range> edited_;
   std::set<std::string> programs_;
 };

@@ -8,6 +8,7 @@
 
 #include "absl/time/clock.h"
 #include "base/status.h"
+#include "storage/sql/artifacts.h"
 
 namespace fleetprof::sql {
 namespace {
@@ -15,6 +16,8 @@ namespace {
 constexpr int64_t kRowsPerCommit = 500;
 // Each removal may be a request across a network.
 constexpr size_t kRemovers = 8;
+// How long an artifact is kept once it was found to be in use.
+constexpr int64_t kInUse = std::numeric_limits<int64_t>::max();
 
 absl::Status DropProgramsAndDevices(Connection& connection,
                                     absl::Time forget_before) {
@@ -29,11 +32,7 @@ absl::Status DropProgramsAndDevices(Connection& connection,
   RETURN_IF_ERROR(connection.ExecuteAll(
       "UPDATE artifacts SET keep_until_us = 0 WHERE sha256 IN (?1)",
       Batch::Of(artifacts)));
-  if (forget_before == absl::InfinitePast()) return absl::OkStatus();
-  return connection.Execute(
-      "DELETE FROM devices WHERE last_seen_us < ?1 AND NOT EXISTS (SELECT 1 "
-      "FROM label_values WHERE name = 'device' AND value = device)",
-      absl::ToUnixMicros(forget_before));
+  return DeleteDevicesSeenBefore(connection, forget_before);
 }
 
 // Looks at some of the artifacts that are no longer kept for a run to come. One
@@ -46,8 +45,7 @@ absl::StatusOr<size_t> DropSomeArtifacts(Transaction& transaction) {
           .Query("UPDATE artifacts SET keep_until_us = ?1 WHERE sha256 IN "
                  "(SELECT sha256 FROM artifacts WHERE keep_until_us < ?2 "
                  "LIMIT ?3) RETURNING sha256",
-                 std::numeric_limits<int64_t>::max(),
-                 absl::ToUnixMicros(absl::Now()), kRowsPerCommit)
+                 kInUse, absl::ToUnixMicros(absl::Now()), kRowsPerCommit)
           .FirstColumn());
   ASSIGN_OR_RETURN(
       const auto blobs,
@@ -89,6 +87,57 @@ absl::StatusOr<size_t> DropSomeParts(Transaction& transaction) {
   }
   RETURN_IF_ERROR(transaction.Release(blobs));
   return unused.size();
+}
+
+// An artifact that no run has, and that serves the program of none.
+#define FLEETPROF_UNUSED                                                      \
+  "NOT EXISTS (SELECT 1 FROM run_artifacts r WHERE r.sha256 = a.sha256) AND " \
+  "NOT EXISTS (SELECT 1 FROM program_artifacts p WHERE p.sha256 = a.sha256 "  \
+  "AND EXISTS (SELECT 1 FROM runs r WHERE r.program = p.program AND "         \
+  "r.program != ''))"
+
+struct Waiting {
+  absl::Time uploaded;
+  std::string sha256;
+  uint64_t bytes = 0;
+};
+
+// The artifacts that wait for a run, oldest first.
+absl::StatusOr<std::vector<Waiting>> FindWaiting(Pool& readers) {
+  ASSIGN_OR_RETURN(const Pool::Lease connection, readers.Begin());
+  Rows rows = connection->Query(
+      "SELECT keep_until_us, sha256, blob FROM artifacts a "
+      "WHERE " FLEETPROF_UNUSED);
+  std::vector<Waiting> waiting;
+  while (rows.Next()) {
+    // One without an end has waited long enough to be looked at before.
+    const int64_t until_us = rows.Integer(0) == kInUse ? 0 : rows.Integer(0);
+    waiting.push_back({absl::FromUnixMicros(until_us) - kUnusedArtifactLife,
+                       std::string(rows.Text(1)), BlobBytes(rows.Text(2))});
+  }
+  RETURN_IF_ERROR(rows.status());
+  std::sort(waiting.begin(), waiting.end(),
+            [](const Waiting& a, const Waiting& b) {
+              return a.uploaded < b.uploaded;
+            });
+  return waiting;
+}
+
+// False if a run has come for it meanwhile.
+absl::StatusOr<bool> DropIfUnused(Transaction& transaction,
+                                  const std::string& sha256) {
+  Connection& connection = transaction.connection();
+  ASSIGN_OR_RETURN(const auto blobs,
+                   connection
+                       .Query("DELETE FROM artifacts AS a WHERE sha256 = ?1 "
+                              "AND " FLEETPROF_UNUSED " RETURNING blob",
+                              sha256)
+                       .FirstColumn());
+  if (blobs.empty()) return false;
+  RETURN_IF_ERROR(connection.Execute(
+      "DELETE FROM program_artifacts WHERE sha256 = ?1", sha256));
+  RETURN_IF_ERROR(transaction.Release(blobs));
+  return true;
 }
 
 absl::StatusOr<std::set<std::string>> UnnamedAmong(
@@ -138,6 +187,30 @@ absl::Status Upkeep::DropUnused(absl::Time forget_before) {
         }));
   }
   return RemoveReleased();
+}
+
+absl::StatusOr<UnusedArtifacts> Upkeep::DropWaiting(absl::Time uploaded_before,
+                                                    uint64_t wanted_bytes) {
+  ASSIGN_OR_RETURN(const std::vector<Waiting> waiting, FindWaiting(readers_));
+  UnusedArtifacts unused;
+  for (const Waiting& artifact : waiting) {
+    if (artifact.uploaded >= uploaded_before ||
+        unused.dropped_bytes >= wanted_bytes) {
+      unused.kept_bytes += artifact.bytes;
+      continue;
+    }
+    bool dropped = false;
+    RETURN_IF_ERROR(
+        committer_.Run([&](Transaction& transaction) -> absl::Status {
+          ASSIGN_OR_RETURN(dropped, DropIfUnused(transaction, artifact.sha256));
+          return absl::OkStatus();
+        }));
+    if (!dropped) continue;
+    ++unused.dropped;
+    unused.dropped_bytes += artifact.bytes;
+  }
+  RETURN_IF_ERROR(RemoveReleased());
+  return unused;
 }
 
 absl::Status Upkeep::RemoveReleased() {

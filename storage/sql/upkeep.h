@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "storage/artifact_store.h"
 #include "storage/blobs/blob_store.h"
 #include "storage/sql/committer.h"
 #include "storage/sql/pool.h"
@@ -19,8 +20,11 @@ class Upkeep {
   Upkeep(BlobStore& blobs, Committer& committer, Pool& readers)
       : blobs_(blobs), committer_(committer), readers_(readers) {}
 
-  // As RunStore::Reclaim, but for shrinking the database.
+  // As UpkeepStore::Reclaim, but for shrinking the database.
   absl::Status DropUnused(absl::Time forget_before);
+  // As ArtifactStore::DropUnusedArtifacts.
+  absl::StatusOr<UnusedArtifacts> DropWaiting(absl::Time uploaded_before,
+                                              uint64_t wanted_bytes);
   // Removes the blobs that were begun before `begun_before` and never named.
   absl::Status Sweep(absl::Time begun_before);
 

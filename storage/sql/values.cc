@@ -23,6 +23,15 @@ absl::StatusOr<BlobName> ParseBlobName(absl::string_view text) {
   return absl::DataLossError("a stored name of a blob is damaged");
 }
 
+uint64_t BlobBytes(absl::string_view name) {
+  return BlobName::Parse(name).value_or(BlobName()).bytes;
+}
+
+absl::StatusOr<Names> Collect(Rows rows) {
+  ASSIGN_OR_RETURN(const auto names, std::move(rows).FirstColumn());
+  return Names(names.begin(), names.end());
+}
+
 std::string PackIds(const std::vector<uint32_t>& ids) {
   std::string data(ids.size() * sizeof(uint32_t), '\0');
   if (!ids.empty()) std::memcpy(data.data(), ids.data(), data.size());

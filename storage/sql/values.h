@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "google/protobuf/message_lite.h"
@@ -17,6 +18,13 @@ namespace fleetprof::sql {
 absl::Status ParseColumn(absl::string_view data,
                          google::protobuf::MessageLite* message);
 absl::StatusOr<BlobName> ParseBlobName(absl::string_view text);
+
+using Names = absl::flat_hash_set<std::string>;
+// The distinct values of the first column.
+absl::StatusOr<Names> Collect(Rows rows);
+
+// The size of the blob that a row names; 0 for none.
+uint64_t BlobBytes(absl::string_view name);
 
 std::string PackIds(const std::vector<uint32_t>& ids);
 void UnpackIds(absl::string_view data, std::vector<uint32_t>* ids);

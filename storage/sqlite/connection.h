@@ -27,9 +27,7 @@ class Connection : public sql::Connection {
   absl::Status Begin() override;
   absl::Status Commit() override { return Execute("COMMIT"); }
   bool RollBack() override;
-
-  // Several statements, without values.
-  absl::Status Script(const std::string& sql);
+  absl::Status Script(const std::string& sql) override;
 
  protected:
   sql::Rows Start(const char* sql,

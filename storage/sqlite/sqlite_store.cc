@@ -106,6 +106,17 @@ class Engine : public sql::Engine {
     }
   }
 
+  // Every table and index has a page at least.
+  uint64_t FixedBytes(sql::Connection& connection) override {
+    return connection
+        .Integer(
+            "SELECT (SELECT count(*) FROM sqlite_schema) * page_size + "
+            "(SELECT sum(pgsize) FROM dbstat('main', 1) WHERE name IN "
+            "('builds', 'devices', 'edits', 'policy', 'tokens', "
+            "'write_probe')) FROM pragma_page_size")
+        .value_or(0);
+  }
+
   absl::StatusOr<std::vector<std::string>> Check(
       sql::Connection& connection) override {
     auto problems = connection.Query("PRAGMA integrity_check").FirstColumn();

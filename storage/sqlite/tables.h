@@ -5,18 +5,15 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
+#include "storage/sql/tables.h"
 #include "storage/sqlite/connection.h"
 
 namespace fleetprof::sqlite {
 
-// The SQL that takes a database from each format version to the next. The
-// first step creates version 1. A released step never changes.
-absl::Span<const char* const> MigrationSteps();
-
-// Brings the database to the last of `steps`, one transaction for each.
+// Brings the database to the last of `steps`, in one transaction.
 // FAILED_PRECONDITION, with nothing changed, if it is newer or not fleetprof's.
 absl::Status Migrate(Connection& connection, const std::string& path,
-                     absl::Span<const char* const> steps = MigrationSteps());
+                     absl::Span<const sql::Step> steps = sql::MigrationSteps());
 
 }  // namespace fleetprof::sqlite
 

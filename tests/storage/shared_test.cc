@@ -89,7 +89,7 @@ TEST_P(SharedTest, ARunPushedToAllIsNewOnceAndAFollowerMissesNone) {
 TEST_P(SharedTest, ReclaimingNeverTakesWhatAnAcknowledgedRunUses) {
   std::atomic<bool> done = false;
   OnEach([&](size_t i) {
-    RunStore& store = *stores_[i];
+    Store& store = *stores_[i];
     while (i > 0 && !done) {
       EXPECT_OK(store.Reclaim(absl::Now()));
       absl::SleepFor(absl::Milliseconds(20 * i));
@@ -159,9 +159,9 @@ TEST_P(SharedTest, CutConnectionsAreReplacedAndAStalledWriterLosesTheLock) {
 TEST_P(SharedTest, AMigrationIsWholeOrNothingAndStopsOlderWriters) {
   ASSERT_OK(stores_[0]->Put(MakeRun("kept")).get());
   const auto migrate = [&](const char* step) {
-    std::vector<const char*> steps(postgres::MigrationSteps().begin(),
-                                   postgres::MigrationSteps().end());
-    steps.push_back(step);
+    std::vector<sql::Step> steps(sql::MigrationSteps().begin(),
+                                 sql::MigrationSteps().end());
+    steps.push_back({step});
     const auto connection =
         postgres::Connection::Open(place_.address.database, "BEGIN").value();
     absl::Status status = connection->Begin();

@@ -128,9 +128,9 @@ TEST(SqliteTest, AMigrationStepIsWholeOrNothingAndRunsOnce) {
   ASSERT_OK(place.Open().value()->Put(MakeRun("kept")).get());
   const std::string path = place.folder + "/" + kDatabaseFile;
   const auto migrate = [&](const char* step) -> absl::StatusOr<int64_t> {
-    std::vector<const char*> steps(sqlite::MigrationSteps().begin(),
-                                   sqlite::MigrationSteps().end());
-    steps.push_back(step);
+    std::vector<sql::Step> steps(sql::MigrationSteps().begin(),
+                                 sql::MigrationSteps().end());
+    steps.push_back({step});
     ASSIGN_OR_RETURN(const auto connection,
                      sqlite::Connection::Open(path, sql::Access::kWrite));
     RETURN_IF_ERROR(sqlite::Migrate(*connection, path, steps));

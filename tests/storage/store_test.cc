@@ -279,8 +279,7 @@ TEST_P(StoreTest, ARunCanGainArtifactsAndBeReadAnew) {
   anew.layout = times.layout;
   anew.durations = times.durations;
   anew.run.set_inference_count(3);
-  ASSERT_OK(store_->Reindex(anew));
-  ASSERT_OK(store_->Reindex(MakeRun("deleted")));
+  ASSERT_OK(store_->Reindex({MakeRun("deleted"), anew}));
   EXPECT_EQ(store_->EditsSince(0).value().ranges.back().last, 2);
   ASSERT_OK(store_->Reclaim(absl::Now()));
   std::vector<uint64_t> durations;

@@ -162,7 +162,8 @@ EncodedRun MakeRun(const std::string& id, const LabelMap& labels,
   return EncodeRun(LoadRun(std::move(submission)).value());
 }
 
-absl::StatusOr<v1::Artifact> Upload(RunStore& store, const std::string& content,
+absl::StatusOr<v1::Artifact> Upload(ArtifactStore& store,
+                                    const std::string& content,
                                     v1::ArtifactKind kind,
                                     const std::string& program) {
   v1::Artifact artifact;

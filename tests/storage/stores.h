@@ -45,7 +45,7 @@ EncodedRun MakeRun(const std::string& id, const LabelMap& labels = {},
                    const std::string& payload = "");
 
 absl::StatusOr<v1::Artifact> Upload(
-    RunStore& store, const std::string& content,
+    ArtifactStore& store, const std::string& content,
     v1::ArtifactKind kind = v1::ARTIFACT_KIND_DEBUG_BUFFER,
     const std::string& program = "");
 

@@ -206,7 +206,7 @@ class SummariesTest : public ::testing::TestWithParam<int> {
   }
 
   std::mt19937_64 random_{static_cast<uint64_t>(GetParam())};
-  std::unique_ptr<RunStore> store_ =
+  std::unique_ptr<Store> store_ =
       OpenSqliteStore({.folder = testing::NewFolder()}).value();
   std::vector<simulator::Model> models_;
   const std::vector<Attachment> files_ =

@@ -1,15 +1,16 @@
-#include "storage/sql/writer.h"
+#include "storage/sql/run_writer.h"
 
-#include <algorithm>
-#include <map>
-#include <set>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "proto/values.h"
+#include "storage/sql/artifacts.h"
+#include "storage/sql/builds.h"
+#include "storage/sql/run_row.h"
 
 namespace fleetprof::sql {
 namespace {
@@ -19,119 +20,12 @@ constexpr size_t kRowOverheadBytes = 800;
 
 using LabelValue = std::pair<std::string, std::string>;
 using LabelIds = absl::flat_hash_map<LabelValue, uint32_t>;
-using Names = absl::flat_hash_set<std::string>;
-
-struct StoredRow {
-  Sequence sequence = 0;  // 0 if there is no such run.
-  int64_t layout = 0;
-  int64_t skeleton = 0;
-  int64_t bytes = 0;
-  std::string content_sha256;
-  v1::Run run;
-};
-
-absl::StatusOr<StoredRow> FindRow(Connection& connection,
-                                  const std::string& id) {
-  Rows rows = connection.Query(
-      "SELECT sequence, layout, skeleton, bytes, content_sha256, summary "
-      "FROM runs WHERE id = ?1",
-      id);
-  StoredRow row;
-  if (rows.Next()) {
-    row = {rows.Integer(0), rows.Integer(1), rows.Integer(2), rows.Integer(3),
-           absl::BytesToHexString(rows.Text(4))};
-    RETURN_IF_ERROR(ParseColumn(rows.Text(5), &row.run));
-  }
-  RETURN_IF_ERROR(rows.status());
-  return row;
-}
-
-absl::StatusOr<Names> Collect(Rows rows) {
-  ASSIGN_OR_RETURN(const auto names, std::move(rows).FirstColumn());
-  return Names(names.begin(), names.end());
-}
-
-absl::StatusOr<Names> StoredAmong(Connection& connection, const Names& hashes) {
-  return Collect(connection.QueryAll(
-      "SELECT sha256 FROM artifacts WHERE sha256 IN (?1)", Batch::Of(hashes)));
-}
-
-template <typename Artifacts>
-absl::Status Require(const Artifacts& artifacts, const Names& stored) {
-  for (const v1::Artifact& artifact : artifacts) {
-    if (stored.contains(artifact.sha256())) continue;
-    return absl::FailedPreconditionError("the artifact " + artifact.sha256() +
-                                         " was removed; upload it again");
-  }
-  return absl::OkStatus();
-}
 
 int64_t BytesOf(const EncodedRun& encoded, const v1::Run& run) {
-  return static_cast<int64_t>(kRowOverheadBytes + run.ByteSizeLong() +
-                              encoded.durations.size() +
-                              encoded.original.size());
+  return static_cast<int64_t>(
+      kRowOverheadBytes + run.ByteSizeLong() + encoded.durations.size() +
+      encoded.original.size() + encoded.samples.data.size());
 }
-
-// Ties artifacts to runs, and to the programs that they name.
-class Links {
- public:
-  void Add(Sequence run, const v1::Artifact& artifact) {
-    if (run != 0) runs_.emplace(run, artifact.sha256());
-    // A debug buffer or a module belongs to its run alone.
-    if (!artifact.program_sha256().empty() &&
-        artifact.kind() != v1::ARTIFACT_KIND_DEBUG_BUFFER &&
-        artifact.kind() != v1::ARTIFACT_KIND_MODULE) {
-      programs_.try_emplace({artifact.program_sha256(), artifact.kind()},
-                            artifact);
-    }
-  }
-
-  // Makes way for these in place of the programs' artifacts of the same kinds.
-  absl::Status Displace(Connection& connection) const {
-    Batch places;
-    for (const auto& [place, artifact] : programs_) {
-      places.Add(place.first, place.second);
-    }
-    ASSIGN_OR_RETURN(
-        const Names displaced,
-        Collect(connection.QueryAll(
-            "DELETE FROM program_artifacts WHERE (program, kind) IN "
-            "(VALUES (?1, ?2)) RETURNING sha256",
-            places)));
-    return connection.ExecuteAll(
-        "UPDATE artifacts SET keep_until_us = 0 WHERE sha256 IN (?1)",
-        Batch::Of(displaced));
-  }
-
-  absl::Status Write(Transaction& transaction) const {
-    Connection& connection = transaction.connection();
-    Batch runs;
-    for (const auto& [run, sha256] : runs_) runs.Add(run, sha256);
-    RETURN_IF_ERROR(connection.ExecuteAll(
-        "INSERT INTO run_artifacts VALUES (?1, ?2) ON CONFLICT DO NOTHING",
-        runs));
-    Batch programs;
-    for (const auto& [place, artifact] : programs_) {
-      programs.Add(place.first, place.second, artifact.sha256(),
-                   absl::ToUnixMicros(absl::Now() + kUnusedArtifactLife),
-                   programs.Keep(artifact.SerializeAsString()));
-    }
-    ASSIGN_OR_RETURN(
-        const Names served,
-        Collect(connection.QueryAll(
-            "INSERT INTO program_artifacts VALUES (?1, ?2, ?3, ?4, ?5) "
-            "ON CONFLICT DO NOTHING RETURNING program",
-            programs)));
-    for (const std::string& program : served) {
-      transaction.NoteProgramEdit(program);
-    }
-    return absl::OkStatus();
-  }
-
- private:
-  std::set<std::pair<Sequence, std::string>> runs_;
-  std::map<std::pair<std::string, int>, v1::Artifact> programs_;
-};
 
 std::vector<LabelValue> LabelsOf(const v1::Run& run) {
   std::vector<LabelValue> labels;
@@ -161,14 +55,6 @@ absl::Status FindLabelIds(Connection& connection, LabelIds* ids) {
     RETURN_IF_ERROR(rows.status());
   }
   return absl::OkStatus();
-}
-
-v1::DeviceContact ContactBy(const v1::Run& run) {
-  v1::DeviceContact contact;
-  contact.set_device(Label(run.labels(), "device"));
-  contact.set_device_type(Label(run.labels(), "device_type"));
-  *contact.mutable_last_seen() = run.receive_time();
-  return contact;
 }
 
 // The rows that hold runs' times.
@@ -222,6 +108,7 @@ absl::Status Insert(Transaction& transaction,
   Batch run_labels;
   Columns columns;
   Links links;
+  BuildRows builds;
   for (size_t i = 0; i < arrivals.size(); ++i) {
     EncodedRun& encoded = arrivals[i]->encoded;
     v1::Run& run = encoded.run;
@@ -245,28 +132,23 @@ absl::Status Insert(Transaction& transaction,
              absl::ToUnixMicros(FromTimestamp(run.receive_time())), layout,
              skeleton, bytes, runs.Keep(PackIds(ids)), run.program_sha256(),
              runs.Keep(absl::HexStringToBytes(encoded.content_sha256)),
-             runs.Keep(run.SerializeAsString()));
+             runs.Keep(run.SerializeAsString()), encoded.samples.version,
+             Blob{encoded.samples.data});
     columns.Add(transaction, sequence, *arrivals[i]);
     for (const auto& artifact : run.artifacts()) links.Add(sequence, artifact);
-    transaction.See(ContactBy(run));
+    transaction.devices().See(run);
+    builds.See(run);
     arrivals[i]->result = PutResult{.run = std::move(run)};
   }
   RETURN_IF_ERROR(connection.ExecuteAll(
-      "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+      "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, "
+      "?11, ?12)",
       runs));
   RETURN_IF_ERROR(connection.ExecuteAll(
       "INSERT INTO run_labels VALUES (?1, ?2)", run_labels));
   RETURN_IF_ERROR(columns.Write(connection));
+  RETURN_IF_ERROR(builds.Write(connection));
   return links.Write(transaction);
-}
-
-absl::Status Update(Transaction& transaction, const StoredRow& row) {
-  transaction.NoteEdit(row.sequence);
-  return transaction.connection().Execute(
-      "UPDATE runs SET layout = ?1, skeleton = ?2, bytes = ?3, program = ?4, "
-      "summary = ?5 WHERE sequence = ?6",
-      row.layout, row.skeleton, row.bytes, row.run.program_sha256(),
-      Blob{row.run.SerializeAsString()}, row.sequence);
 }
 
 // Gives the row a new reading of its payload.
@@ -292,45 +174,19 @@ absl::Status Rewrite(Transaction& transaction, const Arrival& arrival,
   Columns columns;
   columns.Add(transaction, row->sequence, arrival);
   RETURN_IF_ERROR(columns.Write(transaction.connection()));
-  return Update(transaction, *row);
-}
-
-void AddArtifacts(const std::vector<v1::Artifact>& artifacts, StoredRow* row,
-                  Links* links) {
-  auto& own = *row->run.mutable_artifacts();
-  for (const v1::Artifact& artifact : artifacts) {
-    // The last of a kind counts, so one that is attached again moves there.
-    own.erase(std::remove_if(own.begin(), own.end(),
-                             [&](const v1::Artifact& known) {
-                               return known.sha256() == artifact.sha256() &&
-                                      known.name() == artifact.name();
-                             }),
-              own.end());
-    *own.Add() = artifact;
-    if (row->run.program_sha256().empty()) {
-      row->run.set_program_sha256(artifact.program_sha256());
-    }
-    links->Add(row->sequence, artifact);
-  }
+  RETURN_IF_ERROR(transaction.connection().Execute(
+      "UPDATE runs SET samples_version = ?1, samples = ?2 WHERE sequence = ?3",
+      encoded.samples.version, Blob{encoded.samples.data}, row->sequence));
+  return UpdateRow(transaction, *row);
 }
 
 // What a run brings that it did not the last time, unless for another program.
-std::vector<v1::Artifact> NewArtifacts(const v1::Run& stored,
-                                       const v1::Run& again) {
-  std::vector<v1::Artifact> added;
+Artifacts NewArtifacts(const v1::Run& stored, const v1::Run& again) {
   if (!stored.program_sha256().empty() && !again.program_sha256().empty() &&
       stored.program_sha256() != again.program_sha256()) {
-    return added;
+    return {};
   }
-  const auto& own = stored.artifacts();
-  for (const v1::Artifact& artifact : again.artifacts()) {
-    if (std::none_of(own.begin(), own.end(), [&](const v1::Artifact& known) {
-          return known.sha256() == artifact.sha256();
-        })) {
-      added.push_back(artifact);
-    }
-  }
-  return added;
+  return MissingFrom(stored, again.artifacts());
 }
 
 absl::Status PutAgain(Transaction& transaction, Arrival* arrival) {
@@ -342,14 +198,16 @@ absl::Status PutAgain(Transaction& transaction, Arrival* arrival) {
         " belongs to a run with another payload, labels or context");
     return absl::OkStatus();
   }
-  if (const auto added = NewArtifacts(row.run, run); !added.empty()) {
+  const Artifacts added = NewArtifacts(row.run, run);
+  if (!added.empty()) {
     Links links;
-    AddArtifacts(added, &row, &links);
+    links.AddTo(&row, added);
     RETURN_IF_ERROR(links.Write(transaction));
-    // The same payload was just read with the new files at hand.
-    RETURN_IF_ERROR(Rewrite(transaction, *arrival, &row));
+    RETURN_IF_ERROR(UpdateRow(transaction, row));
   }
-  arrival->result = PutResult{.run = std::move(row.run), .duplicate = true};
+  arrival->result = PutResult{.run = std::move(row.run),
+                              .duplicate = true,
+                              .gained_artifacts = !added.empty()};
   return absl::OkStatus();
 }
 
@@ -389,39 +247,25 @@ absl::Status PutRuns(Transaction& transaction, absl::Span<Arrival> arrivals) {
   return absl::OkStatus();
 }
 
-absl::Status Reindex(Transaction& transaction, const Arrival& arrival,
+absl::Status Reindex(Transaction& transaction,
+                     absl::Span<const Arrival> arrivals,
                      absl::Status* refusal) {
-  *refusal = transaction.CheckFresh(arrival.original);
-  ASSIGN_OR_RETURN(StoredRow row,
-                   FindRow(transaction.connection(), arrival.encoded.run.id()));
-  // It may have been deleted meanwhile.
-  if (row.sequence == 0 || !refusal->ok()) return absl::OkStatus();
-  return Rewrite(transaction, arrival, &row);
-}
-
-absl::Status Attach(Transaction& transaction,
-                    const std::vector<v1::Artifact>& artifacts,
-                    const std::vector<std::string>& run_ids,
-                    absl::Status* refusal) {
-  Connection& connection = transaction.connection();
-  Names needed;
-  Links links;
-  // Of two that would serve a program alike, the last does.
-  for (auto last = artifacts.rbegin(); last != artifacts.rend(); ++last) {
-    needed.insert(last->sha256());
-    links.Add(0, *last);
+  for (const Arrival& arrival : arrivals) {
+    *refusal = transaction.CheckFresh(arrival.original);
+    if (!refusal->ok()) return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const Names stored, StoredAmong(connection, needed));
-  *refusal = Require(artifacts, stored);
-  if (!refusal->ok()) return absl::OkStatus();
-  RETURN_IF_ERROR(links.Displace(connection));
-  for (const std::string& id : run_ids) {
-    ASSIGN_OR_RETURN(StoredRow row, FindRow(connection, id));
-    if (row.sequence == 0) continue;
-    AddArtifacts(artifacts, &row, &links);
-    RETURN_IF_ERROR(Update(transaction, row));
+  for (const Arrival& arrival : arrivals) {
+    const v1::Run& read = arrival.encoded.run;
+    ASSIGN_OR_RETURN(StoredRow row,
+                     FindRow(transaction.connection(), read.id()));
+    // The id of a deleted run may have gone to another.
+    if (row.sequence != 0 &&
+        row.run.payload_sha256() == read.payload_sha256() &&
+        MissingFrom(read, row.run.artifacts()).empty()) {
+      RETURN_IF_ERROR(Rewrite(transaction, arrival, &row));
+    }
   }
-  return links.Write(transaction);
+  return absl::OkStatus();
 }
 
 absl::Status DeleteRuns(Transaction& transaction,
