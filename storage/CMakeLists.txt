@@ -1,1 +1,1 @@
-fleetprof_library(USES analysis)
+fleetprof_library(USES analysis analysis/measure analysis/policy)

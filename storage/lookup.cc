@@ -1,13 +1,15 @@
 #include "storage/lookup.h"
 
 #include <algorithm>
-#include <numeric>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "analysis/load_run.h"
+#include "analysis/policy/policy.h"
+#include "base/spelling.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -25,17 +27,7 @@ size_t Distance(const std::string& first, const std::string& second) {
       absl::AsciiStrToLower(second.substr(0, kComparedCharacters));
   if (a == b) return 0;
   if (absl::StrContains(a, b) || absl::StrContains(b, a)) return 1;
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char character : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j < row.size(); ++j) {
-      const size_t replaced = diagonal + (character == b[j - 1] ? 0 : 1);
-      diagonal = std::exchange(
-          row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
-    }
-  }
-  return row.back();
+  return EditDistance(a, b);
 }
 
 std::string Closest(const std::string& wanted,
@@ -112,6 +104,36 @@ absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id) {
   }
   return ReloadRun(std::move(run), Bytes(std::move(payload)), times,
                    StoredArtifacts(store));
+}
+
+absl::StatusOr<Selector> CompleteBuildNames(BuildStore& store,
+                                            Selector selector) {
+  for (Matcher& matcher : selector.matchers) {
+    if (matcher.label != "build" || matcher.pattern != nullptr ||
+        !MayBeginAHash(matcher.value)) {
+      continue;
+    }
+    ASSIGN_OR_RETURN(const std::vector<Build> builds, store.Builds());
+    std::set<std::string> names;
+    for (const Build& build : builds) {
+      if (NamesBuild(matcher.value, build.name)) names.insert(build.name);
+    }
+    if (names.empty() || names.contains(matcher.value)) continue;
+    if (names.size() > 1) {
+      return Invalid("build ", matcher.value, " could be ", *names.begin(),
+                     " or ", *names.rbegin(), "; give more digits");
+    }
+    matcher.value = *names.begin();
+  }
+  return selector;
+}
+
+absl::StatusOr<RunFilter> FilterOf(BuildStore& store,
+                                   const v1::RunSelection& selection) {
+  ASSIGN_OR_RETURN(RunFilter filter, RunFilter::From(selection));
+  ASSIGN_OR_RETURN(filter.selector,
+                   CompleteBuildNames(store, std::move(filter.selector)));
+  return filter;
 }
 
 ArtifactReader StoredArtifacts(ArtifactStore& store) {

@@ -14,6 +14,15 @@ namespace fleetprof {
 // Rebuilds and decodes the run with that id or unique prefix.
 absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id);
 
+// Puts a build's whole name in place of the first digits of a commit's hash.
+// INVALID_ARGUMENT if several builds begin so.
+absl::StatusOr<Selector> CompleteBuildNames(BuildStore& store,
+                                            Selector selector);
+
+// As RunFilter::From, with such names completed.
+absl::StatusOr<RunFilter> FilterOf(BuildStore& store,
+                                   const v1::RunSelection& selection);
+
 ArtifactReader StoredArtifacts(ArtifactStore& store);
 
 // Says why `filter` matches no run, naming label values that are close.

@@ -5,13 +5,12 @@
 #include <tuple>
 
 #include "absl/strings/ascii.h"
+#include "analysis/policy/policy.h"
 
 namespace fleetprof {
 namespace {
 
 using Branch = std::vector<BuildOrder::Place*>;
-
-constexpr size_t kShortestHash = 7;
 
 bool IsNumber(absl::string_view name) {
   return std::ranges::all_of(name, absl::ascii_isdigit);
@@ -41,8 +40,7 @@ void Sort(Branch& branch) {
   std::set<size_t> hash_lengths;
   for (const BuildOrder::Place* place : branch) {
     const std::string& name = place->build.name;
-    if (name.size() >= kShortestHash && !IsNumber(name) &&
-        std::ranges::all_of(name, absl::ascii_isxdigit)) {
+    if (MayBeginAHash(name) && !IsNumber(name)) {
       hash_lengths.insert(name.size());
     }
   }

@@ -209,7 +209,7 @@ bool FollowsOperator(const v1::GetTrendRequest& request) {
 absl::StatusOr<History> ReadOperatorHistory(
     const v1::GetTrendRequest& request, const RunSource& runs,
     const ArtifactReader& artifacts,
-    const std::function<absl::StatusOr<BuildOrder>()>& order) {
+    const std::function<absl::StatusOr<std::vector<Build>>()>& builds) {
   ASSIGN_OR_RETURN(const Selector selector,
                    Selector::Parse(request.selection().selector()));
   HistoryBuilder builder(selector);
@@ -219,8 +219,8 @@ absl::StatusOr<History> ReadOperatorHistory(
     builder.Add(view.run, samples);
     return absl::OkStatus();
   }));
-  ASSIGN_OR_RETURN(const BuildOrder builds, order());
-  History history = std::move(builder).Finish(builds);
+  ASSIGN_OR_RETURN(std::vector<Build> known, builds());
+  History history = std::move(builder).Finish(BuildOrder(std::move(known)));
   follower.Complete(history);
   return history;
 }

@@ -14,12 +14,12 @@ namespace fleetprof {
 bool FollowsOperator(const v1::GetTrendRequest& request);
 
 // A history whose inferences take the self time of the operators that the
-// request names. `runs` are those that it selects, and `order` is asked for
+// request names. `runs` are those that it selects, and `builds` is asked for
 // once they are read.
 absl::StatusOr<History> ReadOperatorHistory(
     const v1::GetTrendRequest& request, const RunSource& runs,
     const ArtifactReader& artifacts,
-    const std::function<absl::StatusOr<BuildOrder>()>& order);
+    const std::function<absl::StatusOr<std::vector<Build>>()>& builds);
 
 }  // namespace fleetprof
 

@@ -176,7 +176,7 @@ RunSamples Measure(const LoadedRun& loaded) {
   RunSamples samples =
       RunMeasurer(view, names->methods(), CountedNpuCycles(loaded.trace))
           .Measure();
-  if (MayHoldOutputs(loaded.run)) samples.set_check(JudgeOutputs(loaded).check);
+  samples.set_check(JudgeOutputs(loaded).check);
   return samples;
 }
 

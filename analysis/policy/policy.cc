@@ -96,12 +96,17 @@ bool Picks(const Selector& where, const Subject& subject) {
   });
 }
 
+bool MayBeginAHash(absl::string_view text) {
+  return text.size() >= kShortestPrefix &&
+         std::ranges::all_of(text, absl::ascii_isxdigit);
+}
+
 bool NamesBuild(absl::string_view text, absl::string_view name) {
   // A long number is no hash, unless it has the length of one.
   const bool is_hash =
-      std::ranges::all_of(name, absl::ascii_isxdigit) &&
+      MayBeginAHash(name) &&
       (name.size() >= 40 || !std::ranges::all_of(name, absl::ascii_isdigit));
-  return text == name || (is_hash && text.size() >= kShortestPrefix &&
+  return text == name || (is_hash && MayBeginAHash(text) &&
                           absl::StartsWithIgnoreCase(name, text));
 }
 

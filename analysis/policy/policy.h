@@ -81,6 +81,9 @@ struct Policy {
 
 bool Picks(const Selector& where, const Subject& subject);
 
+// Whether it has at least 7 hexadecimal digits, and nothing else.
+bool MayBeginAHash(absl::string_view text);
+
 // Whether `text` is that build's name or, if the name is a commit's hash, at
 // least its first 7 digits.
 bool NamesBuild(absl::string_view text, absl::string_view name);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cli/admin/connection.h"
 #include "cli/admin/copy.h"
+#include "cli/admin/policy.h"
 #include "cli/common/run_table.h"
 #include "cli/common/selection_flags.h"
 #include "fleetprof/v1/admin.pb.h"
@@ -222,7 +223,7 @@ void AddCheck(Command& parent, ClientFlags& client) {
 
 void AddAdminCommands(Command& program, ClientFlags& client) {
   Command& admin = program.AddCommand(
-      "admin", "Tokens, deletion, backups, checks and copies",
+      "admin", "Tokens, the policy, deletion, backups, checks and copies",
       "fleetprof admin check --data /var/lib/fleetprof");
   Command& token =
       admin.AddCommand("token", "Make, list and revoke tokens",
@@ -230,6 +231,7 @@ void AddAdminCommands(Command& program, ClientFlags& client) {
   AddCreateToken(token, client);
   AddListTokens(token, client);
   AddRevokeToken(token, client);
+  AddPolicyCommands(admin, client);
   AddDelete(admin, client);
   AddBackup(admin, client);
   AddRestore(admin);

@@ -24,10 +24,11 @@ class AdminConnection {
 
   template <typename Response>
   absl::StatusOr<Response> Call(const std::string& method,
-                                const google::protobuf::Message& request) {
+                                const google::protobuf::Message& request,
+                                const std::string& service = "Admin") {
     absl::StatusOr<Open> open = Connect();
     if (!open.ok()) return open.status();
-    return open->channel->Call<Response>("Admin/" + method, request);
+    return open->channel->Call<Response>(service + "/" + method, request);
   }
 
  private:

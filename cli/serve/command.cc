@@ -66,6 +66,10 @@ void ServeFlags::AddTo(Command& command) {
       .Add("--allow-host", &options.allowed_hosts,
            "A Host header to accept on loopback, such as a proxy's")
       .Shown("NAME");
+  command
+      .Add("--public-url", &options.public_url,
+           "The web page's address as users reach it, for links in answers")
+      .Shown("URL");
   command.Add("--max-age", &max_age, "Delete runs older than this, such as 90d")
       .Shown("DURATION");
   command
@@ -121,6 +125,14 @@ absl::StatusOr<ServerOptions> ServeFlags::Parse() const {
   ServerOptions parsed = options;
   if (parsed.grpc.empty() || parsed.http.empty()) {
     return Invalid("--grpc and --http each need a HOST:PORT");
+  }
+  const std::string& url = parsed.public_url;
+  if (!url.empty() &&
+      (!(url.starts_with("http://") || url.starts_with("https://")) ||
+       url.find_first_of(" \t\r\n<>\"?#\\") != std::string::npos)) {
+    return Invalid(
+        "--public-url: expected an address such as "
+        "https://fleetprof.example.com");
   }
   RetentionPolicy& retention = parsed.retention;
   if (!max_age.empty()) {

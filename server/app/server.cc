@@ -22,10 +22,12 @@
 #include "server/metrics/run_metrics.h"
 #include "server/metrics/server_metrics.h"
 #include "server/npu/service.h"
+#include "server/policy/service.h"
 #include "server/runs/service.h"
 #include "server/transport/grpc_server.h"
 #include "server/transport/http_server.h"
 #include "server/verify/service.h"
+#include "storage/samples.h"
 
 namespace fleetprof {
 namespace {
@@ -44,7 +46,7 @@ void RaiseDescriptorLimit() {
 // What answers requests, over one store.
 struct Core {
   Core(Store& store, IngestMetrics& metrics, const ServerOptions& options)
-      : services{.store = store},
+      : services{.store = store, .public_url = options.public_url},
         tokens(store),
         rate(options.max_rate),
         gate(tokens, rate),
@@ -56,7 +58,7 @@ struct Core {
     for (const auto add :
          {AddStoreMetrics, AddRunMetrics, AddRunsService, AddAttachService,
           AddCallsService, AddCompareService, AddExportService, AddFleetService,
-          AddNpuService, AddVerifyService}) {
+          AddNpuService, AddPolicyService, AddVerifyService}) {
       add(services);
     }
   }
@@ -107,6 +109,7 @@ class RunningServer : public Server {
                                         options_.allowed_hosts});
     }
     upkeep_ = std::jthread([this] { KeepUp(); });
+    remeasuring_ = std::jthread([this] { MeasureAgain(); });
     token_news_ = std::jthread([this] { FollowTokens(); });
     return absl::OkStatus();
   }
@@ -119,6 +122,17 @@ class RunningServer : public Server {
   }
 
  private:
+  void MeasureAgain() {
+    const absl::Status done = RemeasureOutdated(*store_, [this] {
+      return stopping_.HasBeenNotified() ? absl::CancelledError()
+                                         : absl::OkStatus();
+    });
+    // Queries go on with it, and so does the next start.
+    if (!done.ok() && !absl::IsCancelled(done)) {
+      LogWarning("runs not measured again", {{"reason", done.message()}});
+    }
+  }
+
   absl::StatusOr<std::unique_ptr<Store>> OpenStore() {
     return fleetprof::OpenStore(
         options_.store,
@@ -191,6 +205,7 @@ class RunningServer : public Server {
   std::unique_ptr<GrpcServer> grpc_;
   absl::Notification stopping_;
   std::jthread upkeep_;
+  std::jthread remeasuring_;
   std::jthread token_news_;
 };
 

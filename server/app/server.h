@@ -25,6 +25,7 @@ struct ServerOptions {
   TlsFiles tls;
   bool insecure = false;  // Allows other networks without TLS and tokens.
   std::vector<std::string> allowed_hosts;
+  std::string public_url;  // At which users reach the web page, for links.
   RetentionPolicy retention;
   // One client gets at most half of each of these two.
   int64_t max_connections = 8192;

@@ -24,8 +24,8 @@
 #include "schema/program/bundle.h"
 #include "schema/validate.h"
 #include "server/verify/check_counter.h"
-#include "storage/encoded_run.h"
 #include "storage/lookup.h"
+#include "storage/samples.h"
 
 namespace fleetprof {
 namespace {
@@ -139,7 +139,7 @@ class Attacher {
     std::vector<RunFilter> filters;
     if (request.has_selection()) {
       ASSIGN_OR_RETURN(filters.emplace_back(),
-                       RunFilter::From(request.selection()));
+                       FilterOf(store_, request.selection()));
     }
     for (const std::string& id : request.run_ids()) {
       ASSIGN_OR_RETURN(const v1::Run run, store_.Find(id));
@@ -294,14 +294,8 @@ class Attacher {
 
   // It is not cut short, since the runs already have the file.
   absl::Status Reindex() {
-    for (const std::string& id : accepted_) {
-      const absl::StatusOr<LoadedRun> loaded = LoadStoredRun(store_, id);
-      if (absl::IsNotFound(loaded.status())) continue;  // Deleted meanwhile.
-      RETURN_IF_ERROR(loaded.status());
-      RETURN_IF_ERROR(store_.Reindex({EncodeRun(*loaded)}));
-      answer_.set_reindexed_count(answer_.reindexed_count() + 1);
-    }
-    return absl::OkStatus();
+    answer_.set_reindexed_count(accepted_.size());
+    return Remeasure(store_, {accepted_.begin(), accepted_.end()});
   }
 
   Store& store_;

@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES server analysis/compare analysis/verify)
+fleetprof_library(COLD USES server server/policy analysis/compare analysis/history)

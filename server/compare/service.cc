@@ -1,141 +1,118 @@
 #include "server/compare/service.h"
 
+#include <map>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "analysis/compare/compare.h"
-#include "analysis/launches/collector.h"
-#include "analysis/verify/verdict.h"
+#include "analysis/compare/noise.h"
+#include "analysis/measure/collector.h"
+#include "analysis/measure/metrics.h"
 #include "base/status.h"
+#include "proto/values.h"
+#include "server/compare/sides.h"
+#include "server/policy/service.h"
 #include "storage/lookup.h"
+#include "storage/samples.h"
 
 namespace fleetprof {
 namespace {
 
-template <typename Request>
-absl::StatusOr<CompareOptions> OptionsOf(const Request& request, Call& call) {
-  const double margin =
-      request.has_margin() ? request.margin() : kDefaultMargin;
-  RETURN_IF_ERROR(ValidateMargin(margin));
-  return CompareOptions{.margin = margin,
-                        .alive = [&call] { return call.Alive(); }};
-}
-
-absl::StatusOr<RunFilter> FilterOfSide(RunFilter shared,
-                                       const std::string& text) {
-  ASSIGN_OR_RETURN(const Selector own, Selector::Parse(text));
-  if (own.matchers.empty()) return Invalid("give a selector, such as build=41");
-  shared.selector = shared.selector.And(own);
-  return shared;
-}
-
-// Counts the runs of a scan whose outputs are wrong.
-class FailedChecks {
- public:
-  void Add(const v1::Run& run) {
-    // A run that must be loaded waits, so that no read is inside another.
-    const auto verdict = JudgeOutputs(run, [](const std::string& /*id*/) {
-      return absl::UnavailableError("the scan is still going");
-    });
-    if (verdict.ok()) {
-      Count(*verdict);
-    } else {
-      waiting_.push_back(run.id());
-    }
-  }
-
-  absl::StatusOr<uint32_t> Finish(Store& store, Call& call) {
-    for (const std::string& id : waiting_) {
-      RETURN_IF_ERROR(call.Alive());
-      const absl::StatusOr<LoadedRun> loaded = LoadStoredRun(store, id);
-      if (absl::IsNotFound(loaded.status())) continue;  // Deleted meanwhile.
-      RETURN_IF_ERROR(loaded.status());
-      Count(JudgeOutputs(*loaded));
-    }
-    return count_;
-  }
-
- private:
-  void Count(const OutputVerdict& verdict) {
-    if (verdict.check == v1::Outcome::CHECK_FAILED) ++count_;
-  }
-
-  uint32_t count_ = 0;
-  std::vector<std::string> waiting_;
-};
-
-absl::StatusOr<LaunchSet> ReadSide(Store& store, const RunFilter& filter,
+absl::StatusOr<LaunchSet> ReadSide(Store& store, const StoredSide& side,
                                    bool operators, Call& call) {
-  LaunchCollector collector({.operators = operators,
-                             .selector = filter.selector,
-                             .artifacts = StoredArtifacts(store)});
-  FailedChecks checks;
-  RETURN_IF_ERROR(StoredRuns(store, filter, call)([&](const RunView& view) {
-    collector.Add(view);
-    checks.Add(view.run);
-    return absl::OkStatus();
-  }));
-  LaunchSet launches = std::move(collector).Finish();
-  ASSIGN_OR_RETURN(launches.tally.runs_with_failed_checks,
-                   checks.Finish(store, call));
-  return launches;
+  if (side.none_before_head) return LaunchSet();
+  LaunchCollector collector(side.filter.selector,
+                            operators ? StoredArtifacts(store) : nullptr);
+  RETURN_IF_ERROR(
+      ReadSamples(store, side.filter, AliveOf(call),
+                  [&](Sequence, const v1::Run& run, const RunSamples& samples) {
+                    collector.Add(run, samples);
+                  }));
+  if (operators) {
+    RETURN_IF_ERROR(
+        StoredRuns(store, side.filter, call)([&](const RunView& view) {
+          collector.AddOperators(view);
+          return absl::OkStatus();
+        }));
+  }
+  return std::move(collector).Finish();
+}
+
+std::string ExplainEmpty(Store& store, const StoredSide& side) {
+  if (!side.none_before_head) return ExplainNoMatch(store, side.filter);
+  return "no build before the head matches " + side.filter.selector.ToString();
 }
 
 absl::StatusOr<v1::CompareResponse> CompareStored(
-    Store& store, const v1::CompareRequest& request, Call& call) {
-  ASSIGN_OR_RETURN(CompareOptions options, OptionsOf(request, call));
-  options.deterministic = request.deterministic();
-  options.all_operators = request.all_operators();
-  ASSIGN_OR_RETURN(const RunFilter both, RunFilter::From(request.selection()));
-  ASSIGN_OR_RETURN(const RunFilter base_runs,
-                   About("base", FilterOfSide(both, request.base())));
-  ASSIGN_OR_RETURN(const RunFilter head_runs,
-                   About("head", FilterOfSide(both, request.head())));
+    Services& services, const v1::CompareRequest& request, Call& call) {
+  Store& store = services.store;
+  ASSIGN_OR_RETURN(Policy policy, PolicyFor(request, store));
+  policy.deterministic = request.deterministic();
+  ASSIGN_OR_RETURN(const StoredSides sides, ChooseSides(store, request));
   const bool operators = !request.headline_only();
   ASSIGN_OR_RETURN(const LaunchSet base,
-                   ReadSide(store, base_runs, operators, call));
+                   ReadSide(store, sides.base, operators, call));
   ASSIGN_OR_RETURN(const LaunchSet head,
-                   ReadSide(store, head_runs, operators, call));
-  ASSIGN_OR_RETURN(v1::CompareResponse answer, Compare(base, head, options));
-  if (base.tally.runs == 0 || head.tally.runs == 0) {
+                   ReadSide(store, sides.head, operators, call));
+  const auto side_of = [](const StoredSide& side, const LaunchSet& launches) {
+    return Side{side.build, side.branch, side.filter.selector, {&launches}};
+  };
+  ASSIGN_OR_RETURN(
+      v1::CompareResponse answer,
+      Compare(side_of(sides.base, base), side_of(sides.head, head), policy,
+              {.all_operators = request.all_operators(),
+               .base_name = request.base(),
+               .head_name = request.head(),
+               .alive = AliveOf(call)}));
+  if (answer.verdict() == v1::VERDICT_NO_DATA &&
+      (base.tally.runs == 0 || head.tally.runs == 0)) {
     const bool no_base = base.tally.runs == 0;
     answer.set_summary(absl::StrCat(
         "No data for the ", no_base ? "base: " : "head: ",
-        ExplainNoMatch(store, no_base ? base_runs : head_runs), "."));
+        ExplainEmpty(store, no_base ? sides.base : sides.head), "."));
+  }
+  if (!services.public_url.empty()) {
+    answer.set_page_url(PageOf(services.public_url, request, sides));
   }
   return answer;
 }
 
 absl::StatusOr<v1::MeasureNoiseResponse> MeasureStoredNoise(
     Store& store, const v1::MeasureNoiseRequest& request, Call& call) {
-  ASSIGN_OR_RETURN(const CompareOptions options, OptionsOf(request, call));
   ASSIGN_OR_RETURN(const RunFilter filter,
-                   RunFilter::From(request.selection()));
-  ASSIGN_OR_RETURN(const LaunchSet launches,
-                   CollectLaunches(StoredRuns(store, filter, call),
-                                   {.selector = filter.selector,
-                                    .artifacts = StoredArtifacts(store)}));
-  ASSIGN_OR_RETURN(v1::MeasureNoiseResponse answer,
-                   MeasureNoise(launches, options));
-  if (launches.tally.runs == 0) {
-    answer.add_warnings(ExplainNoMatch(store, filter));
+                   FilterOf(store, request.selection()));
+  std::map<std::string, LaunchCollector> collectors;
+  RETURN_IF_ERROR(ReadSamples(
+      store, filter, AliveOf(call),
+      [&](Sequence, const v1::Run& run, const RunSamples& samples) {
+        collectors.try_emplace(Label(run.labels(), "build"), filter.selector)
+            .first->second.Add(run, samples);
+      }));
+  std::map<std::string, LaunchSet> builds;
+  for (auto& [build, collector] : collectors) {
+    builds[build] = std::move(collector).Finish();
   }
+  ASSIGN_OR_RETURN(
+      v1::MeasureNoiseResponse answer,
+      MeasureNoise(builds,
+                   request.has_margin() ? request.margin() : kPrimaryMargin,
+                   AliveOf(call)));
+  if (builds.empty()) answer.add_warnings(ExplainNoMatch(store, filter));
   return answer;
 }
 
 }  // namespace
 
 void AddCompareService(Services& services) {
-  Store& store = services.store;
   services.router.AddUnary<v1::CompareRequest>(
-      "Query/Compare", [&store](const v1::CompareRequest& request, Call& call) {
-        return CompareStored(store, request, call);
+      "Query/Compare",
+      [&services](const v1::CompareRequest& request, Call& call) {
+        return CompareStored(services, request, call);
       });
   services.router.AddUnary<v1::MeasureNoiseRequest>(
       "Query/MeasureNoise",
-      [&store](const v1::MeasureNoiseRequest& request, Call& call) {
-        return MeasureStoredNoise(store, request, call);
+      [&services](const v1::MeasureNoiseRequest& request, Call& call) {
+        return MeasureStoredNoise(services.store, request, call);
       });
 }
 

@@ -1,1 +1,1 @@
-fleetprof_library(USES server analysis/fleet analysis/ops)
+fleetprof_library(USES server server/policy analysis/fleet analysis/ops)

@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
-#include "analysis/compare/compare.h"
+#include "analysis/judge/wording.h"
 #include "proto/values.h"
 
 namespace fleetprof {
@@ -38,10 +38,12 @@ void AddGauge(prometheus::MetricFamily& family, GaugeLabels labels,
 GaugeLabels LabelsOf(const v1::TrendSeries& series) {
   const bool timed = series.unit() != v1::UNIT_UNSPECIFIED;
   const char* phase = series.phase() == v1::PHASE_FIRST ? "first" : "steady";
+  if (series.phase() == v1::PHASE_LOAD) phase = "load";
   return {{"model", series.model()},
           {"method", series.method()},
           {"signature", series.signature()},
           {"device_type", series.device_type()},
+          {"backend", series.backend()},
           {"branch", series.branch()},
           {"phase", timed ? phase : ""},
           {"traced", series.traced() ? "true" : "false"},
@@ -61,8 +63,9 @@ std::vector<prometheus::MetricFamily> GaugesOf(const Survey& survey) {
     if (cell.build().empty()) continue;
     const GaugeLabels labels = LabelsOf(cell.trend());
     for (const v1::Verdict verdict :
-         {v1::VERDICT_REGRESSED, v1::VERDICT_IMPROVED, v1::VERDICT_UNCHANGED,
-          v1::VERDICT_INCONCLUSIVE, v1::VERDICT_NO_DATA}) {
+         {v1::VERDICT_BROKEN, v1::VERDICT_REGRESSED, v1::VERDICT_IMPROVED,
+          v1::VERDICT_NO_WORSE, v1::VERDICT_UNCHANGED, v1::VERDICT_INCONCLUSIVE,
+          v1::VERDICT_NO_DATA}) {
       AddGauge(verdicts, labels, verdict == cell.verdict() ? 1 : 0,
                {{"verdict",
                  absl::StrReplaceAll(VerdictName(verdict), {{" ", "_"}})}});

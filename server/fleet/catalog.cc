@@ -41,6 +41,22 @@ bool Overlaps(const std::vector<Stretch>& stretches, const Extent& extent) {
   return next != stretches.end() && next->after < extent.last;
 }
 
+// As RunStore::List, oldest first, for as long as `alive` allows.
+absl::Status ListWhileAlive(
+    RunStore& store, const RunFilter& filter, const AliveCheck& alive,
+    const std::function<void(Sequence, const v1::Run&)>& visit) {
+  absl::Status going;
+  uint32_t count = 0;
+  RETURN_IF_ERROR(store.List(filter, Order::kOldestFirst,
+                             [&](Sequence sequence, const v1::Run& run) {
+                               visit(sequence, run);
+                               if (count++ % kRunsBetweenChecks == 0)
+                                 going = alive();
+                               return going.ok();
+                             }));
+  return going;
+}
+
 }  // namespace
 
 SliceKey SliceKey::Of(const v1::Run& run) {
@@ -83,21 +99,6 @@ bool IsInTimeRange(const RunFilter& filter, absl::Time received) {
          time < absl::ToUnixMicros(filter.until);
 }
 
-absl::Status ListWhileAlive(
-    RunStore& store, const RunFilter& filter, const AliveCheck& alive,
-    const std::function<void(Sequence, const v1::Run&)>& visit) {
-  absl::Status going;
-  uint32_t count = 0;
-  RETURN_IF_ERROR(store.List(filter, Order::kOldestFirst,
-                             [&](Sequence sequence, const v1::Run& run) {
-                               visit(sequence, run);
-                               if (count++ % kRunsBetweenChecks == 0)
-                                 going = alive();
-                               return going.ok();
-                             }));
-  return going;
-}
-
 void Catalog::Start() {
   starting_ = true;
   starter_ = std::async(std::launch::async, [this] {
@@ -110,12 +111,10 @@ void Catalog::Start() {
 }
 
 void Catalog::Note(Sequence sequence, const v1::Run& run, Entry* entry) {
-  const BuildDates dates = BuildDates::Of(run);
+  const absl::Time received = FromTimestamp(run.receive_time());
   entry->revision = ++changes_;
   if (entry->extent.generation == 0) entry->extent.generation = changes_;
-  entry->extent.Merge(
-      {sequence, sequence, dates.first_receipt, dates.first_receipt, 1});
-  entry->dates.Merge(dates);
+  entry->extent.Merge({sequence, sequence, received, received, 1});
   if (!run.program_sha256().empty())
     entry->programs.insert(run.program_sha256());
 }
@@ -187,18 +186,15 @@ absl::StatusOr<Catalog::Selection> Catalog::Select(const Selector& selector,
 
   const Selector on_any_device = selector.Without("device_type");
   const std::string* model = OnlyModel(selector);
-  auto next =
-      model == nullptr
-          ? entries_.begin()
-          : entries_.lower_bound(
-                {.cohort = {.build = {.model = *model}}, .day = INT64_MIN});
+  auto next = model == nullptr
+                  ? entries_.begin()
+                  : entries_.lower_bound(
+                        {.cohort = {.model = *model}, .day = INT64_MIN});
   Selection selection = {.revision = last_edit_};
   for (; next != entries_.end(); ++next) {
     const auto& [key, entry] = *next;
-    if (model != nullptr && key.cohort.build.model != *model) break;
+    if (model != nullptr && key.cohort.model != *model) break;
     if (!MayMatch(on_any_device, key.cohort)) continue;
-    selection.calendar.try_emplace(selection.calendar.end(), key.cohort.build)
-        ->second.Merge(entry.dates);
     selection.revision = std::max(selection.revision, entry.revision);
     if (MayMatch(selector, key.cohort))
       selection.slices.push_back({key, entry.extent});

@@ -14,7 +14,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "analysis/fleet/history.h"
+#include "analysis/alive.h"
+#include "analysis/history/cohort.h"
 #include "storage/run_store.h"
 
 namespace fleetprof {
@@ -70,8 +71,7 @@ class Catalog {
   struct Selection {
     // Sorted. Only the four labels of a cohort have been matched.
     std::vector<Slice> slices;
-    BuildCalendar calendar;  // Of their builds, over all runs.
-    // Grows when either changes. Unlike the store's, it does not count
+    // Grows when they change. Unlike the store's, it does not count
     // heartbeats, nor runs that are added to other models, builds or branches.
     uint64_t revision = 0;
   };
@@ -93,7 +93,6 @@ class Catalog {
  private:
   struct Entry {
     Extent extent;
-    BuildDates dates;
     std::set<std::string> programs;
     uint64_t revision = 0;
   };
@@ -114,11 +113,6 @@ class Catalog {
   std::atomic<bool> stopping_ = false;
   std::future<void> starter_;  // Last, so that it is joined first.
 };
-
-// As RunStore::List, oldest first, for as long as `alive` allows.
-absl::Status ListWhileAlive(
-    RunStore& store, const RunFilter& filter, const AliveCheck& alive,
-    const std::function<void(Sequence, const v1::Run&)>& visit);
 
 }  // namespace fleetprof
 

@@ -6,14 +6,15 @@
 
 #include "absl/time/clock.h"
 #include "analysis/fleet/devices.h"
-#include "analysis/fleet/operator_history.h"
 #include "analysis/fleet/overview.h"
-#include "analysis/fleet/trend.h"
+#include "analysis/history/operator_history.h"
+#include "analysis/history/trend.h"
 #include "analysis/ops/ops.h"
 #include "proto/values.h"
 #include "server/fleet/build_gauges.h"
 #include "server/fleet/summaries.h"
 #include "server/fleet/survey_cache.h"
+#include "server/policy/service.h"
 #include "storage/lookup.h"
 
 namespace fleetprof {
@@ -22,15 +23,12 @@ namespace {
 // Selectors whose overviews are kept, besides that of the whole store.
 constexpr size_t kKeptSurveys = 16;
 
-AliveCheck AliveOf(Call& call) {
-  return [&call] { return call.Alive(); };
-}
-
 absl::StatusOr<Survey> SurveyStore(Summaries& summaries,
                                    const RunFilter& filter,
+                                   const Policy& policy,
                                    const AliveCheck& alive) {
   ASSIGN_OR_RETURN(const History history, summaries.ReadHistory(filter, alive));
-  return SurveyFleet(history, alive);
+  return SurveyFleet(history, policy, alive);
 }
 
 // What the RPCs share.
@@ -42,10 +40,12 @@ struct Fleet {
         [this, selector](const AliveCheck& alive) -> absl::StatusOr<uint64_t> {
           ASSIGN_OR_RETURN(const Catalog::Selection selected,
                            summaries.catalog().Select(selector, alive));
-          return selected.revision;
+          ASSIGN_OR_RETURN(const StoredPolicy policy, store.Policy());
+          return selected.revision + policy.revision;
         },
-        [this, selector](const AliveCheck& alive) {
-          return SurveyStore(summaries, {.selector = selector}, alive);
+        [this, selector](const AliveCheck& alive) -> absl::StatusOr<Survey> {
+          ASSIGN_OR_RETURN(const Policy policy, ServersPolicy(store));
+          return SurveyStore(summaries, {.selector = selector}, policy, alive);
         });
   }
 
@@ -68,7 +68,7 @@ absl::StatusOr<v1::ListOperatorsResponse> AnswerOperators(
     Fleet& fleet, const v1::ListOperatorsRequest& request, Call& call) {
   RETURN_IF_ERROR(ValidateOperatorsRequest(request));
   ASSIGN_OR_RETURN(const RunFilter filter,
-                   RunFilter::From(request.selection()));
+                   FilterOf(fleet.store, request.selection()));
   ASSIGN_OR_RETURN(OperatorPools pools, fleet.summaries.PoolOperators(
                                             request, filter, AliveOf(call)));
   const bool matched = pools.tally().launches.runs > 0;
@@ -82,24 +82,22 @@ absl::StatusOr<History> HistoryFor(Fleet& fleet,
                                    const RunFilter& filter, Call& call) {
   if (!FollowsOperator(request))
     return fleet.summaries.ReadHistory(filter, AliveOf(call));
-  ASSIGN_OR_RETURN(
-      Catalog::Selection selected,
-      fleet.summaries.catalog().Select(filter.selector, AliveOf(call)));
   return ReadOperatorHistory(request, StoredRuns(fleet.store, filter, call),
                              StoredArtifacts(fleet.store),
-                             std::move(selected.calendar));
+                             [&fleet] { return fleet.store.Builds(); });
 }
 
 absl::StatusOr<v1::GetTrendResponse> AnswerTrend(
     Fleet& fleet, const v1::GetTrendRequest& request, Call& call) {
   RETURN_IF_ERROR(ValidateTrendRequest(request));
+  ASSIGN_OR_RETURN(const Policy policy, PolicyFor(request, fleet.store));
   ASSIGN_OR_RETURN(const RunFilter filter,
-                   RunFilter::From(request.selection()));
+                   FilterOf(fleet.store, request.selection()));
   ASSIGN_OR_RETURN(History history, HistoryFor(fleet, request, filter, call));
   if (history.run_count == 0) {
     history.warnings.push_back(ExplainNoMatch(fleet.store, filter));
   }
-  return GetTrend(request, history, AliveOf(call));
+  return GetTrend(request, history, policy, AliveOf(call));
 }
 
 // Narrows `filter` to the type of `device`, or to `device` if it has none.
@@ -124,7 +122,8 @@ absl::Status NarrowToKin(RunStore& store, const std::string& device,
 absl::StatusOr<v1::ListDevicesResponse> AnswerDevices(
     Fleet& fleet, const v1::ListDevicesRequest& request, Call& call) {
   Store& store = fleet.store;
-  ASSIGN_OR_RETURN(RunFilter filter, RunFilter::From(request.selection()));
+  ASSIGN_OR_RETURN(RunFilter filter,
+                   FilterOf(fleet.store, request.selection()));
   if (!request.device().empty()) {
     ASSIGN_OR_RETURN(const auto known, store.Devices());
     RETURN_IF_ERROR(NarrowToKin(store, request.device(), known, &filter));
@@ -149,12 +148,13 @@ absl::StatusOr<v1::ListDevicesResponse> AnswerDevices(
 absl::StatusOr<v1::GetOverviewResponse> AnswerOverview(
     Fleet& fleet, const v1::GetOverviewRequest& request, Call& call) {
   const v1::RunSelection& selection = request.selection();
-  ASSIGN_OR_RETURN(const RunFilter filter, RunFilter::From(selection));
+  ASSIGN_OR_RETURN(const RunFilter filter, FilterOf(fleet.store, selection));
   Survey survey;
   const bool timed = selection.has_since() || selection.has_until();
-  if (timed) {
-    ASSIGN_OR_RETURN(survey,
-                     SurveyStore(fleet.summaries, filter, AliveOf(call)));
+  if (timed || request.has_policy()) {
+    ASSIGN_OR_RETURN(const Policy policy, PolicyFor(request, fleet.store));
+    ASSIGN_OR_RETURN(
+        survey, SurveyStore(fleet.summaries, filter, policy, AliveOf(call)));
   } else {
     ASSIGN_OR_RETURN(const auto kept,
                      fleet.SurveyCacheFor(filter.selector)->Get(AliveOf(call)));

@@ -9,6 +9,7 @@
 #include "absl/hash/hash.h"
 #include "base/status.h"
 #include "server/fleet/operator_scan.h"
+#include "storage/samples.h"
 
 namespace fleetprof {
 namespace {
@@ -77,7 +78,8 @@ absl::Status ReadCohorts(Store& store, const RunFilter& filter,
   const Selector selector = Narrowed(filter.selector, keys);
   std::map<CohortKey, CohortBuilder> open;
   std::set<CohortKey> finished;
-  const auto add = [&](Sequence sequence, const v1::Run& run) {
+  const auto add = [&](Sequence sequence, const v1::Run& run,
+                       const RunSamples& samples) {
     const auto found = wanted.find(CohortKey::Of(run));
     if (found == wanted.end()) return;
     const auto& [key, extent] = *found;
@@ -86,15 +88,14 @@ absl::Status ReadCohorts(Store& store, const RunFilter& filter,
       return;
     }
     const auto builder = open.try_emplace(key, key, filter.selector).first;
-    builder->second.Add(run);
+    builder->second.Add(run, samples);
     if (sequence < extent.last) return;
     take(key, std::move(builder->second).Finish());
     open.erase(builder);
     finished.insert(key);
   };
   for (const Stretch& stretch : JoinStretches(std::move(stretches))) {
-    RETURN_IF_ERROR(
-        ListWhileAlive(store, stretch.Narrow(selector), alive, add));
+    RETURN_IF_ERROR(ReadSamples(store, stretch.Narrow(selector), alive, add));
   }
   for (const auto& [key, extent] : wanted) {
     if (finished.contains(key)) continue;
@@ -172,7 +173,7 @@ absl::StatusOr<OperatorPools> Summaries::PoolOperators(
 
 absl::StatusOr<History> Summaries::ReadHistory(const RunFilter& filter,
                                                const AliveCheck& alive) {
-  ASSIGN_OR_RETURN(Catalog::Selection selection,
+  ASSIGN_OR_RETURN(const Catalog::Selection selection,
                    catalog_.Select(filter.selector, alive));
   CohortExtents missing;
   for (const Slice& slice : selection.slices) {
@@ -208,7 +209,8 @@ absl::StatusOr<History> Summaries::ReadHistory(const RunFilter& filter,
     cohorts.push_back(std::move(cohort));
   };
   RETURN_IF_ERROR(ReadCohorts(store_, filter, missing, alive, take));
-  return History(cohorts, std::move(selection.calendar));
+  ASSIGN_OR_RETURN(std::vector<Build> builds, store_.Builds());
+  return History(cohorts, BuildOrder(std::move(builds)));
 }
 
 }  // namespace fleetprof

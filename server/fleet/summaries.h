@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "analysis/fleet/history.h"
+#include "analysis/history/history.h"
 #include "analysis/ops/digest.h"
 #include "analysis/ops/pools.h"
 #include "base/limits.h"

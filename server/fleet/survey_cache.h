@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "analysis/alive.h"
 #include "analysis/fleet/overview.h"
 
 namespace fleetprof {

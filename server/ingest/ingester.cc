@@ -11,9 +11,14 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/validate.h"
+#include "storage/lookup.h"
+#include "storage/samples.h"
 
 namespace fleetprof {
 namespace {
+
+// Of methods, programs and phases in one run.
+constexpr int kMaxLatencies = 10'000;
 
 absl::Status RequireIdentity(const v1::PushRequest& run, bool has_payload) {
   if (has_payload || !run.inference_times_ns().empty() || !run.id().empty() ||
@@ -38,6 +43,40 @@ absl::Status FetchArtifacts(ArtifactStore& store, Submission* submission) {
     artifact.set_size_bytes(content->size());
     submission->attachments.push_back({artifact, *std::move(content)});
   }
+  return absl::OkStatus();
+}
+
+// A program's files may have come long before its run. One that cannot be read
+// now is left out, and the run is then measured again when it is asked about.
+void AddProgramFiles(ArtifactStore& store, LoadedRun* loaded) {
+  v1::Artifact bundle;
+  bundle.set_kind(v1::ARTIFACT_KIND_BUNDLE);
+  const bool has_outputs = !loaded->trace.values.empty();
+  if (loaded->run.program_sha256().empty() ||
+      !(has_outputs || BearsOnSamples(loaded->run, bundle))) {
+    return;
+  }
+  v1::Run served = loaded->run;
+  if (!store.AddProgramArtifacts(&served).ok()) return;
+  std::vector<Attachment> files;
+  for (const v1::Artifact& artifact : served.artifacts()) {
+    const auto own = std::ranges::find(
+        loaded->attachments, artifact.sha256(),
+        [](const Attachment& file) { return file.artifact.sha256(); });
+    absl::StatusOr<Attachment> file = own == loaded->attachments.end()
+                                          ? StoredArtifacts(store)(artifact)
+                                          : *own;
+    if (!file.ok()) return;
+    files.push_back(*std::move(file));
+  }
+  loaded->run = std::move(served);
+  loaded->attachments = std::move(files);
+}
+
+// A run that came again with other files is read with all of them.
+absl::Status ReadWithAllFiles(Store& store, v1::Run* run) {
+  RETURN_IF_ERROR(Remeasure(store, {run->id()}));
+  ASSIGN_OR_RETURN(*run, store.Find(run->id()));
   return absl::OkStatus();
 }
 
@@ -112,9 +151,17 @@ absl::Status Ingester::Queue(Upload& upload) {
   ASSIGN_OR_RETURN(auto read, known_dumps_.Read(std::move(submission)));
   auto& [loaded, encoded] = read;
   RETURN_IF_ERROR(CheckFit(loaded.run, *loaded.index, loaded.attachments));
+  if (loaded.run.latencies_size() > kMaxLatencies) {
+    return Invalid("the run has more than the limit of ",
+                   FormatCount(kMaxLatencies),
+                   " different methods, programs and phases");
+  }
+  AddProgramFiles(services_.store, &loaded);
+  const RunSamples samples = Measure(loaded);
+  encoded.samples = PackSamples(samples);
   Receipt& receipt = upload.receipt_;
   for (const RunObserver& observer : services_.observers) {
-    if (auto action = observer(loaded)) {
+    if (auto action = observer(loaded, samples)) {
       receipt.if_new.push_back(std::move(action));
     }
   }
@@ -132,6 +179,10 @@ absl::StatusOr<v1::PushResponse> Ingester::Finish(Receipt receipt) {
   using Result = IngestMetrics::Result;
   absl::StatusOr<PutResult> stored =
       receipt.failure.ok() ? receipt.stored.get() : receipt.failure;
+  if (stored.ok() && stored->gained_artifacts) {
+    const absl::Status read = ReadWithAllFiles(services_.store, &stored->run);
+    if (!read.ok()) stored = read;
+  }
   if (!stored.ok()) {
     const absl::Status& status = stored.status();
     const bool refused =

@@ -7,12 +7,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "analysis/blocks.h"
+#include "analysis/block_groups.h"
 #include "base/text.h"
 #include "proto/values.h"
 #include "schema/clock.h"
@@ -81,7 +80,7 @@ void AddOperatorTimes(const LoadedRun& loaded, v1::Phase phase,
   }
 }
 
-Contribution Measure(const LoadedRun& loaded) {
+Contribution ContributionOf(const LoadedRun& loaded) {
   const v1::Run& run = loaded.run;
   const Layout& layout = *loaded.trace.layout;
   Contribution result = {.traced = run.traced(),
@@ -89,37 +88,27 @@ Contribution Measure(const LoadedRun& loaded) {
   for (const char* name : {"model", "device_type", "backend"}) {
     result.labels[name] = Label(run.labels(), name);
   }
-  const std::vector<BlockFacts> facts = DescribeBlocks(run, *loaded.index);
-  std::set<absl::string_view> signatures;
-  for (size_t i = 0; i < facts.size(); ++i) {
-    if (facts[i].usable() && layout.blocks[i].kind == BlockKind::kInference) {
-      signatures.insert(facts[i].signature);
-    }
-  }
   std::map<v1::Phase, std::vector<double>> operators;
   std::vector<uint64_t> self;
-  for (size_t i = 0; i < facts.size(); ++i) {
-    const Block& block = layout.blocks[i];
-    if (!facts[i].usable() || block.kind == BlockKind::kOther) continue;
-    const ShapeIndex& shape = loaded.index->shapes[block.shape];
-    const uint64_t* durations = &loaded.trace.durations[block.first_span];
-    const double factor = SecondsPerUnit(
-        loaded, layout.shapes[block.shape][shape.total_slot].key);
-    if (factor == 0) continue;
-    std::string method(facts[i].method);
-    // Unnamed methods that share a dump are kept apart by their events.
-    if (method.empty() && block.kind == BlockKind::kInference &&
-        signatures.size() > 1) {
-      method = absl::StrCat("#", facts[i].signature);
-    }
-    result.durations[{method, facts[i].phase}].push_back(
-        static_cast<double>(durations[shape.total_slot]) * factor);
-    if (block.kind != BlockKind::kInference) continue;
-    std::vector<double>& sums = operators[facts[i].phase];
+  for (const BlockGroup& group : GroupBlocks(loaded.view()).groups) {
+    if (group.unit != v1::UNIT_NANOSECONDS) continue;
+    // Programs that share a dump and a method are kept apart by their events.
+    std::vector<double>& seconds = result.durations[{
+        group.ambiguous ? absl::StrCat(group.method, "#", group.signature)
+                        : std::string(group.method),
+        group.phase}];
+    for (const double time : group.times) seconds.push_back(time * 1e-9);
+    if (group.phase == v1::PHASE_LOAD) continue;
+    std::vector<double>& sums = operators[group.phase];
     sums.resize(loaded.index->operators.size());
-    OperatorSelfTimes(shape, durations, &self);
-    for (size_t j = 0; j < self.size(); ++j) {
-      sums[shape.occurrences[j].op] += static_cast<double>(self[j]);
+    for (const uint32_t at : group.blocks) {
+      const Block& block = layout.blocks[at];
+      const ShapeIndex& shape = loaded.index->shapes[block.shape];
+      OperatorSelfTimes(shape, &loaded.trace.durations[block.first_span],
+                        &self);
+      for (size_t j = 0; j < self.size(); ++j) {
+        sums[shape.occurrences[j].op] += static_cast<double>(self[j]);
+      }
     }
   }
   for (const auto& [phase, sums] : operators) {
@@ -239,9 +228,10 @@ class RunMetrics : public prometheus::Collectable {
 void AddRunMetrics(Services& services) {
   const auto metrics = std::make_shared<RunMetrics>();
   services.metrics.push_back(metrics);
-  services.observers.emplace_back([metrics](const LoadedRun& loaded) {
-    return [metrics, run = Measure(loaded)] { metrics->Add(run); };
-  });
+  services.observers.emplace_back(
+      [metrics](const LoadedRun& loaded, const RunSamples&) {
+        return [metrics, run = ContributionOf(loaded)] { metrics->Add(run); };
+      });
 }
 
 }  // namespace fleetprof

@@ -97,7 +97,8 @@ void AddNpuService(Services& services) {
   const auto metrics = std::make_shared<NpuMetrics>();
   services.metrics.push_back(metrics->registry());
   services.observers.emplace_back(
-      [metrics](const LoadedRun& loaded) -> std::function<void()> {
+      [metrics](const LoadedRun& loaded,
+                const RunSamples&) -> std::function<void()> {
         std::optional<v1::NpuSummary> summary =
             SummarizeNpu(loaded.trace, loaded.run.context().npu());
         if (!summary) return nullptr;

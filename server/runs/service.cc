@@ -35,8 +35,8 @@ absl::StatusOr<Sequence> ParseToken(const std::string& token) {
 }
 
 absl::StatusOr<v1::ListRunsResponse> ListRuns(
-    RunStore& store, const v1::ListRunsRequest& request) {
-  ASSIGN_OR_RETURN(RunFilter filter, RunFilter::From(request.selection()));
+    Store& store, const v1::ListRunsRequest& request) {
+  ASSIGN_OR_RETURN(RunFilter filter, FilterOf(store, request.selection()));
   if (!request.page_token().empty()) {
     ASSIGN_OR_RETURN(filter.before, ParseToken(request.page_token()));
   }

@@ -7,9 +7,7 @@
 #include <vector>
 
 #include "analysis/verify/fleet_check.h"
-#include "analysis/verify/verdict.h"
 #include "analysis/verify/verify.h"
-#include "base/log.h"
 #include "base/status.h"
 #include "server/verify/check_counter.h"
 #include "storage/lookup.h"
@@ -21,7 +19,7 @@ absl::StatusOr<v1::VerifyResponse> VerifySelection(
     Store& store, const v1::VerifyRequest& request, Call& call) {
   if (!request.against().empty()) return Invalid("`against` needs an `id`");
   ASSIGN_OR_RETURN(const RunFilter filter,
-                   RunFilter::From(request.selection()));
+                   FilterOf(store, request.selection()));
   ASSIGN_OR_RETURN(FleetCheck check, FleetCheck::Create(request));
   // Runs are loaded between pages, so that no read waits for another.
   constexpr size_t kPageRuns = 256;
@@ -65,37 +63,6 @@ absl::StatusOr<v1::VerifyResponse> Verify(Store& store,
   return About(subject, VerifyAgainstRun(loaded, reference, request));
 }
 
-// Judges a run that is being pushed. Its bundle may have come long before.
-absl::StatusOr<OutputVerdict> JudgePushed(Store& store,
-                                          const LoadedRun& loaded) {
-  if (loaded.trace.values.empty() || loaded.run.program_sha256().empty() ||
-      FindAttachment(loaded.attachments, v1::ARTIFACT_KIND_BUNDLE) != nullptr) {
-    return JudgeOutputs(loaded);
-  }
-  LoadedRun served = loaded;
-  RETURN_IF_ERROR(store.AddProgramArtifacts(&served.run));
-  for (const v1::Artifact& artifact : served.run.artifacts()) {
-    if (artifact.kind() != v1::ARTIFACT_KIND_BUNDLE) continue;
-    ASSIGN_OR_RETURN(served.attachments.emplace_back(),
-                     StoredArtifacts(store)(artifact));
-  }
-  return JudgeOutputs(served);
-}
-
-std::function<void()> ObserveOutputs(
-    Store& store, const std::shared_ptr<CheckCounter>& counter,
-    const LoadedRun& loaded) {
-  const absl::StatusOr<OutputVerdict> verdict = JudgePushed(store, loaded);
-  if (!verdict.ok()) {
-    LogWarning("outputs not checked", {{"reason", verdict.status().message()}});
-    return nullptr;
-  }
-  if (verdict->check == v1::Outcome::CHECK_UNSPECIFIED) return nullptr;
-  return [counter, labels = loaded.run.labels(), check = verdict->check] {
-    counter->Count(labels, check);
-  };
-}
-
 }  // namespace
 
 void AddVerifyService(Services& services) {
@@ -105,9 +72,15 @@ void AddVerifyService(Services& services) {
         return Verify(store, request, call);
       });
   const auto counter = CheckCounter::Of(services);
-  services.observers.emplace_back([&store, counter](const LoadedRun& loaded) {
-    return ObserveOutputs(store, counter, loaded);
-  });
+  services.observers.emplace_back(
+      [counter](const LoadedRun& loaded,
+                const RunSamples& samples) -> std::function<void()> {
+        const auto check = static_cast<v1::Outcome::Check>(samples.check());
+        if (check == v1::Outcome::CHECK_UNSPECIFIED) return nullptr;
+        return [counter, labels = loaded.run.labels(), check] {
+          counter->Count(labels, check);
+        };
+      });
 }
 
 }  // namespace fleetprof

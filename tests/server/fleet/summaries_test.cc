@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "analysis/fleet/overview.h"
-#include "analysis/fleet/trend.h"
+#include "analysis/history/trend.h"
 #include "analysis/load_run.h"
 #include "analysis/ops/ops.h"
 #include "bench/simulator/model.h"
