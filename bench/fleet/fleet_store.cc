@@ -18,6 +18,7 @@
 #include "bench/simulator/model.h"
 #include "proto/values.h"
 #include "storage/encoded_run.h"
+#include "storage/samples.h"
 #include "storage/sqlite/sqlite_store.h"
 
 namespace fleetprof {
@@ -46,6 +47,7 @@ absl::StatusOr<std::vector<EncodedRun>> DrawTimings(const std::string& dump,
         v1::Clock::TICK_NANOSECOND);
     ASSIGN_OR_RETURN(const LoadedRun loaded, LoadRun(std::move(submission)));
     timings.push_back(EncodeRun(loaded));
+    timings.back().samples = PackSamples(Measure(loaded));
     // All have the same skeleton, which is most of a run's memory.
     if (i > 0) timings.back().skeleton.data = {};
   }

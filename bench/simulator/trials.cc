@@ -14,6 +14,18 @@ namespace {
 
 constexpr double kHotFactor = 1.3;
 
+void AddLaunch(const RunView& view, LaunchCollector* side) {
+  side->Add(view.run, MeasureTimes(view));
+  side->AddOperators(view);
+}
+
+absl::StatusOr<v1::CompareResponse> CompareSides(LaunchCollector base,
+                                                 LaunchCollector head) {
+  const LaunchSet before = std::move(base).Finish();
+  const LaunchSet after = std::move(head).Finish();
+  return Compare({.parts = {&before}}, {.parts = {&after}}, {});
+}
+
 class Scorer {
  public:
   void Add(const v1::CompareResponse& answer, int32_t slowed_instruction) {
@@ -70,8 +82,8 @@ absl::StatusOr<v1::CompareResponse> RunTrial(const Model& model,
                                              const TrialSpec& spec,
                                              const std::vector<double>& factors,
                                              Random& random) {
-  LaunchCollector base({.operators = true});
-  LaunchCollector head({.operators = true});
+  LaunchCollector base;
+  LaunchCollector head;
   std::normal_distribution<double> normal;
   const int rounds = 2 * spec.launches;
   for (int device = 0; device < spec.devices; ++device) {
@@ -88,11 +100,11 @@ absl::StatusOr<v1::CompareResponse> RunTrial(const Model& model,
       LaunchTruth truth = {.factor = std::exp(speed + drift * round / rounds)};
       if (in_head) truth.operator_factors = factors;
       if (in_head && hot) truth.factor *= kHotFactor;
-      (in_head ? head : base)
-          .Add({run, model.index(), model.Draw(truth, spec.noise, random)});
+      AddLaunch({run, model.index(), model.Draw(truth, spec.noise, random)},
+                in_head ? &head : &base);
     }
   }
-  return Compare(std::move(base).Finish(), std::move(head).Finish());
+  return CompareSides(std::move(base), std::move(head));
 }
 
 // The run's durations with one instruction, and all around it, taking longer.
@@ -143,16 +155,17 @@ absl::StatusOr<TrialRates> CompareRandomHalves(
   Scorer scorer;
   for (int trial = 0; trial < trials; ++trial) {
     std::shuffle(order.begin(), order.end(), random);
-    LaunchCollector base({.operators = true});
-    LaunchCollector head({.operators = true});
+    LaunchCollector base;
+    LaunchCollector head;
     for (size_t i = 0; i + 1 < order.size(); i += 2) {
       const LoadedRun& other = *order[i + 1];
-      base.Add(order[i]->view());
-      head.Add({other.run, other.index,
-                SlowedDurations(other, instruction, factor)});
+      AddLaunch(order[i]->view(), &base);
+      AddLaunch(
+          {other.run, other.index, SlowedDurations(other, instruction, factor)},
+          &head);
     }
-    ASSIGN_OR_RETURN(const auto answer, Compare(std::move(base).Finish(),
-                                                std::move(head).Finish()));
+    ASSIGN_OR_RETURN(const auto answer,
+                     CompareSides(std::move(base), std::move(head)));
     scorer.Add(answer, instruction);
   }
   return scorer.Rates();

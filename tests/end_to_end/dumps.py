@@ -1,5 +1,7 @@
 """Writes ETDumps slot by slot, with the FlatBuffers library and none of fleetprof's code."""
 
+import struct
+
 import flatbuffers
 
 
@@ -82,3 +84,27 @@ def shared_tables(events, blocks, name="OPERATOR_CALL"):
     writer = Writer()
     block = writer.block([writer.event(span(name, 1, 2, 0))] * events)
     return writer.finish([block] * blocks)
+
+
+def stretched(data, factor):
+    """A real dump in which block `i` takes `factor(i)` times as long. Block 0 is its load."""
+    data = bytearray(data)
+
+    def child(table, slot):
+        field = table.Offset(4 + 2 * slot)
+        return field and flatbuffers.table.Table(data, table.Indirect(table.Pos + field))
+
+    def children(table, slot):
+        field = table.Offset(4 + 2 * slot)
+        places = (table.Vector(field) + 4 * i for i in range(table.VectorLen(field)))
+        return [flatbuffers.table.Table(data, table.Indirect(place)) for place in places]
+
+    root = flatbuffers.table.Table(data, 4 + struct.unpack_from("<I", data, 4)[0])
+    for i, block in enumerate(children(root, 1)):
+        spans = filter(None, (child(event, 0) for event in children(block, 3)))
+        stamps = [one.Pos + one.Offset(4 + 2 * slot) for one in spans for slot in (6, 7)]
+        times = [struct.unpack_from("<Q", data, at)[0] for at in stamps]
+        first, by = min(times), factor(i)
+        for at, time in zip(stamps, times, strict=True):
+            struct.pack_into("<Q", data, at, first + round((time - first) * by))
+    return bytes(data)

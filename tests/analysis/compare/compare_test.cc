@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "analysis/blame/align.h"
+#include "analysis/compare/noise.h"
 #include "tests/analysis/compare/made_runs.h"
 #include "tests/support/support.h"
 
@@ -35,8 +36,8 @@ MadeRun With(MadeRun run, const std::string& label, const std::string& value) {
 
 v1::CompareResponse Compared(const std::vector<MadeRun>& base,
                              const std::vector<MadeRun>& head,
-                             const CompareOptions& options = {}) {
-  return Compare(Launched(base), Launched(head), options).value();
+                             const Policy& policy = {}) {
+  return CompareSets(Launched(base), Launched(head), policy);
 }
 
 std::string WarningsOf(const v1::CompareResponse& answer) {
@@ -57,7 +58,7 @@ TEST(CollectorTest, RunsOfOneLaunchAreOneSampleWithoutItsWarmUp) {
   MadeRun run = {.operators = {{"conv", 100}}, .inferences = {9, 8, 1, 2}};
   run.context.set_launch_id("a");
   run.context.set_warmup_count(2);
-  LaunchCollector collector({.operators = true});
+  LaunchCollector collector;
   AddMadeRun(run, &collector);
   run.inferences = {3, 4, 5, 70};
   run.context.set_first_inference_index(4);
@@ -67,26 +68,27 @@ TEST(CollectorTest, RunsOfOneLaunchAreOneSampleWithoutItsWarmUp) {
   AddMadeRun(run, &collector);
   const LaunchSet set = std::move(collector).Finish();
 
-  ASSERT_EQ(set.series.size(), 2);
-  EXPECT_EQ(set.series.begin()->second.at(0).median, 900);
-  const std::vector<LaunchSample>& steady = set.series.rbegin()->second;
-  ASSERT_EQ(steady.size(), 1);
-  EXPECT_EQ(steady[0].count, 5);
-  EXPECT_EQ(steady[0].median, 300);
-  EXPECT_DOUBLE_EQ(steady[0].p90, 460);
-  EXPECT_EQ(set.tally.failed_blocks, 1);
+  ASSERT_EQ(set.cases.size(), 1);
+  const Case& one = set.cases[0];
+  EXPECT_THAT(one.Find("first_inference")->values, ElementsAre(900));
+  EXPECT_THAT(one.Find("latency")->values, ElementsAre(300));
+  EXPECT_THAT(one.Find("latency_mean")->values, ElementsAre(300));
+  EXPECT_DOUBLE_EQ(one.Find("latency_p90")->values.at(0), 460);
+  ASSERT_EQ(set.failures.size(), 1);
+  EXPECT_EQ(set.failures[0].launch, one.launches.at(0));
 }
 
 TEST(CollectorTest, BranchesOfOneLaunchShareAListOfOperators) {
-  MadeRun run = With({.operators = {{"if", 10}, {"a", 20}}}, "method", "f");
+  MadeRun run =
+      With({.operators = {{"JF_CALL", 10}, {"a", 20}}}, "method", "f");
   run.context.set_launch_id("a");
   run.context.set_warmup_count(0);
-  LaunchCollector collector({.operators = true});
+  LaunchCollector collector;
   AddMadeRun(run, &collector);
-  run.operators[1] = {"b", 30};
+  run.operators[1] = {.type = "b", .nanoseconds = 30, .skipped = 1};
   AddMadeRun(run, &collector);
   const LaunchSet set = std::move(collector).Finish();
-  EXPECT_THAT(set.series.begin()->second.at(0).operator_times,
+  EXPECT_THAT(set.cases.at(0).operators.at(v1::PHASE_STEADY).at(0).medians,
               ElementsAre(10, 20, 30));
 }
 
@@ -98,11 +100,11 @@ TEST(CompareTest, TheVerdictIsAgainstTheMargin) {
   EXPECT_EQ(Compared({Net()}, {Net(1.05)}, {.margin = 0.1}).verdict(),
             v1::VERDICT_UNCHANGED);
   EXPECT_EQ(Compared({Net()}, {}).verdict(), v1::VERDICT_NO_DATA);
-  EXPECT_FAILS(Compare({}, {}, {.margin = NAN}), kInvalidArgument, "margin");
+  EXPECT_FAILS(ValidateMargin(NAN), kInvalidArgument, "margin");
 }
 
 TEST(CompareTest, FewerThanThreeLaunchesAreInconclusive) {
-  const auto answer = Compare(Launched({Net()}), Launched({Net(3)}, 2)).value();
+  const auto answer = CompareSets(Launched({Net()}), Launched({Net(3)}, 2));
   EXPECT_EQ(answer.verdict(), v1::VERDICT_INCONCLUSIVE);
   EXPECT_EQ(answer.cells(0).launches_needed(), 1);
   EXPECT_THAT(answer.operators(), IsEmpty());
@@ -111,7 +113,7 @@ TEST(CompareTest, FewerThanThreeLaunchesAreInconclusive) {
 TEST(CompareTest, TheLaunchesAskedForGiveAVerdict) {
   const auto compare = [](int rounds) {
     const LaunchSet noisy = Launched(std::vector(rounds, Net()), 4, 0.05);
-    return Compare(noisy, noisy).value();
+    return CompareSets(noisy, noisy);
   };
   const auto first = compare(1);
   ASSERT_EQ(first.verdict(), v1::VERDICT_INCONCLUSIVE);
@@ -123,14 +125,14 @@ TEST(CompareTest, TheLaunchesAskedForGiveAVerdict) {
 TEST(CompareTest, ADeterministicRunIsEnough) {
   MadeRun head = Net();
   head.operators[2].nanoseconds = 3e6;
-  const CompareOptions exact = {.margin = 0, .deterministic = true};
+  const Policy exact = {.margin = 0, .deterministic = true};
   const auto answer =
-      Compare(Launched({Net()}, 1), Launched({head}, 1), exact).value();
+      CompareSets(Launched({Net()}, 1), Launched({head}, 1), exact);
   EXPECT_EQ(answer.verdict(), v1::VERDICT_REGRESSED);
   ASSERT_EQ(answer.operators_size(), 1);
   EXPECT_NEAR(answer.operators(0).time_added(), 1e6, 1e-3);
   EXPECT_EQ(
-      Compare(Launched({Net()}, 1), Launched({Net()}, 1), exact)->verdict(),
+      CompareSets(Launched({Net()}, 1), Launched({Net()}, 1), exact).verdict(),
       v1::VERDICT_UNCHANGED);
   EXPECT_THAT(WarningsOf(Compared({Net()}, {Net()}, exact)),
               HasSubstr("not deterministic"));
@@ -157,8 +159,7 @@ TEST(CompareTest, RoundingToTicksIsNoChange) {
     }
     return Launched({run}, 5, 0);
   };
-  const auto answer =
-      Compare(with_ticks(0, 7, 0), with_ticks(2, 8, 400)).value();
+  const auto answer = CompareSets(with_ticks(0, 7, 0), with_ticks(2, 8, 400));
   EXPECT_EQ(answer.cells(0).operators_below_resolution(), 1);
   ASSERT_EQ(answer.operators_size(), 1);
   EXPECT_EQ(answer.operators(0).instruction_id(), 8);
@@ -267,27 +268,72 @@ TEST(CompareTest, NamelessGroupsAreMatchedByTheirOperators) {
 TEST(CompareTest, ColdIsComparedOnlyWithCold) {
   MadeRun once = Net();
   once.inferences = {2};
-  const auto answer = Compared({Net()}, {once});
+  const auto answer = Compared({once}, {Net()});
   EXPECT_EQ(answer.verdict(), v1::VERDICT_UNCHANGED);
   EXPECT_EQ(answer.cells(0).phase(), v1::PHASE_FIRST);
   EXPECT_THAT(WarningsOf(answer), HasSubstr("first inferences are compared"));
+
+  const auto lacking = Compared({Net()}, {once});
+  EXPECT_EQ(lacking.verdict(), v1::VERDICT_NO_DATA);
+  EXPECT_THAT(lacking.summary(), HasSubstr("has no latency in the head"));
+  once.inferences = {2.2};
+  EXPECT_EQ(Compared({Net()}, {once}).verdict(), v1::VERDICT_REGRESSED);
 }
 
-TEST(CompareTest, ASlowFirstInferenceIsReportedApart) {
+TEST(CompareTest, ASlowFirstInferenceRegressesTheCase) {
   MadeRun head = Net();
   head.inferences = {4, 1, 1};
   const auto answer = Compared({Net()}, {head});
-  EXPECT_EQ(answer.verdict(), v1::VERDICT_UNCHANGED);
-  EXPECT_EQ(answer.cells(0).first_inference().verdict(), v1::VERDICT_REGRESSED);
+  EXPECT_EQ(answer.verdict(), v1::VERDICT_REGRESSED);
+  EXPECT_EQ(answer.cells(0).deciding_metric(), "first_inference");
+  EXPECT_EQ(answer.cells(0).latency().verdict(), v1::VERDICT_UNCHANGED);
+  head.inferences = {2.4, 1, 1};
+  EXPECT_EQ(Compared({Net()}, {head}).verdict(), v1::VERDICT_UNCHANGED);
 }
 
-TEST(CompareTest, MoreCellsWidenTheIntervalAndTheWorstDecides) {
-  const auto alone = Compared({Net()}, {Net()});
-  const auto answer =
-      Compared({Net(), With(Net(), "model", "b"), With(Net(), "model", "c")},
-               {Net(), With(Net(), "model", "b"), With(Net(2), "model", "c")});
+TEST(CompareTest, TheWorstCaseDecidesAndComesFirst) {
+  const auto answer = Compared(
+      {Net(), With(Net(), "model", "b"), With(Net(), "model", "c")},
+      {Net(), With(Net(1.5), "model", "b"), With(Net(2), "model", "c")});
   EXPECT_EQ(answer.verdict(), v1::VERDICT_REGRESSED);
-  EXPECT_GT(answer.cells(0).latency().high(), alone.cells(0).latency().high());
+  EXPECT_EQ(answer.cells(0).model(), "c");
+  EXPECT_EQ(answer.cells(1).model(), "b");
+  EXPECT_THAT(answer.summary(),
+              HasSubstr("Regressed in 2 of 3 cases: in the head against the "
+                        "base, c is 100.0% slower in latency"));
+}
+
+TEST(CompareTest, ProgramsOfOneLaunchAndMethodAreCasesOfTheirOwn) {
+  const auto launched = [](double small) {
+    LaunchCollector collector;
+    for (int i = 0; i < 5; ++i) {
+      for (MadeRun run :
+           {Net(1 + i * 0.001), MadeRun{{{"gather", small + i}}}}) {
+        run.context.set_launch_id(absl::StrCat(i));
+        AddMadeRun(With(run, "method", "forward"), &collector);
+      }
+    }
+    return std::move(collector).Finish();
+  };
+  const auto answer = CompareSets(launched(1e4), launched(2e4));
+  ASSERT_EQ(answer.cells_size(), 2);
+  EXPECT_NEAR(answer.cells(0).latency().change(), 1, 0.01);
+  EXPECT_EQ(answer.cells(1).verdict(), v1::VERDICT_UNCHANGED);
+  EXPECT_NE(answer.cells(0).signature(), answer.cells(1).signature());
+}
+
+TEST(CompareTest, NoOperatorLeadsThatAccountsForLittleOfTheChange) {
+  // The whole is 80 us slower, and only the smallest operator stands out.
+  const auto made = [](double factor, double smallest) {
+    MadeRun run = Net(0.1 * factor);
+    run.operators.push_back({"tiny", smallest});
+    return run;
+  };
+  const auto answer = Compared({made(1, 100)}, {made(1.105, 183.5)});
+  ASSERT_EQ(answer.verdict(), v1::VERDICT_REGRESSED);
+  ASSERT_EQ(answer.operators_size(), 1);
+  EXPECT_NEAR(answer.operators(0).time_added(), 66, 8);
+  EXPECT_THAT(answer.summary(), Not(HasSubstr("tiny")));
 }
 
 TEST(CompareTest, ADeviceOnOneSideIsLeftOut) {
@@ -324,13 +370,18 @@ TEST(CompareTest, StopsWhenItsCallerIsGone) {
   const CompareOptions options = {
       .alive = [] { return absl::CancelledError("gone"); }};
   const LaunchSet launches = Launched({Net()});
-  EXPECT_FAILS(Compare(launches, launches, options), kCancelled, "gone");
-  EXPECT_FAILS(MeasureNoise(launches, options), kCancelled, "gone");
+  EXPECT_FAILS(
+      Compare({.parts = {&launches}}, {.parts = {&launches}}, {}, options),
+      kCancelled, "gone");
+  EXPECT_FAILS(MeasureNoise({{"", launches}}, 0.03, options.alive), kCancelled,
+               "gone");
 }
 
 TEST(NoiseTest, ANoisierDeviceTypeNeedsAWiderMargin) {
   const auto noise = [](int launches, double step) {
-    return MeasureNoise(Launched({Net()}, launches, step)).value().cells(0);
+    return MeasureNoise({{"", Launched({Net()}, launches, step)}}, 0.03)
+        .value()
+        .cells(0);
   };
   const v1::CellNoise calm = noise(12, 0.001);
   const v1::CellNoise rough = noise(12, 0.03);

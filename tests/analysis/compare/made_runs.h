@@ -18,6 +18,7 @@ struct MadeOperator {
   double nanoseconds = 0;
   Role role = Role::kOperator;
   uint32_t resolution = 0;
+  int32_t skipped = 0;  // Instructions that a jump before it passed over.
 };
 
 struct MadeRun {
@@ -39,7 +40,7 @@ inline void AddMadeRun(const MadeRun& made, LaunchCollector* collector) {
       const auto time = static_cast<uint64_t>(op.nanoseconds * factor);
       builder.AddSpan({builder.Intern({.name = op.type,
                                        .chain = 0,
-                                       .instruction = i,
+                                       .instruction = i + op.skipped,
                                        .role = op.role,
                                        .resolution = op.resolution}),
                        count},
@@ -57,14 +58,16 @@ inline void AddMadeRun(const MadeRun& made, LaunchCollector* collector) {
   }
   *run.mutable_context() = made.context;
   run.set_traced(made.traced);
-  collector->Add({run, std::make_shared<const LayoutIndex>(trace.layout),
-                  trace.durations});
+  const auto index = std::make_shared<const LayoutIndex>(trace.layout);
+  const RunView view = {run, index, trace.durations};
+  collector->Add(run, MeasureTimes(view));
+  collector->AddOperators(view);
 }
 
 // Launches each run `launches` times, each time slower by `step`.
 inline LaunchSet Launched(const std::vector<MadeRun>& runs, int launches = 5,
                           double step = 0.002) {
-  LaunchCollector collector({.operators = true});
+  LaunchCollector collector;
   for (MadeRun run : runs) {
     for (int i = 0; i < launches; ++i) {
       AddMadeRun(run, &collector);
@@ -72,6 +75,12 @@ inline LaunchSet Launched(const std::vector<MadeRun>& runs, int launches = 5,
     }
   }
   return std::move(collector).Finish();
+}
+
+inline v1::CompareResponse CompareSets(const LaunchSet& base,
+                                       const LaunchSet& head,
+                                       const Policy& policy = {}) {
+  return Compare({.parts = {&base}}, {.parts = {&head}}, policy).value();
 }
 
 }  // namespace fleetprof::testing

@@ -7,6 +7,7 @@
 #include "analysis/load_run.h"
 #include "analysis/measure/collector.h"
 #include "bench/simulator/trials.h"
+#include "tests/analysis/compare/made_runs.h"
 #include "tests/support/support.h"
 
 namespace fleetprof::testing {
@@ -29,11 +30,14 @@ std::vector<LoadedRun> RealLaunches(const std::vector<std::string>& sides) {
 
 v1::CompareResponse AgainstBase(const std::string& head) {
   const auto launches = [](const std::string& side) {
-    LaunchCollector collector({.operators = true});
-    for (const LoadedRun& run : RealLaunches({side})) collector.Add(run.view());
+    LaunchCollector collector;
+    for (const LoadedRun& run : RealLaunches({side})) {
+      collector.Add(run.run, Measure(run));
+      collector.AddOperators(run.view());
+    }
     return std::move(collector).Finish();
   };
-  return Compare(launches("base"), launches(head)).value();
+  return CompareSets(launches("base"), launches(head));
 }
 
 TEST(RealLaunchesTest, ASlowerConvolutionIsBlamedAlone) {
@@ -63,8 +67,7 @@ TEST(RealLaunchesTest, RandomHalvesDifferOnlyWhereTheyWereSlowed) {
   ASSERT_EQ(runs.size(), 20);
   ASSERT_OK_AND_ASSIGN(const TrialRates same,
                        simulator::CompareRandomHalves(runs, 300));
-  RecordProperty("operator_blamed", std::to_string(same.any_operator));
-  RecordProperty("any_false_alarm", std::to_string(same.any_finding));
+  EXPECT_LE(same.any_finding, 0.01);
   EXPECT_LE(same.any_operator, 0.01);
   ASSERT_OK_AND_ASSIGN(const TrialRates slowed,
                        simulator::CompareRandomHalves(runs, 300, 5, 1.15));

@@ -6,6 +6,7 @@
 #include "analysis/measure/operator_medians.h"
 #include "analysis/quantile.h"
 #include "analysis/stats/difference.h"
+#include "analysis/stats/distributions.h"
 #include "analysis/stats/multiple_tests.h"
 #include "analysis/stats/weighted_median.h"
 #include "gtest/gtest.h"
@@ -40,6 +41,13 @@ void ExpectAgreement(const Difference& ours, const SciPyAnswer& scipy) {
 
 constexpr SciPyAnswer kWelch = {0.31235663378047, 3.95608241437206,
                                 0.871051163518431, 0.0573382530572261};
+
+TEST(StatsTest, FisherIsTheHypergeometricTail) {
+  EXPECT_NEAR(FisherPValue({0, 12}, {6, 12}), 924.0 / 134'596, 1e-12);
+  EXPECT_NEAR(FisherPValue({1, 4}, {3, 4}), 17.0 / 70, 1e-12);
+  EXPECT_NEAR(FisherPValue({4, 4}, {0, 4}), 1, 1e-12);
+  EXPECT_NEAR(FisherPValue({0, 0}, {3, 3}), 1, 1e-12);
+}
 
 TEST(StatsTest, StudentTailsAgreeWithSciPy) {
   EXPECT_NEAR(StudentTail(0.5, 1), 0.352416382349567, 1e-14);

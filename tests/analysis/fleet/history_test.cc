@@ -22,18 +22,17 @@ using Device = v1::DeviceStatus;
 std::vector<size_t> StepsIn(const std::vector<double>& levels,
                             std::mt19937_64& random, double margin = 0.03) {
   std::normal_distribution<double> noise(0, 0.05);
-  std::vector<std::vector<StepSample>> points;
+  std::vector<StepPoint> points;
   for (const double level : levels) {
-    points.emplace_back(5);
+    points.push_back({std::vector<StepPoint::Device>(5), {.margin = margin}});
     for (uint32_t i = 0; i < 25; ++i) {
-      StepSample& device = points.back()[i % 5];
-      device.device = i % 5;
+      StepPoint::Device& device = points.back().devices[i % 5];
+      device.number = i % 5;
       device.logs.Add(std::log(level) + 0.1 * (i % 5) + noise(random));
     }
   }
   std::vector<size_t> steps;
-  for (const auto& [at, change] : FindSteps(points, {.margin = margin}))
-    steps.push_back(at);
+  for (const auto& [at, change] : FindSteps(points, {})) steps.push_back(at);
   return steps;
 }
 
@@ -66,14 +65,59 @@ TEST(StepsTest, FindsBothEdgesOfOneBadBuildAndEachOfAStaircase) {
 }
 
 TEST(StepsTest, OneTickIsNoStep) {
-  std::vector<StepSample> one(1);
-  std::vector<StepSample> two(1);
+  StepPoint one = {.devices = {{}}};
+  StepPoint two = one;
   for (int i = 0; i < 5; ++i) {
-    one[0].logs.Add(std::log(1000));
-    two[0].logs.Add(std::log(2000));
+    one.devices[0].logs.Add(std::log(1000));
+    two.devices[0].logs.Add(std::log(2000));
   }
-  EXPECT_THAT(FindSteps({one, two}, {.resolution = 1000}), IsEmpty());
-  EXPECT_EQ(FindSteps({one, two}, {.resolution = 1}).size(), 1);
+  EXPECT_THAT(FindSteps({one, two}, {.tick = 1000}), IsEmpty());
+  EXPECT_EQ(FindSteps({one, two}, {.tick = 1}).size(), 1);
+}
+
+// One reading for each of the run's medians.
+RunSamples SamplesLike(const v1::Run& run) {
+  RunSamples samples;
+  if (run.failure_count() > 0) samples.add_failed_methods();
+  for (const v1::Latency& latency : run.latencies()) {
+    RunSamples::Group& group = *samples.add_groups();
+    group.set_signature(latency.signature());
+    group.set_trunk(StableHash(latency.signature()));
+    group.set_clock_unit(latency.unit());
+    RunSamples::Readings& readings = *group.add_readings();
+    readings.set_quantity("latency");
+    readings.set_unit(latency.unit());
+    readings.set_tick(1);
+    readings.add_values(latency.p50());
+  }
+  return samples;
+}
+
+std::vector<std::string> InOrder(std::vector<Build> builds) {
+  for (size_t i = 0; i < builds.size(); ++i) {
+    builds[i].first_receipt =
+        absl::FromUnixSeconds(1000 + static_cast<int64_t>(i));
+  }
+  const BuildOrder order(std::move(builds));
+  std::vector<std::string> names;
+  for (const BuildOrder::Place* place : order.LatestFirst()) {
+    names.insert(names.begin(), place->build.name);
+  }
+  return names;
+}
+
+// Each list is in the order of receipt.
+TEST(BuildOrderTest, GoesByBuildTimeThenNumberThenReceipt) {
+  const auto at = absl::FromUnixSeconds;
+  EXPECT_THAT(InOrder({{"", "b"}, {"", "a"}}), ElementsAre("b", "a"));
+  EXPECT_THAT(InOrder({{"", "10"}, {"", "9"}, {"", "011"}}),
+              ElementsAre("9", "10", "011"));
+  EXPECT_THAT(InOrder({{"", "1", at(20)}, {"", "2", at(10)}}),
+              ElementsAre("2", "1"));
+  EXPECT_THAT(InOrder({{"", "50", at(10)}, {"", "49"}, {"", "48"}}),
+              ElementsAre("48", "49", "50"));
+  EXPECT_THAT(InOrder({{"", "9876543"}, {"", "ab12cd3"}, {"", "1234567"}}),
+              ElementsAre("9876543", "ab12cd3", "1234567"));
 }
 
 class HistoryTest : public ::testing::Test {
@@ -121,12 +165,22 @@ class HistoryTest : public ::testing::Test {
 
   History Read() const {
     HistoryBuilder builder({});
-    for (const v1::Run& run : runs_) builder.Add(run);
-    return std::move(builder).Finish();
+    std::vector<Build> builds;
+    for (const v1::Run& run : runs_) {
+      builder.Add(run, SamplesLike(run));
+      Build build = {Label(run.labels(), "branch"),
+                     Label(run.labels(), "build"), std::nullopt,
+                     FromTimestamp(run.receive_time())};
+      if (run.context().has_build_time()) {
+        build.build_time = FromTimestamp(run.context().build_time());
+      }
+      if (!build.name.empty()) builds.push_back(build);
+    }
+    return std::move(builder).Finish(BuildOrder(builds));
   }
 
   v1::GetTrendResponse Trends(const v1::GetTrendRequest& request = {}) const {
-    return GetTrend(request, Read(), absl::OkStatus).value();
+    return GetTrend(request, Read(), {}, absl::OkStatus).value();
   }
 
   std::map<std::string, Device> Devices(
@@ -172,12 +226,12 @@ TEST_F(HistoryTest, BuildTimeOrdersBuildsAndAChangedProgramContinuesTheSeries) {
   EXPECT_NEAR(last.step().change(), 1, 0.05);
 }
 
-TEST_F(HistoryTest, BranchesPhasesAndGroupsOfOneBuildAreNeverPooled) {
+TEST_F(HistoryTest, BranchesBackendsAndProgramsOfOneBuildAreNeverPooled) {
   Add("1", "a", 1e6);
   Add("1", "a", 1e6).mutable_latencies(0)->set_signature("second");
   (*Add("1", "a", 1e6).mutable_labels())["branch"] = "other";
   Add("1", "a", 1e6).set_traced(false);
-  Add("2", "a", 1e6).mutable_latencies(0)->set_phase(v1::PHASE_FIRST);
+  (*Add("1", "a", 1e6).mutable_labels())["backend"] = "npu";
   EXPECT_EQ(Trends().series_size(), 5);
 }
 
@@ -192,22 +246,22 @@ TEST_F(HistoryTest, RunsWithNoBuildGoByTime) {
   EXPECT_EQ(series.points(1).step().verdict(), v1::VERDICT_IMPROVED);
 }
 
-TEST_F(HistoryTest, ABuildThatOnlyFailedHasNoLatencyAndNoVerdict) {
+TEST_F(HistoryTest, ABuildThatOnlyFailedHasNoLatencyAndIsBroken) {
   AddFive("1", "a", 1e6);
   AddFive("2", "a", 1.2e6);
   v1::OverviewCell cell =
-      SurveyFleet(Read(), absl::OkStatus)->overview.cells(0);
+      SurveyFleet(Read(), {}, absl::OkStatus)->overview.cells(0);
   EXPECT_EQ(cell.verdict(), v1::VERDICT_REGRESSED);
   EXPECT_NEAR(cell.change().change(), 0.2, 0.02);
 
   AddFive("3", "a", 0);
   (*Add("3", "b", 0).mutable_labels())["device_type"] = "u";
-  const auto overview = SurveyFleet(Read(), absl::OkStatus)->overview;
+  const auto overview = SurveyFleet(Read(), {}, absl::OkStatus)->overview;
   ASSERT_EQ(overview.cells_size(), 2);
   cell = overview.cells(0);
   EXPECT_EQ(cell.build(), "3");
   EXPECT_EQ(cell.previous_build(), "2");
-  EXPECT_EQ(cell.verdict(), v1::VERDICT_NO_DATA);
+  EXPECT_EQ(cell.verdict(), v1::VERDICT_BROKEN);
   EXPECT_FALSE(cell.trend().points(2).has_latency());
   EXPECT_EQ(cell.trend().points(2).failed_run_count(), 5);
   EXPECT_EQ(overview.cells(1).trend().points(0).failed_run_count(), 1);
@@ -272,9 +326,9 @@ TEST_F(HistoryTest, NeverRunFailedAndZeroDiffer) {
 TEST_F(HistoryTest, WorkEndsWithItsCaller) {
   AddFive("1", "a", 1e6);
   const AliveCheck gone = [] { return absl::CancelledError("gone"); };
-  EXPECT_FAILS(GetTrend({}, Read(), gone), kCancelled, "gone");
+  EXPECT_FAILS(GetTrend({}, Read(), {}, gone), kCancelled, "gone");
   EXPECT_FAILS(MeasureDevices({}, Read(), gone), kCancelled, "gone");
-  EXPECT_FAILS(SurveyFleet(Read(), gone), kCancelled, "gone");
+  EXPECT_FAILS(SurveyFleet(Read(), {}, gone), kCancelled, "gone");
 }
 
 TEST(SurveyCacheTest, SurveysOnceForARevisionAndAgainAfterAFailure) {

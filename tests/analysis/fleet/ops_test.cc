@@ -190,10 +190,12 @@ TEST(OperatorTrendTest, ANameCrossesProgramsAndAnInstructionDoesNot) {
             {{"build", "1"}}),
       RunOf({{Kernel("mul", 0), 30}, {Kernel("mul", 1), 60}}, 3,
             {{"build", "2"}})};
-  const auto follow = [&runs](const v1::GetTrendRequest& request) {
-    return GetTrend(request,
-                    ReadOperatorHistory(request, SourceOf(runs), {}).value(),
-                    absl::OkStatus)
+  const auto builds = [] { return std::vector<Build>{{"", "1"}, {"", "2"}}; };
+  const auto follow = [&](const v1::GetTrendRequest& request) {
+    return GetTrend(
+               request,
+               ReadOperatorHistory(request, SourceOf(runs), {}, builds).value(),
+               {}, absl::OkStatus)
         .value();
   };
   v1::GetTrendRequest request;

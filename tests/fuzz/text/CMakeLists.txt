@@ -1,1 +1,1 @@
-fleetprof_fuzzer(USES agent/device analysis)
+fleetprof_fuzzer(USES agent/device analysis analysis/policy)

@@ -1,4 +1,5 @@
-// Short text: selectors, quantities that users type, and readings of sysfs.
+// Short text: selectors, policies, quantities that users type, and readings of
+// sysfs.
 
 #include <algorithm>
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "agent/device/device.h"
+#include "analysis/policy/parse.h"
 #include "analysis/selector.h"
 #include "base/percent.h"
 #include "base/text.h"
@@ -30,6 +32,14 @@ void ReadAsSelector(const std::string& text) {
   (*run.mutable_labels())["method"] = "forward";
   Require(selector->Matches(run) == again->Matches(run),
           "a printed selector means the same");
+}
+
+void ReadAsPolicy(const std::string& text) {
+  v1::Policy file;
+  file.set_text(text);
+  const absl::StatusOr<Policy> policy = ParsePolicy(file);
+  if (!policy.ok()) return;
+  Require(ValidateMargin(policy->usual_margin()).ok(), "a margin is usable");
 }
 
 void ReadAsQuantities(absl::string_view text) {
@@ -75,6 +85,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size > fuzz::kMaxInputBytes) return -1;
   const std::string text(data, data + size);
   fuzz::ReadAsSelector(text);
+  fuzz::ReadAsPolicy(text);
   fuzz::ReadAsQuantities(text);
   fuzz::Show(text);
   fuzz::ReadAsSysfs(text);

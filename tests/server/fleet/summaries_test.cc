@@ -13,6 +13,7 @@
 #include "schema/artifacts/load.h"
 #include "storage/encoded_run.h"
 #include "storage/lookup.h"
+#include "storage/samples.h"
 #include "storage/sqlite/sqlite_store.h"
 #include "tests/support/support.h"
 
@@ -92,7 +93,11 @@ class SummariesTest : public ::testing::TestWithParam<int> {
     }
     LoadedRun loaded = LoadRun(std::move(submission)).value();
     *loaded.run.mutable_receive_time() = ToTimestamp(AnyTime());
-    return EncodeRun(loaded);
+    EncodedRun encoded = EncodeRun(loaded);
+    // The others are as an earlier release left them.
+    if (GetParam() == 0 || !OneIn(10))
+      encoded.samples = PackSamples(Measure(loaded));
+    return encoded;
   }
 
   void Push(size_t count) {
@@ -176,24 +181,36 @@ class SummariesTest : public ::testing::TestWithParam<int> {
         ListOperators(request, scan, StoredArtifacts(*store_)).value()));
   }
 
+  // From the original, whatever samples the store has.
+  const RunSamples& Measured(const v1::Run& run) {
+    std::string key = run.id();
+    for (const v1::Artifact& file : run.artifacts()) key += file.sha256();
+    const auto [entry, added] = measured_.try_emplace(key);
+    if (added)
+      entry->second = Measure(LoadStoredRun(*store_, run.id()).value());
+    return entry->second;
+  }
+
   void CheckHistory(Summaries& summaries, const v1::RunSelection& selection) {
     SCOPED_TRACE(selection.ShortDebugString());
     const RunFilter filter = RunFilter::From(selection).value();
-    BuildCalendar calendar;
-    for (const auto& [sequence, run] : List({})) {
-      calendar[CohortKey::Of(run).build].Merge(BuildDates::Of(run));
-    }
     HistoryBuilder builder(filter.selector);
-    for (const auto& [sequence, run] : List(filter)) builder.Add(run);
-    const History plain = std::move(builder).Finish(calendar);
+    RunFilter any_method = filter;
+    any_method.selector = filter.selector.Without("method");
+    for (const auto& [sequence, run] : List(any_method)) {
+      if (SelectsLaunchOf(filter.selector, run))
+        builder.Add(run, Measured(run));
+    }
+    const History plain =
+        std::move(builder).Finish(BuildOrder(store_->Builds().value()));
     const History kept = summaries.ReadHistory(filter, absl::OkStatus).value();
     v1::GetTrendRequest request;
     if (OneIn(3)) request.set_axis(v1::TREND_AXIS_TIME);
-    EXPECT_TRUE(Same(GetTrend(request, kept, absl::OkStatus).value(),
-                     GetTrend(request, plain, absl::OkStatus).value()));
+    EXPECT_TRUE(Same(GetTrend(request, kept, {}, absl::OkStatus).value(),
+                     GetTrend(request, plain, {}, absl::OkStatus).value()));
     const auto overview = [](const History& history) {
-      return CompleteOverview(SurveyFleet(history, absl::OkStatus).value(), {},
-                              {}, kStart);
+      return CompleteOverview(SurveyFleet(history, {}, absl::OkStatus).value(),
+                              {}, {}, kStart);
     };
     EXPECT_TRUE(Same(overview(kept), overview(plain)));
   }
@@ -213,6 +230,7 @@ class SummariesTest : public ::testing::TestWithParam<int> {
       LoadAttachments(
           {"examples/samples/convnet.pte", "examples/samples/convnet.etrecord"})
           .value();
+  std::map<std::string, RunSamples> measured_;
   int made_ = 0;
 };
 

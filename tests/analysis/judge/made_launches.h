@@ -1,0 +1,60 @@
+#ifndef FLEETPROF_TESTS_ANALYSIS_JUDGE_MADE_LAUNCHES_H_
+#define FLEETPROF_TESTS_ANALYSIS_JUDGE_MADE_LAUNCHES_H_
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analysis/judge/judge.h"
+#include "analysis/measure/collector.h"
+#include "analysis/policy/parse.h"
+
+// Launches whose readings a test chooses.
+namespace fleetprof::testing {
+
+struct MadeLaunch {
+  // In nanoseconds, but for `npu_cycles`. With none it crashed.
+  std::map<std::string, std::vector<double>> readings;
+  std::map<std::string, std::string> labels;
+  int64_t minute = -1;  // Of the device's clock, if it is known.
+  bool wrong = false;
+};
+
+inline LaunchSet Collect(const std::vector<MadeLaunch>& launches) {
+  LaunchCollector collector;
+  for (const MadeLaunch& made : launches) {
+    v1::Run run;
+    run.mutable_labels()->insert(made.labels.begin(), made.labels.end());
+    if (made.minute >= 0) {
+      run.mutable_context()->mutable_device_time()->set_seconds(made.minute *
+                                                                60);
+    }
+    RunSamples samples;
+    if (made.wrong) samples.set_check(v1::Outcome::CHECK_FAILED);
+    if (made.readings.empty()) samples.add_failed_methods();
+    RunSamples::Group& group = *samples.add_groups();
+    group.set_clock_unit(v1::UNIT_NANOSECONDS);
+    for (const auto& [quantity, values] : made.readings) {
+      RunSamples::Readings& readings = *group.add_readings();
+      readings.set_quantity(quantity);
+      readings.set_unit(quantity == "npu_cycles" ? v1::UNIT_CYCLES
+                                                 : v1::UNIT_NANOSECONDS);
+      readings.set_tick(1);
+      readings.mutable_values()->Add(values.begin(), values.end());
+    }
+    collector.Add(run, samples);
+  }
+  return std::move(collector).Finish();
+}
+
+inline absl::StatusOr<Policy> PolicyOf(const std::string& text) {
+  v1::Policy file;
+  file.set_source("p.toml");
+  file.set_text(text);
+  return ParsePolicy(file);
+}
+
+}  // namespace fleetprof::testing
+
+#endif  // FLEETPROF_TESTS_ANALYSIS_JUDGE_MADE_LAUNCHES_H_
