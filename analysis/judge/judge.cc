@@ -85,12 +85,13 @@ void AddRequired(const Policy& policy, const Side& head,
   }
 }
 
-// Holm's procedure, over every case and metric.
-void SetAlarmLevels(std::deque<Trial>& trials) {
+// Holm's procedure, over every case's primary metrics or over their guards. An
+// alarm is one side of its test, so the two together stay within kAlpha.
+void SetAlarmLevels(std::deque<Trial>& trials, bool primary) {
   std::vector<Trial::Test*> tests;
   std::vector<double> p_values;
   for (Trial& trial : trials) {
-    for (Trial::Test* test : trial.Tests()) {
+    for (Trial::Test* test : trial.Tests(primary)) {
       tests.push_back(test);
       p_values.push_back(test->evidence.PValue(test->margin));
     }
@@ -146,7 +147,7 @@ Judgement Judge(const Side& base, const Side& head, const Policy& policy) {
   for (Ruling& ruling : rulings) {
     trials.emplace_back(policy, head, varied, &ruling);
   }
-  SetAlarmLevels(trials);
+  for (const bool primary : {true, false}) SetAlarmLevels(trials, primary);
   for (size_t i = 0; i < rulings.size(); ++i) {
     trials[i].Conclude(JudgeFailures(rulings[i].cell, rulings.size()));
   }

@@ -161,12 +161,12 @@ void Trial::Weigh(absl::string_view metric, Rule rule) {
   count.budget->margin.low = -INFINITY;
 }
 
-std::vector<Trial::Test*> Trial::Tests() {
+std::vector<Trial::Test*> Trial::Tests(bool primary) {
   std::vector<Test*> tests;
   for (Count& count : counts_) {
+    if (count.rule.ignored || count.rule.primary != primary) continue;
     for (std::optional<Test>* test : {&count.change, &count.budget}) {
-      if (*test && !count.rule.ignored && (*test)->evidence.sufficient() &&
-          !(*test)->evidence.exact) {
+      if (*test && (*test)->evidence.sufficient() && !(*test)->evidence.exact) {
         tests.push_back(&**test);
       }
     }

@@ -30,8 +30,8 @@ class Trial {
   Trial(const Policy& policy, const Side& head, const VariedLabels& varied,
         Ruling* ruling);
 
-  // Those that can raise an alarm, for their levels to be set.
-  std::vector<Test*> Tests();
+  // Those of the primary metrics, or of the guards, that can raise an alarm.
+  std::vector<Test*> Tests(bool primary);
 
   // `failures` is as JudgeFailures gives it.
   void Conclude(v1::Verdict failures);

@@ -175,17 +175,26 @@ declare namespace v1 {
     method: string;
     signature: string;
     device_type: string;
+    backend: string;
     branch?: string;
     unit: string;
     traced: boolean;
     phase: string;
   }
+  interface MetricComparison {
+    name: string;
+    verdict: string;
+    change?: number;
+    low?: number;
+    high?: number;
+  }
   interface CellComparison extends Subject {
     verdict: string;
+    finding: string;
+    deciding_metric: string;
     latency?: Change;
-    p90?: Change;
-    first_inference?: Change;
-    load?: Change;
+    metrics: MetricComparison[];
+    operators_tested: number;
     pairing: string;
     launches_needed: number;
     base?: CellSide;
@@ -281,6 +290,8 @@ declare namespace v1 {
     build: string;
     previous_build: string;
     verdict: string;
+    finding: string;
+    deciding_metric: string;
     change?: Change;
     launches_needed: number;
   }

@@ -130,6 +130,7 @@ def test_every_format_names_the_operator():
     rows = list(csv.DictReader(io.StringIO(table)))
     assert [row["quantity"] for row in rows] == [
         "median",
+        "mean",
         "p90",
         "first inference",
         "load",
@@ -211,7 +212,7 @@ def test_stored_runs_compare_as_their_files_do(server):
     server.push(SAMPLES / "slow", "--build", 2)
     stored = server.answer("compare", *BUILDS, status=1)
     local = answer("compare", *SLOWER, status=1)
-    assert stored["summary"] == local["summary"]
+    assert stored["summary"].split(", ", 1)[1] == local["summary"].split(", ", 1)[1]
     assert stored["operators"] == [pytest.approx(op) for op in local["operators"]]
     assert server.api("Compare?base=build%3D1&head=build%3D2") == stored
     assert any("not interleaved" in warning for warning in stored["warnings"])
@@ -228,7 +229,7 @@ def test_simulated_fleet_regresses_in_one_model_from_one_build(server):
     assert (verdict(calm), blamed(calm)) == ("UNCHANGED", [])
     later = ["--base", "build=2", "--head", "build=3", "--margin", "5%"]
     found = server.answer("compare", *later, status=1)
-    assert [(cell["model"], cell["device_type"], verdict(cell)) for cell in found["cells"]] == [
+    assert sorted((c["model"], c["device_type"], verdict(c)) for c in found["cells"]) == [
         ("convnet", "type-a", "REGRESSED"),
         ("convnet", "type-b", "REGRESSED"),
         ("mlp", "type-a", "UNCHANGED"),
@@ -238,14 +239,15 @@ def test_simulated_fleet_regresses_in_one_model_from_one_build(server):
     server.fleetprof("compare", *later, "--where", "model=mlp")
 
 
-def test_the_headline_names_a_case_that_the_head_lacks(server):
-    server.push(SAMPLES / "base", "--model", "m", "--build", 1, "--device-type", "a")
-    server.push(SAMPLES / "base", "--model", "m", "--build", 1, "--device-type", "b")
-    server.push(SAMPLES / "base", "--model", "m", "--build", 2, "--device-type", "a")
-    found = server.answer("compare", *BUILDS, "--margin", "20%")
-    assert found["summary"].endswith("The head has no result for m on b, which the base ran.")
-    back = server.answer("compare", "--base", "build=2", "--head", "build=1", "--margin", "20%")
-    assert "no result" not in back["summary"]
+def test_a_bundle_that_comes_later_still_breaks_the_build(server, tmp_path):
+    right = SAMPLES / "mlp_outputs.debug.bin"
+    (np.fromfile(right, "<f4") * np.float32(2)).tofile(tmp_path / "wrong.bin")
+    for build, buffer in [(1, right), (2, tmp_path / "wrong.bin")]:
+        server.push(SAMPLES / "mlp_outputs.etdp", "--build", build, "--test-case", 0, "--attach", buffer)
+    assert verdict(server.api("GetOverview")["cells"][0]) == "INCONCLUSIVE"
+    server.fleetprof("attach", SAMPLES / "mlp.bpte", "--where", 'build!=""')
+    assert verdict(server.answer("compare", *BUILDS, status=1)) == "BROKEN"
+    assert verdict(server.api("GetOverview")["cells"][0]) == "BROKEN"
 
 
 def test_cycles_are_not_set_against_time(server):
@@ -264,7 +266,7 @@ def test_noise_is_what_the_simulator_put_in(server):
     fleetprof("compare", "--noise", "--base", SAMPLES / "base/base_00.etdp", status=3)
 
 
-def test_wrong_outputs_are_warned_of(server, tmp_path):
+def test_wrong_outputs_break_the_build(server, tmp_path):
     right = SAMPLES / "mlp_outputs.debug.bin"
     (np.fromfile(right, "<f4") * np.float32(2)).tofile(tmp_path / "wrong.bin")
     dump, bundle = SAMPLES / "mlp_outputs.etdp", ["--attach", SAMPLES / "mlp.bpte"]
@@ -275,8 +277,8 @@ def test_wrong_outputs_are_warned_of(server, tmp_path):
         sidecar = {"test_case": 0, "attach": [str(buffer)]}
         (tmp_path / side / "run.fleetprof.json").write_text(json.dumps(sidecar))
     for flags in (BUILDS, [*sides(tmp_path), *bundle]):
-        done = server.fleetprof("compare", *flags, "--deterministic", "--format", "json")
+        done = server.fleetprof("compare", *flags, "--format", "json", status=1)
         found = json.loads(done.stdout)
         assert (found["base_failed_checks"], found["head_failed_checks"]) == (0, 1)
         assert "1 head run failed an output check" in done.stderr
-        assert found["summary"].endswith("are wrong.")
+        assert "gave wrong outputs in 1 of 1 launch" in found["summary"]

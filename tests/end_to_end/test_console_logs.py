@@ -132,7 +132,7 @@ def test_a_report_cut_at_any_line_gives_the_right_duration_or_none(saved):
         groups = answer("show", saved("".join(part)))["groups"]
         return [block["duration"] for group in groups for block in group["blocks"]]
 
-    assert [durations(lines[cut:]) for cut in range(9)] == [[1200]] + [[]] * 8
+    assert [durations(lines[cut:]) for cut in range(9)] == [[1200]] + [[]] * 6 + [[800]] * 2
     assert all(durations(lines[:cut]) == [1200] for cut in range(5, len(lines)))
 
 

@@ -81,7 +81,7 @@ def test_npu_operators_reach_every_answer(server, database, tmp_path, write):
 
     sides = ("compare", "--base", "build=1", "--head", "build=2")
     assert server.answer(*sides, status=3)["verdict"].endswith("INCONCLUSIVE")
-    assert "tested" not in server.fleetprof(*sides, status=3).stdout
+    assert "No operator was tested." in server.fleetprof(*sides, status=3).stdout
     assert regressed(server.answer(*sides, "--deterministic", status=1)) == ["Conv2D"]
 
     trend = server.answer("trend", "--where", "model=m", "--operator", "Conv2D")

@@ -181,9 +181,11 @@ export const typeName = ({ device_type }) => device_type || "No device type";
  * What tells a cell or a series from others of its model and device type.
  * @param {v1.Subject} subject
  */
-export function qualifiers({ method, signature, branch, traced, phase, unit }) {
+export function qualifiers({ method, signature, backend, branch, traced, phase, unit }) {
   return dotted(
-    method || (signature && `events ${signature}`),
+    method,
+    signature && `events ${signature}`,
+    backend,
     branch && `branch ${branch}`,
     !traced && unit !== "UNIT_UNSPECIFIED" && "untraced",
     phase === "PHASE_FIRST" && "first inference",

@@ -41,8 +41,13 @@ export function allOf(...selectors) {
  * is no label, so it cannot be selected.
  * @param {v1.Subject} subject
  */
-export function subjectSelector({ model, device_type, branch }) {
-  return selectorOf({ model, device_type, branch: branch || undefined });
+export function subjectSelector({ model, device_type, backend, branch }) {
+  return selectorOf({
+    model,
+    device_type,
+    backend: backend || undefined,
+    branch: branch || undefined,
+  });
 }
 
 /**

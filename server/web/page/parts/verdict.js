@@ -6,11 +6,13 @@ import { capitalized, enumWords } from "../lib/format.js";
 
 /** @type {Record<string, {tone: Tone, sign: string}>} Worst first. */
 const LOOKS = {
+  VERDICT_BROKEN: { tone: "bad", sign: "✕" },
   VERDICT_REGRESSED: { tone: "bad", sign: "▲" },
   VERDICT_INCONCLUSIVE: { tone: "warn", sign: "?" },
-  VERDICT_IMPROVED: { tone: "good", sign: "▼" },
-  VERDICT_UNCHANGED: { tone: "plain", sign: "=" },
   VERDICT_NO_DATA: { tone: "plain", sign: "∅" },
+  VERDICT_IMPROVED: { tone: "good", sign: "▼" },
+  VERDICT_NO_WORSE: { tone: "plain", sign: "≤" },
+  VERDICT_UNCHANGED: { tone: "plain", sign: "=" },
 };
 
 /** @param {string} verdict */

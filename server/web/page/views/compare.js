@@ -36,7 +36,7 @@ export async function showCompare(page) {
   const { root, params, signal } = page;
   const { base, head } = params;
   if (!base || !head) {
-    root.append(heading("Compare", "Is the head slower than the base?"), pickerForm(params));
+    root.append(heading("Compare", "Is the head worse than the base?"), pickerForm(params));
     return loadInto(root, "the latest builds", signal, () => latestPairs(page));
   }
   const swap = h(

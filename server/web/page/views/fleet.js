@@ -19,6 +19,7 @@ import {
 } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 import { lookOf, verdictBadge, worstFirst } from "../parts/verdict.js";
+import { reasonFor } from "./compare/cells.js";
 import { buildsAddress } from "./compare/picker.js";
 import { deviceColumn, problemsColumn, seenColumn } from "./devices.js";
 import { pushGuide } from "./push.js";
@@ -34,21 +35,17 @@ const TILES_AT_ONCE = 24;
  * @param {v1.OverviewCell} cell
  * @param {Page["params"]} filter
  */
-function latestChange({ trend, build, previous_build, verdict, change, launches_needed }, filter) {
+function latestChange(cell, filter) {
+  const { build, previous_build, verdict, change } = cell;
+  if (!previous_build && verdict !== "VERDICT_NO_DATA")
+    return h("p", { class: "row" }, verdictBadge(verdict), aside(cell.finding));
   if (!previous_build) return aside(build ? `Build ${build} has none before it` : "No build label");
   return h(
     "a",
     { class: "row", href: buildsAddress(previous_build, build, filter) },
     verdictBadge(verdict),
     change && h("b", {}, format.change(change.change)),
-    aside(
-      format.dotted(
-        `build ${build} against ${previous_build}`,
-        trend.points.at(-1)?.latency === undefined && "it gave no time",
-        launches_needed > 0 &&
-          `needs about ${format.counted(launches_needed, "more launch", "more launches")}`,
-      ),
-    ),
+    aside(format.dotted(`build ${build} against ${previous_build}`, reasonFor(cell))),
   );
 }
 
@@ -140,14 +137,14 @@ function modelCards(cells, params) {
 
 /** @param {v1.Overview} overview */
 function totals({ cells, odd_devices, device_count, run_count, failed_run_count }) {
-  const regressed = cells.filter(({ verdict }) => verdict === "VERDICT_REGRESSED").length;
+  const regressed = cells.filter(({ verdict }) => lookOf(verdict).tone === "bad").length;
   const silent = odd_devices.filter((device) => device.silent).length;
   return h(
     "div",
     { class: "card" },
     figures([
       [
-        "Regressed",
+        "Broken or regressed",
         h("span", { class: regressed > 0 && "bad" }, format.count(regressed)),
         `of ${format.counted(cells.length, "latest build")}`,
       ],

@@ -89,9 +89,11 @@ function sharedColumns(rows, cells) {
 /** @param {v1.CompareResponse} answer */
 export function blameCard({ operators, cells }) {
   if (operators.length === 0) {
-    const reason = cells.some(({ traced }) => traced)
-      ? "No operator moved past the margin on its own."
-      : "These runs were timed with tracing off, so they have no operators.";
+    let reason = "No operator was tested.";
+    if (cells.some((cell) => cell.operators_tested > 0))
+      reason = "No operator moved past the margin on its own.";
+    else if (!cells.some(({ traced }) => traced))
+      reason = "These runs were timed with tracing off, so they have no operators.";
     return card({ title: "Operators to blame" }, empty(reason));
   }
   return card(

@@ -5,7 +5,7 @@ import { h, svg } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
 import { aside, card, inBatches } from "../../parts/layout.js";
 import { table } from "../../parts/table.js";
-import { lookOf, verdictBadge, worstFirst } from "../../parts/verdict.js";
+import { lookOf, verdictBadge } from "../../parts/verdict.js";
 
 const CELLS_AT_ONCE = 6;
 const GOLDEN_RATIO = 1.618034;
@@ -22,16 +22,13 @@ export function medianLaunch(side) {
   return side?.launches.toSorted((a, b) => a.value - b.value)[side.launches.length >> 1];
 }
 
-/** @param {v1.CellComparison} cell */
-function whatIsMissing({ base, head, launches_needed, pairing }) {
-  if (!base?.launch_count || !head?.launch_count)
-    return `only the ${base?.launch_count ? "base" : "head"} has it`;
-  if (launches_needed === 0) return "";
-  const more =
-    pairing === "PAIRING_WITHIN_DEVICES"
-      ? format.counted(launches_needed, "more launch", "more launches")
-      : format.counted(launches_needed, "more device");
-  return `needs about ${more} a side`;
+/**
+ * The server's reason for a verdict, where the change in latency is not it.
+ * @param {{finding: string, deciding_metric: string, launches_needed: number}} judged
+ */
+export function reasonFor({ finding, deciding_metric, launches_needed }) {
+  const plain = deciding_metric === "latency" && launches_needed === 0;
+  return plain && !finding.includes("budget") ? "" : finding;
 }
 
 /** @param {v1.CompareResponse} answer */
@@ -47,7 +44,7 @@ export function intervalsCard({ cells, margin }) {
     },
     table(
       "Change by device type",
-      cells.toSorted(worstFirst),
+      cells,
       [
         {
           title: "Model and device type",
@@ -70,7 +67,7 @@ export function intervalsCard({ cells, margin }) {
         },
         {
           title: "Verdict",
-          cell: (cell) => [verdictBadge(cell.verdict), aside(whatIsMissing(cell))],
+          cell: (cell) => [verdictBadge(cell.verdict), aside(reasonFor(cell))],
         },
         {
           title: "Base",
@@ -140,11 +137,6 @@ function launchesFigure(cell) {
   const [low, high] = [least - pad, most + pad];
   const x = scaleBetween(low, high);
   const unshared = [base, head].flatMap((side) => side?.unshared_devices ?? []);
-  const others = Object.entries({
-    "90th percentile": cell.p90,
-    "First inference": cell.first_inference,
-    Load: cell.load,
-  });
   return h(
     "figure",
     { class: "tile" },
@@ -169,17 +161,17 @@ function launchesFigure(cell) {
       "details",
       {},
       h("summary", {}, "Details"),
-      others.map(
-        ([name, change]) =>
-          change &&
-          h(
-            "p",
-            { class: "row" },
-            name,
-            h("b", {}, format.change(change.change)),
-            aside(format.range(change)),
-            verdictBadge(change.verdict),
-          ),
+      cell.metrics.map((metric) =>
+        h(
+          "p",
+          { class: "row" },
+          metric.name,
+          h("b", {}, format.change(metric.change)),
+          aside(format.range(metric)),
+          metric.verdict === "VERDICT_UNSPECIFIED"
+            ? aside("ignored")
+            : verdictBadge(metric.verdict),
+        ),
       ),
       h(
         "p",
@@ -208,7 +200,7 @@ export function launchesCard({ cells }) {
         note: `A dot is one launch’s median, and opens its run.${thinned ? " Past 2,000 a side, an even sample is drawn." : ""}`,
       },
       grid,
-      inBatches(grid, measured.sort(worstFirst), CELLS_AT_ONCE, launchesFigure),
+      inBatches(grid, measured, CELLS_AT_ONCE, launchesFigure),
     )
   );
 }
