@@ -3,8 +3,10 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -18,13 +20,27 @@ namespace {
 // zlib's way to ask for the gzip wrapper with the largest window.
 constexpr int kGzipWindowBits = 16 + MAX_WBITS;
 
+// These pass a library's result on, unless it says that memory ran out, which
+// is no fault of the data.
+int CheckZlib(int result) {
+  if (result == Z_MEM_ERROR) throw std::bad_alloc();
+  return result;
+}
+
+size_t CheckZstd(size_t result) {
+  if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) {
+    throw std::bad_alloc();
+  }
+  return result;
+}
+
 class SourceStream : public ByteStream {
  public:
   SourceStream(Bytes bytes, size_t max_bytes)
       : bytes_(std::move(bytes)),
         max_bytes_(max_bytes),
         gzip_(IsGzip(bytes_.view())) {
-    if (gzip_) inflateInit2(&zlib_, kGzipWindowBits);
+    if (gzip_) CheckZlib(inflateInit2(&zlib_, kGzipWindowBits));
   }
   SourceStream(const SourceStream&) = delete;
   SourceStream& operator=(const SourceStream&) = delete;
@@ -61,7 +77,7 @@ class SourceStream : public ByteStream {
       const absl::string_view input = bytes_.view().substr(taken_, kMiB);
       zlib_.next_in = reinterpret_cast<const Bytef*>(input.data());
       zlib_.avail_in = input.size();
-      const int result = inflate(&zlib_, Z_NO_FLUSH);
+      const int result = CheckZlib(inflate(&zlib_, Z_NO_FLUSH));
       taken_ += input.size() - zlib_.avail_in;
       if (result == Z_STREAM_END) {
         ended_ = !IsGzip(bytes_.view().substr(taken_));
@@ -113,8 +129,8 @@ absl::StatusOr<Bytes> Unwrap(const Bytes& bytes, size_t max_bytes) {
 
 std::string Gzip(absl::string_view data) {
   z_stream zlib = {};
-  deflateInit2(&zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindowBits,
-               MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+  CheckZlib(deflateInit2(&zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+                         kGzipWindowBits, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY));
   std::string packed(deflateBound(&zlib, data.size()), '\0');
   zlib.next_in = reinterpret_cast<const Bytef*>(data.data());
   zlib.avail_in = data.size();
@@ -131,8 +147,8 @@ std::string ZstdCompress(absl::string_view data, int level) {
   const size_t room = ZSTD_compressBound(data.size());
   // NOLINTNEXTLINE(modernize-avoid-c-arrays)
   const auto packed = std::make_unique_for_overwrite<char[]>(room);
-  return {packed.get(),
-          ZSTD_compress(packed.get(), room, data.data(), data.size(), level)};
+  return {packed.get(), CheckZstd(ZSTD_compress(packed.get(), room, data.data(),
+                                                data.size(), level))};
 }
 
 absl::StatusOr<std::string> ZstdDecompress(absl::string_view data,
@@ -140,8 +156,8 @@ absl::StatusOr<std::string> ZstdDecompress(absl::string_view data,
   const auto size = ZSTD_getFrameContentSize(data.data(), data.size());
   if (size <= max_bytes) {
     std::string content(size, '\0');
-    if (ZSTD_decompress(content.data(), size, data.data(), data.size()) ==
-        size) {
+    if (CheckZstd(ZSTD_decompress(content.data(), size, data.data(),
+                                  data.size())) == size) {
       return content;
     }
   }

@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <iostream>
+#include <new>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -14,6 +15,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/synchronization/mutex.h"
+#include "base/faults.h"
 #include "base/log.h"
 #include "base/status.h"
 
@@ -192,6 +194,7 @@ const Command& Command::Chosen() const {
 int Command::Main(const std::string& name, const std::string& summary,
                   const std::function<void(Command&)>& describe, int argc,
                   char** argv) {
+  ExitOnFaults(static_cast<int>(Exit::kError));
   // Debian's Abseil otherwise takes one global lock inside every other lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   CLI::App app(summary, name);
@@ -222,9 +225,15 @@ int Command::Main(const std::string& name, const std::string& summary,
     std::cerr << app.help();
     return static_cast<int>(Exit::kError);
   }
-  const absl::StatusOr<Exit> exit = chosen.action_();
-  if (!exit.ok()) PrintError(exit.status().message());
-  return static_cast<int>(exit.value_or(Exit::kError));
+  try {
+    const absl::StatusOr<Exit> exit = chosen.action_();
+    if (!exit.ok()) PrintError(exit.status().message());
+    return static_cast<int>(exit.value_or(Exit::kError));
+  } catch (const std::bad_alloc&) {
+    // Caught, so that the command has tidied up after itself.
+    PrintOutOfMemory();
+    return static_cast<int>(Exit::kError);
+  }
 }
 
 }  // namespace fleetprof
