@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -19,6 +18,7 @@
 #include "base/compression.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/snapshot.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
@@ -129,8 +129,6 @@ absl::StatusOr<std::unique_ptr<RunFeed>> OpenFeed(const OutputFlags& flags,
                                                   const ClientFlags& client,
                                                   const std::string& source,
                                                   absl::string_view replayed) {
-  // A reader that goes away must not end us before the runs are spooled.
-  (void)std::signal(SIGPIPE, SIG_IGN);
   CatchStopSignals();
   if (flags.sends(client)) {
     return RunFeed::Open(flags.outbox, client, flags.labels, source, replayed);
@@ -259,7 +257,7 @@ absl::StatusOr<Exit> MonitorMemory(const MemoryFlags& flags,
 absl::StatusOr<Bytes> LoadCapture(const std::string& path) {
   struct stat file = {};
   if (stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode)) {
-    return Bytes::Map(path);
+    return TakeSnapshot(path);
   }
   ASSIGN_OR_RETURN(std::string content,
                    ReadFile(path == "-" ? "/dev/stdin" : path, kMaxRunBytes));

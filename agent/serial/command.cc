@@ -14,6 +14,7 @@
 #include "agent/monitor/run_feed.h"
 #include "agent/serial/port.h"
 #include "base/log.h"
+#include "base/snapshot.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
@@ -178,7 +179,7 @@ absl::StatusOr<Exit> Serial(const SerialFlags& flags,
   if (flags.extract.empty() || client.server_given() ||
       !flags.outbox.spool.empty()) {
     const Bytes saved =
-        port.is_file() ? Bytes::Map(flags.device).value_or(Bytes()) : Bytes();
+        port.is_file() ? TakeSnapshot(flags.device).value_or(Bytes()) : Bytes();
     ASSIGN_OR_RETURN(feed, RunFeed::Open(flags.outbox, client, flags.labels,
                                          flags.device, saved.view()));
   }

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "base/snapshot.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/artifacts/kind.h"
@@ -23,18 +24,15 @@ namespace {
 
 // A larger program is uploaded as an extract.
 constexpr size_t kMaxWholeProgramBytes = 4 * kMiB;
-// A smaller file is copied, since a runner may rewrite it at any time.
-constexpr size_t kLeastMappedBytes = 64 * kMiB;
 
 absl::StatusOr<Bytes> ReadUnwrapped(const std::string& path) {
-  std::error_code not_regular;
-  const uintmax_t size = std::filesystem::file_size(path, not_regular);
+  std::error_code ignored;
   Bytes bytes;
-  if (not_regular || size < kLeastMappedBytes) {
+  if (!std::filesystem::is_regular_file(path, ignored)) {
     ASSIGN_OR_RETURN(std::string content, ReadFile(path, kMaxStreamedBytes));
     bytes = Bytes(std::move(content));
   } else {
-    ASSIGN_OR_RETURN(bytes, Bytes::Map(path));
+    ASSIGN_OR_RETURN(bytes, TakeSnapshot(path));
   }
   return About(path, Unwrap(bytes, kMaxStreamedBytes));
 }

@@ -19,6 +19,7 @@
 #include "absl/strings/strip.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/snapshot.h"
 #include "schema/calls/format.h"
 #include "schema/calls/reader.h"
 
@@ -187,7 +188,7 @@ absl::StatusOr<Attachment> ReadModule(const std::string& path, bool copy) {
     ASSIGN_OR_RETURN(module.content, Spill(read));
   } else {
     RETURN_IF_ERROR(read([](absl::string_view) { return absl::OkStatus(); }));
-    ASSIGN_OR_RETURN(module.content, Bytes::Map(path));
+    ASSIGN_OR_RETURN(module.content, TakeSnapshot(path));
   }
   module.artifact.set_kind(v1::ARTIFACT_KIND_MODULE);
   module.artifact.set_sha256(hash.Finish());

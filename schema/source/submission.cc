@@ -13,6 +13,7 @@
 #include "absl/strings/strip.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/snapshot.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/artifacts/load.h"
@@ -64,7 +65,7 @@ absl::StatusOr<Bytes> ReadPayload(const std::string& path,
   std::error_code ignored;
   if (access == SubmissionReader::Access::kMap &&
       fs::is_regular_file(path, ignored)) {
-    return Bytes::Map(path);
+    return TakeSnapshot(path);
   }
   ASSIGN_OR_RETURN(std::string content, ReadFile(path, kMaxRunBytes));
   return Bytes(std::move(content));
