@@ -18,7 +18,8 @@ std::atomic<bool> stop_requested = false;
 std::atomic<int> stop_event = -1;
 
 void OnStopSignal(int signal) {
-  if (stop_requested.exchange(true)) _exit(128 + signal);
+  // A terminal that closes may send its signal twice.
+  if (stop_requested.exchange(true) && signal != SIGHUP) _exit(128 + signal);
   eventfd_write(stop_event, 1);
 }
 
@@ -30,6 +31,10 @@ void CatchStopSignals() {
   action.sa_handler = OnStopSignal;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+  // Under nohup it is ignored, and stays so.
+  struct sigaction hangup = {};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
 bool StopRequested() { return stop_requested; }
