@@ -11,6 +11,9 @@
 namespace fleetprof {
 namespace {
 
+// A longer cell juts out, so that one of them does not widen every row.
+constexpr size_t kWidestColumn = 160;
+
 size_t Characters(const std::string& text) {
   return std::count_if(text.begin(), text.end(),
                        [](char byte) { return (byte & 0xc0) != 0x80; });
@@ -67,7 +70,8 @@ std::string Table::ToText() const {
   std::vector<size_t> widths(headings_.size());
   for (const std::vector<std::string>& line : lines) {
     for (size_t i = 0; i < widths.size(); ++i) {
-      widths[i] = std::max(widths[i], Characters(line[i]));
+      const size_t width = Characters(line[i]);
+      if (width <= kWidestColumn) widths[i] = std::max(widths[i], width);
     }
   }
   const std::vector<bool> numeric = NumericColumns();
@@ -75,7 +79,8 @@ std::string Table::ToText() const {
   for (const std::vector<std::string>& line : lines) {
     std::string out;
     for (size_t i = 0; i < widths.size(); ++i) {
-      const std::string padding(widths[i] - Characters(line[i]), ' ');
+      const std::string padding(
+          widths[i] - std::min(widths[i], Characters(line[i])), ' ');
       absl::StrAppend(&out, numeric[i] ? padding + line[i] : line[i] + padding,
                       "  ");
     }
