@@ -1,11 +1,10 @@
 #include "server/access/gate.h"
 
-#include <arpa/inet.h>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
+#include "base/address.h"
 #include "base/status.h"
 
 namespace fleetprof {
@@ -26,12 +25,6 @@ std::string SecretIn(absl::string_view authorization) {
 }
 
 }  // namespace
-
-bool IsLoopback(const std::string& address) {
-  in_addr ipv4 = {};
-  return address == "::1" || (inet_pton(AF_INET, address.c_str(), &ipv4) == 1 &&
-                              ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET);
-}
 
 absl::StatusOr<Caller> Gate::Identify(const Credentials& credentials,
                                       v1::Token::Role needed) {

@@ -20,9 +20,6 @@ struct Credentials {
   bool local_admin = false;  // It came through the socket in the data folder.
 };
 
-// True for a numeric address of this machine's loopback.
-bool IsLoopback(const std::string& address);
-
 // Decides who may make a request, for gRPC and HTTP alike.
 class Gate {
  public:

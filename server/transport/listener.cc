@@ -15,9 +15,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "base/address.h"
 #include "base/log.h"
 #include "base/status.h"
-#include "server/access/gate.h"
 
 namespace fleetprof {
 namespace {
