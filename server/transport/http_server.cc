@@ -7,9 +7,9 @@
 #include <thread>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "base/address.h"
 #include "base/log.h"
 #include "server/metrics/server_metrics.h"
 #include "server/transport/http_api.h"
@@ -28,21 +28,17 @@ constexpr char kContentSecurityPolicy[] =
 // browser then sends as the host.
 absl::Status CheckHost(const HttpServer::Options& options,
                        const httplib::Request& request) {
-  if (!options.listener.on_loopback()) return absl::OkStatus();
-  const std::string header =
-      absl::AsciiStrToLower(request.get_header_value("Host"));
-  const std::string host = absl::StartsWith(header, "[")
-                               ? header.substr(1, header.find(']') - 1)
-                               : header.substr(0, header.find(':'));
-  if (host.empty() || host == "localhost" || IsLoopback(host) ||
+  const bool on_loopback = options.listener.on_loopback();
+  if (!on_loopback && options.allowed_hosts.empty()) return absl::OkStatus();
+  const std::string host = HostOf(request.get_header_value("Host"));
+  if (host.empty() || IsLoopback(host) || (!on_loopback && IsIpAddress(host)) ||
       std::ranges::any_of(options.allowed_hosts, [&](const auto& allowed) {
         return absl::EqualsIgnoreCase(allowed, host);
       })) {
     return absl::OkStatus();
   }
-  return absl::PermissionDeniedError(
-      "the server is on loopback and does not answer to the name " + host +
-      "; --allow-host permits it");
+  return absl::PermissionDeniedError("the server does not answer to the name " +
+                                     host + "; --allow-host permits it");
 }
 
 absl::Status CheckOrigin(const httplib::Request& request) {
@@ -78,7 +74,9 @@ class Connection : private httplib::Server {
       Answer(request, response, nullptr);
       return HandlerResponse::Handled;
     });
-    Post(".*",
+    // A dot would not match a line break. The library would then read the body
+    // by itself, of any size and with more patterns.
+    Post(R"([\s\S]*)",
          [this](const httplib::Request& request, httplib::Response& response,
                 const httplib::ContentReader& body) {
            Answer(request, response, &body);

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "base/limits.h"
 
@@ -13,6 +14,9 @@ namespace fleetprof {
 namespace {
 
 constexpr size_t kMaxHeaderBytes = 64 * kKiB;
+// The library matches this header with std::regex before it shows us the
+// request, and that takes stack for each character.
+constexpr size_t kMaxRangeHeaderBytes = 256;
 constexpr absl::Duration kHeaderTimeout = absl::Seconds(30);
 constexpr absl::Duration kLinger = absl::Seconds(2);
 constexpr int kPollMs = 100;
@@ -43,7 +47,23 @@ HttpSocket::~HttpSocket() {
 bool HttpSocket::AwaitRequest() {
   deadline_ = absl::Now() + kHeaderTimeout;
   line_bytes_ = 0;
+  header_.emplace();
   return !unread_.empty() || Fill();
+}
+
+void HttpSocket::HeadersDone() {
+  deadline_ = absl::InfiniteFuture();
+  header_.reset();
+}
+
+bool HttpSocket::AdmitHeaderByte(char byte) {
+  header_->push_back(byte);
+  if (header_->size() > kMaxRangeHeaderBytes &&
+      absl::StartsWithIgnoreCase(*header_, "Range:")) {
+    return false;
+  }
+  if (byte == '\n') header_->clear();
+  return true;
 }
 
 bool HttpSocket::ClientHasGone() const {
@@ -88,6 +108,9 @@ ssize_t HttpSocket::read(char* data, size_t size) {
   if (line_bytes_ > kMaxHeaderBytes || (unread_.empty() && !Fill())) return -1;
   size = unread_.copy(data, size);
   unread_.remove_prefix(size);
+  for (size_t i = 0; header_.has_value() && i < size; ++i) {
+    if (!AdmitHeaderByte(data[i])) return -1;
+  }
   return static_cast<ssize_t>(size);
 }
 

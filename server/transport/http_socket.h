@@ -5,6 +5,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/time/time.h"
@@ -23,7 +24,7 @@ class HttpSocket : public httplib::Stream {
 
   // Waits for the first byte of a request. False if none will come.
   bool AwaitRequest();
-  void HeadersDone() { deadline_ = absl::InfiniteFuture(); }
+  void HeadersDone();
   // Safe from any thread.
   bool ClientHasGone() const;
 
@@ -39,6 +40,8 @@ class HttpSocket : public httplib::Stream {
 
  private:
   bool Fill();
+  // False if the header that `byte` continues is too long to be parsed.
+  bool AdmitHeaderByte(char byte);
   // After a transfer that gave `result`, waits until it can be tried again.
   bool AwaitRetry(ssize_t result, int16_t events);
 
@@ -47,6 +50,7 @@ class HttpSocket : public httplib::Stream {
   std::unique_ptr<SSL, void (*)(SSL*)> tls_;
   absl::Time deadline_;
   size_t line_bytes_ = 0;
+  std::optional<std::string> header_;  // The current line, until the body.
   std::array<char, 16384> buffer_;
   absl::string_view unread_;
 };
