@@ -3,12 +3,12 @@
 #include <malloc.h>
 #include <sys/prctl.h>
 
-#include <csignal>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/faults.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -64,7 +64,7 @@ void ServeFlags::AddTo(Command& command) {
               "Listen beyond loopback without TLS and tokens");
   command
       .Add("--allow-host", &options.allowed_hosts,
-           "A Host header to accept on loopback, such as a proxy's")
+           "A name to answer to besides localhost, such as a proxy's")
       .Shown("NAME");
   command.Add("--max-age", &max_age, "Delete runs older than this, such as 90d")
       .Shown("DURATION");
@@ -162,9 +162,7 @@ void TuneProcess() {
 absl::StatusOr<Exit> Serve(const ServeFlags& flags) {
   ASSIGN_OR_RETURN(const ServerOptions options, flags.Parse());
   if (flags.log_format == "json") LogAsJson();
-  // A closed socket or a file size limit is a failed write, and no more.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+  SurviveFailedWrites();
   TuneProcess();
   CatchStopSignals();
   ASSIGN_OR_RETURN(auto server, Server::Start(options));

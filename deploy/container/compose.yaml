@@ -16,8 +16,9 @@ services:
     build:
       context: ../..
       dockerfile: deploy/container/Dockerfile
-    # Without TLS and tokens, so the ports are published on loopback only.
-    command: [serve, --insecure]
+    # Without TLS and tokens, so the ports are published on loopback only, and
+    # a site that points its own name there gets no answer.
+    command: [serve, --insecure, --allow-host, localhost]
     ports:
       - 127.0.0.1:7470:7470
       - 127.0.0.1:7471:7471
