@@ -10,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "base/address.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -183,6 +184,7 @@ class Bucket : public ObjectStore {
     if (!location_.ca_bundle.empty()) {
       set(CURLOPT_CAINFO, location_.ca_bundle.c_str());
     }
+    if (IsLoopback(HostOf(location_.bucket_url))) set(CURLOPT_PROXY, "");
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     set(CURLOPT_LOW_SPEED_LIMIT, kStalledBytesPerSecond);

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from devices import Daemon, dump, spool_status, stored, write_dumps
-from engines import BUCKET, PASSWORD, SECRET, Postgres, Seaweed
+from engines import BUCKET, PASSWORD, SECRET, Postgres, Seaweed, free_ports
 from harness import BIN, ROOT, SAMPLES, Server, answer, environment, fleetprof, wait_for
 from ledger import KILLS, Farm
 from rpc import Client
@@ -305,3 +305,10 @@ def test_the_kubernetes_settings_start_a_server_that_passes_its_probes(tmp_path,
         fleetprof("admin", "token", "create", "ci", "--role", "read", "--data", server.data)
         for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
             assert server.http(container[probe]["httpGet"]["path"])[0] == 200
+
+
+def test_a_bucket_on_loopback_is_not_reached_through_a_proxy(tmp_path, settings):
+    (closed,) = free_ports(1)
+    proxy = {"http_proxy": f"http://127.0.0.1:{closed}", "no_proxy": "", "NO_PROXY": ""}
+    with Server(tmp_path / "data", env=settings | proxy) as server:
+        assert len(server.push(MLP)) == 1
