@@ -12,12 +12,15 @@
 #include <cstdlib>
 #include <limits>
 #include <random>
+#include <system_error>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "base/file.h"
@@ -25,6 +28,7 @@
 #include "base/retry.h"
 #include "base/status.h"
 #include "fleetprof/v1/run.pb.h"
+#include "proto/rpc/proxy.h"
 
 namespace fleetprof {
 namespace {
@@ -35,24 +39,29 @@ constexpr int kConnectTimeoutMs = 5000;
 constexpr absl::Duration kGlance = absl::Milliseconds(2);
 constexpr absl::Duration kSecondChance = absl::Milliseconds(50);
 
+struct Server {
+  std::string address;
+  std::string route;  // " through the proxy at ...", or empty.
+  std::shared_ptr<grpc::Channel> channel;
+};
+
 // On the wire every kind of RPC is a pair of streams, so one class serves all.
 class GrpcStream : public RpcStream {
  public:
-  GrpcStream(std::shared_ptr<grpc::Channel> channel, std::string address,
-             const ChannelOptions& options, const std::string& method,
+  GrpcStream(Server server, std::string token, std::string path,
              absl::Duration timeout)
-      : channel_(std::move(channel)),
-        address_(std::move(address)),
-        path_("/fleetprof.v1." + method) {
+      : server_(std::move(server)),
+        token_(std::move(token)),
+        path_(std::move(path)) {
     if (timeout != absl::InfiniteDuration()) {
       context_.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
     }
-    if (!options.token.empty()) {
-      context_.AddMetadata("authorization", "Bearer " + options.token);
+    if (!token_.empty()) {
+      context_.AddMetadata("authorization", "Bearer " + token_);
     }
     stream_.reset(
         grpc::internal::ClientReaderWriterFactory<Message, Message>::Create(
-            channel_.get(),
+            server_.channel.get(),
             {path_.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
             &context_));
   }
@@ -65,11 +74,27 @@ class GrpcStream : public RpcStream {
   void Cancel() override { context_.TryCancel(); }
 
   absl::Status Finish() override {
+    absl::Status status = End();
+    if (!WasAnsweredEarlyByProxy(status)) return status;
+    // A call that sends nothing shows whether what this one sent was the cause.
+    GrpcStream empty(server_, token_, path_,
+                     absl::Milliseconds(kConnectTimeoutMs));
+    empty.WritesDone();
+    status = empty.End();
+    const bool reached_server = status.ok() || absl::IsOutOfRange(status);
+    return reached_server ? TooLargeForProxy(server_.address) : status;
+  }
+
+ private:
+  absl::Status End() {
     const grpc::Status ended = stream_->Finish();
-    absl::Status status(static_cast<absl::StatusCode>(ended.error_code()),
-                        ended.error_message());
+    absl::Status status = ExplainHttpError(
+        server_.address, {static_cast<absl::StatusCode>(ended.error_code()),
+                          ended.error_message()});
     if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status)) {
-      status = About("the server at " + address_ + " is not available", status);
+      status = About("the server at " + server_.address + " is not available" +
+                         server_.route,
+                     status);
     }
     const auto& trailers = context_.GetServerTrailingMetadata();
     const auto delay = trailers.find(kRetryDelayTrailer);
@@ -81,9 +106,8 @@ class GrpcStream : public RpcStream {
     return status;
   }
 
- private:
-  const std::shared_ptr<grpc::Channel> channel_;
-  const std::string address_;
+  const Server server_;
+  const std::string token_;
   const std::string path_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReaderWriter<Message, Message>> stream_;
@@ -133,9 +157,43 @@ std::string Variable(const char* name) {
   return value == nullptr ? "" : std::string(absl::StripAsciiWhitespace(value));
 }
 
+// gRPC does not notice if a thread of its own fails to start, and later waits
+// for it without end. So as many are started here first.
+absl::Status CheckRoomForThreads() {
+  const size_t count =
+      5 + std::clamp(std::thread::hardware_concurrency(), 2U, 32U);
+  std::vector<std::jthread>
+      threads;  // Each keeps its stack until it is joined.
+  try {
+    while (threads.size() < count) threads.emplace_back([] {});
+  } catch (const std::system_error&) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("out of memory or of threads: gRPC needs ", count,
+                     " threads, and only ", threads.size(), " could start"));
+  }
+  return absl::OkStatus();
+}
+
+Server MakeServer(const std::string& address,
+                  const std::shared_ptr<grpc::ChannelCredentials>& credentials,
+                  grpc::ChannelArguments arguments) {
+  Server server = {.address = address};
+  if (const std::optional<ForwardProxy> proxy = ForwardProxyFor(address)) {
+    arguments.SetString(GRPC_ARG_HTTP_PROXY, proxy->url);
+    server.route = " through the proxy at " + proxy->shown;
+  } else {
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  }
+  server.channel = grpc::CreateCustomChannel(address, credentials, arguments);
+  return server;
+}
+
 class GrpcChannel : public Channel {
  public:
   explicit GrpcChannel(ChannelOptions options) : options_(std::move(options)) {
+    static const auto* const kRoom = new absl::Status(CheckRoomForThreads());
+    failure_ = *kRoom;
+    if (!failure_.ok()) return;
     const auto credentials = CredentialsFor(options_);
     if (!credentials.ok()) {
       // Not the run's fault, so not a code that would get it set aside.
@@ -168,8 +226,7 @@ class GrpcChannel : public Channel {
             "unless it was changed), with --tls if it has TLS");
         return;
       }
-      servers_.push_back({address, grpc::CreateCustomChannel(
-                                       address, *credentials, arguments)});
+      servers_.push_back(MakeServer(address, *credentials, arguments));
     }
     if (servers_.empty()) {
       failure_ = absl::UnavailableError("no server is named; give HOST:PORT");
@@ -181,19 +238,18 @@ class GrpcChannel : public Channel {
     if (!failure_.ok()) return std::make_unique<FailedStream>(failure_);
     const Server* server = Choose(timeout);
     if (server == nullptr) {
+      const auto describe = [](std::string* out, const Server& one) {
+        absl::StrAppend(out, one.address, one.route);
+      };
       return std::make_unique<FailedStream>(absl::UnavailableError(
-          "none of the servers at " + options_.address + " is available"));
+          "none of the servers at " + absl::StrJoin(servers_, ", ", describe) +
+          " is available"));
     }
-    return std::make_unique<GrpcStream>(server->channel, server->address,
-                                        options_, method, timeout);
+    return std::make_unique<GrpcStream>(*server, options_.token,
+                                        "/fleetprof.v1." + method, timeout);
   }
 
  private:
-  struct Server {
-    std::string address;
-    std::shared_ptr<grpc::Channel> channel;
-  };
-
   // Any server that is connected, or null. It is picked at random and not in
   // turn, so that no rhythm of calls keeps retrying on one that is unwell.
   const Server* Choose(absl::Duration timeout) const {
