@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <set>
+#include <map>
 #include <utility>
 
 #include "agent/upload/conversions.h"
@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "proto/rpc/ingest_client.h"
+#include "proto/rpc/proxy.h"
 #include "schema/validate.h"
 
 namespace fleetprof {
@@ -48,6 +49,14 @@ struct LoadedRun {
   std::vector<spool::Extent> artifacts;
 };
 
+uint64_t SizeOf(const LoadedRun& run) {
+  uint64_t bytes = run.stored.description.size() + run.stored.payload.size;
+  for (const v1::Artifact& artifact : run.request.artifacts()) {
+    bytes += artifact.size_bytes();
+  }
+  return bytes;
+}
+
 class Batch {
  public:
   Batch(spool::Spool& spool, Channel& channel)
@@ -76,7 +85,7 @@ class Batch {
         runs_.push_back(std::move(run));
       }
     }
-    if (result_.failure.ok() && !runs_.empty()) Push();
+    if (result_.failure.ok() && !runs_.empty()) Push(runs_, /*again=*/false);
     return std::move(result_);
   }
 
@@ -112,7 +121,9 @@ class Batch {
 
   // Sees to it that the server has an artifact.
   absl::Status Provide(const std::string& sha256, spool::Extent extent) {
-    if (provided_.contains(sha256)) return absl::OkStatus();
+    if (const auto known = tried_.find(sha256); known != tried_.end()) {
+      return known->second;
+    }
     v1::FindMissingArtifactsRequest question;
     question.add_sha256(sha256);
     const auto missing = channel_.Call<v1::FindMissingArtifactsResponse>(
@@ -122,9 +133,10 @@ class Batch {
       absl::Status uploaded = extent.file == nullptr ? UploadShared(sha256)
                                                      : Upload(sha256, extent);
       if (StopsEveryRun(uploaded)) result_.failure.Update(uploaded);
+      if (IsTooLargeForProxy(uploaded)) tried_[sha256] = uploaded;
       if (!uploaded.ok()) return uploaded;
     }
-    provided_.insert(sha256);
+    tried_[sha256] = absl::OkStatus();
     return absl::OkStatus();
   }
 
@@ -136,7 +148,9 @@ class Batch {
     spool::Extent whole = {.file = file.get()};
     RETURN_IF_ERROR(ToStatus(file->Size(&whole.size)));
     absl::Status uploaded = Upload(sha256, whole);
-    if (uploaded.ok() || StopsEveryRun(uploaded)) return uploaded;
+    if (uploaded.ok() || StopsEveryRun(uploaded) ||
+        IsTooLargeForProxy(uploaded))
+      return uploaded;
     ASSIGN_OR_RETURN(const std::string actual, HashOf(whole));
     if (actual == sha256) return uploaded;
     (void)spool_.RemoveArtifact(sha256);
@@ -159,26 +173,35 @@ class Batch {
     return read;
   }
 
-  void Push() {
-    RunStream stream(channel_.Open("Ingest/PushStream", TimeToSend(bytes_)));
-    for (const LoadedRun& run : runs_) {
+  // Runs that a proxy cuts off are sent `again`, each by itself.
+  void Push(absl::Span<const LoadedRun> runs, bool again) {
+    RunStream stream(channel_.Open("Ingest/PushStream", TimeToSend(bytes_)),
+                     /*may_ask=*/!again);
+    for (const LoadedRun& run : runs) {
       if (!stream.Write(run.request, run.stored.payload)) break;
     }
     auto [answers, ended] = stream.Finish();
 
     std::vector<std::string> acknowledged;
-    for (size_t i = 0; i < std::min(answers.size(), runs_.size()); ++i) {
+    for (size_t i = 0; i < std::min(answers.size(), runs.size()); ++i) {
       if (answers[i].ok()) {
-        acknowledged.push_back(runs_[i].name);
+        acknowledged.push_back(runs[i].name);
       } else {
-        Judge(runs_[i], answers[i]);
+        Judge(runs[i], answers[i]);
       }
     }
-    result_.sent = acknowledged.size();
+    result_.sent += acknowledged.size();
     if (!acknowledged.empty()) {
       result_.failure.Update(ToStatus(spool_.Forget(acknowledged)));
     }
-    if (answers.size() < runs_.size()) {
+    if (answers.size() >= runs.size()) return;
+    if (runs.size() == 1 && IsTooLargeForProxy(ended)) {
+      Judge(runs.front(), ended);
+    } else if (!again && MayBeTooLargeForProxy(ended)) {
+      for (const LoadedRun& run : runs.subspan(answers.size())) {
+        if (result_.failure.ok()) Push({&run, 1}, /*again=*/true);
+      }
+    } else {
       ended.Update(absl::UnavailableError("the server left runs unanswered"));
       result_.failure.Update(ended);
     }
@@ -186,10 +209,13 @@ class Batch {
 
   // Decides what becomes of a run that was not stored.
   void Judge(const LoadedRun& run, const absl::Status& status) {
-    if (IsRefusal(status) && status.code() != result_.failure.code()) {
-      const std::string& source = run.request.source_name();
-      SetAside(run, absl::StrCat(source.empty() ? run.request.id() : source,
-                                 ": ", status.message()));
+    const std::string& source = run.request.source_name();
+    const absl::Status named =
+        About(source.empty() ? run.request.id() : source, status);
+    if (IsTooLargeForProxy(status)) {
+      result_.oversized[run.name] = {SizeOf(run), named};
+    } else if (IsRefusal(status) && status.code() != result_.failure.code()) {
+      SetAside(run, std::string(named.message()));
     } else if (StopsEveryRun(status)) {
       result_.failure.Update(status);
     } else {
@@ -209,7 +235,8 @@ class Batch {
   Channel& channel_;
   std::vector<LoadedRun> runs_;
   uint64_t bytes_ = 0;
-  std::set<std::string> provided_;
+  // By hash, the artifacts for which another try would end the same.
+  std::map<std::string, absl::Status> tried_;
   BatchResult result_;
 };
 

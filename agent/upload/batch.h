@@ -2,6 +2,7 @@
 #define FLEETPROF_AGENT_UPLOAD_BATCH_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,12 +13,20 @@
 
 namespace fleetprof {
 
+// A run that stays in the spool because a proxy takes nothing so large.
+struct OversizedRun {
+  uint64_t bytes = 0;  // With its artifacts.
+  absl::Status reason;
+};
+using OversizedRuns = std::map<std::string, OversizedRun>;  // By name.
+
 struct BatchResult {
   size_t taken = 0;  // How many of the names were looked at.
   uint64_t sent = 0;
   // Why each run that was set aside was.
   std::vector<std::string> set_aside;
-  // Why some run stays in the spool. Later runs may fare better.
+  OversizedRuns oversized;
+  // Why some other run stays in the spool. Later runs may fare better.
   absl::Status kept;
   // Why it is of no use to go on now.
   absl::Status failure;

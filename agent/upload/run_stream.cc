@@ -50,8 +50,10 @@ absl::Status ReadPiece(spool::Extent* extent, std::string* piece) {
   return absl::OkStatus();
 }
 
-RunStream::RunStream(std::unique_ptr<RpcStream> stream)
-    : stream_(std::move(stream)), reader_([this] { ReadAnswers(); }) {}
+RunStream::RunStream(std::unique_ptr<RpcStream> stream, bool may_ask)
+    : stream_(std::move(stream)),
+      may_ask_(may_ask),
+      reader_([this] { ReadAnswers(); }) {}
 
 void RunStream::ReadAnswers() {
   for (v1::PushStreamResponse answer; stream_->Read(&answer);) {
@@ -64,6 +66,7 @@ void RunStream::ReadAnswers() {
 
 bool RunStream::ServerKnows(const std::string& skeleton_sha256) {
   if (!asked_.insert(skeleton_sha256).second) return true;
+  if (!may_ask_) return false;
   v1::PushStreamRequest question;
   question.mutable_split()->set_skeleton_sha256(skeleton_sha256);
   // If this fails, the reader comes to the end as well.

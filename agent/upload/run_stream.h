@@ -28,7 +28,9 @@ class RunStream {
     absl::Status ended;
   };
 
-  explicit RunStream(std::unique_ptr<RpcStream> stream);
+  // Unless it `may_ask` which skeletons the server has, it sends them, and so
+  // gets no answer before a whole run has gone.
+  RunStream(std::unique_ptr<RpcStream> stream, bool may_ask);
 
   // False if the stream has ended, or the payload could not be read.
   bool Write(const v1::PushRequest& run, spool::Extent payload);
@@ -43,6 +45,7 @@ class RunStream {
   void ReadAnswers();
 
   const std::unique_ptr<RpcStream> stream_;
+  const bool may_ask_;
   size_t runs_ = 0;
   std::set<std::string> asked_;
   absl::Status unreadable_;

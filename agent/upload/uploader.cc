@@ -11,7 +11,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
-#include "agent/upload/batch.h"
 #include "agent/upload/conversions.h"
 #include "agent/upload/status.pb.h"
 #include "base/log.h"
@@ -20,6 +19,7 @@
 #include "base/text.h"
 #include "fleetprof/v1/ingest.pb.h"
 #include "proto/json.h"
+#include "proto/rpc/proxy.h"
 #include "proto/values.h"
 
 namespace fleetprof {
@@ -102,7 +102,9 @@ absl::Status Uploader::Flush(absl::Time deadline, absl::Duration patience,
       return absl::CancelledError("interrupted");
     }
     const absl::Status& problem = progress_.problem;
-    if (flushes_tried_ >= flush && IsAccessDenied(problem)) return problem;
+    if (flushes_tried_ >= flush &&
+        (IsAccessDenied(problem) || IsTooLargeForProxy(problem)))
+      return problem;
     // A long upload is progress, but one that fails each time is not.
     const bool failing =
         last_failure_ > std::max(start, last_progress_) + patience;
@@ -148,9 +150,10 @@ void Uploader::Loop() {
     const absl::MutexLock lock(&mutex_);
     flushes_tried_ = flushes;
     flushes_done_ = served;
-    if (problem.ok() || progress_.sent > sent) failures = 0;
+    const bool flowing = problem.ok() || IsTooLargeForProxy(problem);
+    if (flowing || progress_.sent > sent) failures = 0;
     absl::Duration wait = std::min(options_.poll, options_.heartbeat);
-    if (!problem.ok()) {
+    if (!flowing) {
       last_failure_ = absl::Now();
       // While someone waits, the delay stops growing at about a second.
       failures = std::min(failures + 1, flushing_ > 0 ? 4 : 64);
@@ -163,7 +166,7 @@ void Uploader::Loop() {
     }
     // A new run does not cut a back-off short.
     const auto called = [&] {
-      return stopping_ || flushes_ > flushes || (woken_ && problem.ok());
+      return stopping_ || flushes_ > flushes || (woken_ && flowing);
     };
     mutex_.AwaitWithTimeout(absl::Condition(&called), wait);
   }
@@ -173,30 +176,68 @@ void Uploader::Loop() {
 absl::Status Uploader::SendAll() {
   absl::Status kept;
   std::vector<std::string> names;
-  do {
-    const std::string after = names.empty() ? "" : names.back();
+  std::string after;
+  for (bool more = true; more;) {
     RETURN_IF_ERROR(ToStatus(spool_.List(after, kNamesAtOnce, &names)));
-    for (absl::Span<const std::string> rest = names; !rest.empty();) {
-      if (!channel_.Pass()) return absl::CancelledError("stopping");
-      const BatchResult result = SendBatch(spool_, channel_, rest);
-      rest.remove_prefix(result.taken);
-      for (const std::string& reason : result.set_aside) {
-        options_.warn("a run was set aside: " + reason);
-      }
-      if (result.sent > 0) last_contact_ = absl::Now();
-      if (result.sent > 0 || !result.set_aside.empty()) {
-        const absl::MutexLock lock(&mutex_);
-        progress_.sent += result.sent;
-        progress_.set_aside += result.set_aside.size();
-        last_progress_ = absl::Now();
-      }
-      RETURN_IF_ERROR(result.failure);
-      kept.Update(result.kept);
-      if (kept.ok() && result.sent > 0) Report(kept);
-      BeatIfDue(/*forced=*/false);
-    }
-  } while (names.size() == kNamesAtOnce);
+    more = names.size() == kNamesAtOnce;
+    if (more) after = names.back();
+    std::erase_if(names, [this](const std::string& name) {
+      return oversized_.contains(name);
+    });
+    RETURN_IF_ERROR(Send(names, &kept));
+  }
+  RETURN_IF_ERROR(RetryOversized(&kept));
+  if (!oversized_.empty()) kept.Update(oversized_.begin()->second.reason);
   return kept;
+}
+
+absl::Status Uploader::Send(absl::Span<const std::string> names,
+                            absl::Status* kept) {
+  while (!names.empty()) {
+    if (!channel_.Pass()) return absl::CancelledError("stopping");
+    BatchResult result = SendBatch(spool_, channel_, names);
+    names.remove_prefix(result.taken);
+    for (const std::string& reason : result.set_aside) {
+      options_.warn("a run was set aside: " + reason);
+    }
+    if (!result.oversized.empty()) {
+      oversized_.merge(result.oversized);
+      oversized_failures_ = std::min(oversized_failures_ + 1, 64);
+      oversized_at_ = absl::Now();
+    }
+    if (result.sent > 0) last_contact_ = absl::Now();
+    if (result.sent > 0 || !result.set_aside.empty()) {
+      const absl::MutexLock lock(&mutex_);
+      progress_.sent += result.sent;
+      progress_.set_aside += result.set_aside.size();
+      last_progress_ = absl::Now();
+    }
+    RETURN_IF_ERROR(result.failure);
+    kept->Update(result.kept);
+    if (kept->ok() && oversized_.empty() && result.sent > 0) Report(*kept);
+    BeatIfDue(/*forced=*/false);
+  }
+  return absl::OkStatus();
+}
+
+// The smallest shows whether the proxy's limit was raised, and spares the link
+// all the others if it was not.
+absl::Status Uploader::RetryOversized(absl::Status* kept) {
+  if (absl::AbsDuration(absl::Now() - oversized_at_) <
+      BackOff(options_, oversized_failures_, 1)) {
+    return absl::OkStatus();
+  }
+  while (!oversized_.empty()) {
+    const std::string name =
+        std::ranges::min_element(oversized_, {}, [](const auto& run) {
+          return run.second.bytes;
+        })->first;
+    oversized_.erase(name);
+    RETURN_IF_ERROR(Send({name}, kept));
+    if (oversized_.contains(name)) return absl::OkStatus();
+  }
+  oversized_failures_ = 0;
+  return absl::OkStatus();
 }
 
 void Uploader::BeatIfDue(bool forced) {

@@ -12,6 +12,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "agent/spool/spool.h"
+#include "agent/upload/batch.h"
 #include "agent/upload/gated_channel.h"
 #include "base/file.h"
 
@@ -69,7 +70,8 @@ class Uploader {
 
   // Waits until every run that is in the spool now has left it, and a heartbeat
   // has said so. Gives up at `deadline`, after `patience` without progress,
-  // when the token is refused, or when `interrupted` says so.
+  // when the token is refused, when all that is left is too large for a proxy,
+  // or when `interrupted` says so.
   absl::Status Flush(absl::Time deadline,
                      absl::Duration patience = absl::InfiniteDuration(),
                      bool (*interrupted)() = nullptr);
@@ -79,6 +81,9 @@ class Uploader {
  private:
   void Loop();
   absl::Status SendAll();
+  // Sends the named runs. `kept` gains why some stay while others can go on.
+  absl::Status Send(absl::Span<const std::string> names, absl::Status* kept);
+  absl::Status RetryOversized(absl::Status* kept);
   void BeatIfDue(bool forced);
   void Report(const absl::Status& problem);
   void WriteState();
@@ -93,6 +98,10 @@ class Uploader {
   absl::Time last_contact_ = absl::InfinitePast();
   absl::Time next_state_ = absl::InfinitePast();
   absl::Status heartbeat_problem_;
+  // These back off by themselves, so that they hold up no other run.
+  OversizedRuns oversized_;
+  int oversized_failures_ = 0;
+  absl::Time oversized_at_ = absl::InfinitePast();  // The latest refusal.
 
   mutable absl::Mutex mutex_;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;

@@ -19,6 +19,7 @@
 #include "cli/runs/progress.h"
 #include "fleetprof/v1/runs.pb.h"
 #include "proto/rpc/ingest_client.h"
+#include "proto/rpc/proxy.h"
 #include "schema/source/label_flags.h"
 #include "schema/source/submission.h"
 
@@ -82,35 +83,50 @@ class Pusher {
  private:
   absl::Status SendRound(const std::vector<size_t>& files) {
     for (const size_t file : files) {
-      const absl::StatusOr<Submission> submission = reader_.Read(paths_[file]);
-      if (!submission.ok()) {
-        Refuse(submission.status());
-        continue;
-      }
-      if (BytesToUpload(*submission) > kQuickUploadBytes) {
-        RETURN_IF_ERROR(EndStream());
-      }
-      if (const absl::Status uploaded = Upload(*submission); !uploaded.ok()) {
-        RETURN_IF_ERROR(Settle(file, uploaded));
-        continue;
-      }
-      if (stream_ == nullptr) {
-        stream_ = channel_.Open("Ingest/PushStream", absl::InfiniteDuration());
-      }
-      unanswered_.push_back(file);
-      if (!WriteRun(*stream_, submission->run, submission->payload.view())) {
-        break;
-      }
-      if (unanswered_.size() >= kWindow) RETURN_IF_ERROR(ReadAnswer(*stream_));
+      RETURN_IF_ERROR(Send(file));
+      if (!cut_off_.empty()) RETURN_IF_ERROR(Conclude());
     }
-    return EndStream();
+    return Conclude();
+  }
+
+  absl::Status Send(size_t file) {
+    const absl::StatusOr<Submission> submission = reader_.Read(paths_[file]);
+    if (!submission.ok()) {
+      Refuse(submission.status());
+      return absl::OkStatus();
+    }
+    if (BytesToUpload(*submission) > kQuickUploadBytes) {
+      RETURN_IF_ERROR(EndStream());
+    }
+    if (const absl::Status uploaded = Upload(*submission); !uploaded.ok()) {
+      return Settle(file, uploaded);
+    }
+    if (stream_ == nullptr) {
+      stream_ = channel_.Open("Ingest/PushStream", absl::InfiniteDuration());
+    }
+    unanswered_.push_back(file);
+    if (!WriteRun(*stream_, submission->run, submission->payload.view())) {
+      return EndStream();
+    }
+    return unanswered_.size() >= kWindow ? ReadAnswer() : absl::OkStatus();
   }
 
   absl::Status EndStream() {
     if (stream_ == nullptr) return absl::OkStatus();
     stream_->WritesDone();
-    while (!unanswered_.empty()) RETURN_IF_ERROR(ReadAnswer(*stream_));
+    while (!unanswered_.empty()) RETURN_IF_ERROR(ReadAnswer());
     stream_.reset();
+    return absl::OkStatus();
+  }
+
+  // Ends the stream. Each file that a proxy cut off then gets one of its own.
+  absl::Status Conclude() {
+    RETURN_IF_ERROR(EndStream());
+    for (const size_t file : std::exchange(cut_off_, {})) {
+      RETURN_IF_ERROR(Send(file));
+      RETURN_IF_ERROR(EndStream());
+      if (!cut_off_.empty()) return cut_;
+    }
     return absl::OkStatus();
   }
 
@@ -134,12 +150,23 @@ class Pusher {
     return absl::OkStatus();
   }
 
-  absl::Status ReadAnswer(RpcStream& stream) {
-    v1::PushStreamResponse answer;
-    if (!stream.Read(&answer)) {
-      RETURN_IF_ERROR(stream.Finish());
-      return absl::UnavailableError("the server stopped before it answered");
+  absl::Status SettleUnanswered() {
+    absl::Status ended = std::exchange(stream_, nullptr)->Finish();
+    const std::deque<size_t> files = std::exchange(unanswered_, {});
+    ended.Update(
+        absl::UnavailableError("the server stopped before it answered"));
+    if (!MayBeTooLargeForProxy(ended)) return ended;
+    if (files.size() == 1 && IsTooLargeForProxy(ended)) {
+      return Settle(files.front(), ended);
     }
+    cut_off_.insert(cut_off_.end(), files.begin(), files.end());
+    cut_ = ended;
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadAnswer() {
+    v1::PushStreamResponse answer;
+    if (!stream_->Read(&answer)) return SettleUnanswered();
     const size_t file = unanswered_.front();
     unanswered_.pop_front();
     return Settle(file, ToResult(std::move(answer)));
@@ -157,7 +184,8 @@ class Pusher {
     } else if (RetryDelay(result.status()).has_value()) {
       overload_ = result.status();
       deferred_.push_back(file);
-    } else if (IsRefusal(result.status())) {
+    } else if (IsRefusal(result.status()) ||
+               IsTooLargeForProxy(result.status())) {
       Refuse(About(paths_[file], result.status()));
     } else {
       return result.status();
@@ -180,9 +208,11 @@ class Pusher {
   // Files go by their position in `paths_`.
   std::deque<size_t> unanswered_;
   std::vector<size_t> deferred_;
+  std::vector<size_t> cut_off_;
   std::map<size_t, v1::Run> stored_;
   size_t duplicates_ = 0;
   absl::Status overload_;
+  absl::Status cut_;  // How the latest stream that was cut off ended.
 };
 
 absl::StatusOr<Exit> Push(const std::vector<std::string>& targets,
