@@ -66,8 +66,6 @@ uint64_t SpaceOf(FileSystem& fs, const std::string& path) {
 struct Spool::Tally : Usage {
   static constexpr size_t kFileBytes = 6 * 8 + 4;
 
-  uint64_t last_sequence = 0;
-
   std::array<uint64_t*, 6> Fields() {
     return {&runs,         &bytes,        &set_aside_runs, &set_aside_bytes,
             &dropped_runs, &last_sequence};

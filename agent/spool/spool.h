@@ -31,7 +31,8 @@ struct Usage {
   uint64_t bytes = 0;  // Theirs and the shared artifacts'.
   uint64_t set_aside_runs = 0;
   uint64_t set_aside_bytes = 0;
-  uint64_t dropped_runs = 0;  // Since the spool was made.
+  uint64_t dropped_runs = 0;   // Since the spool was made.
+  uint64_t last_sequence = 0;  // Rises with each run that is added.
 };
 
 struct SetAsideRun {
