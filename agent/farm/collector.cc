@@ -70,16 +70,18 @@ class Mirror {
 
 absl::StatusOr<FileStates> ReadFileStates(const Target& target,
                                           const std::string& path) {
+  // A name may hold any character, so none can end it.
+  const std::string end = "|" + RandomId().substr(0, 12);
   // Some file systems keep whole seconds only, so a lone file is summed too.
   ASSIGN_OR_RETURN(
       const std::string lines,
       target.Shell(absl::StrCat(
-          "p=", ShellQuoted(NotAnOption(path)),
+          "e='", end, "'; p=", ShellQuoted(NotAnOption(path)),
           R"sh(; [ -e "$p" ] || exit 0; s=; [ -f "$p" ] && s=$(cksum <"$p"); )sh"
-          R"sh(find -H "$p" -type f -exec stat -L -c "$s %i %s %y %z|%n" {} +)sh")));
+          R"sh(find -H "$p" -type f -exec stat -L -c "$s %i %s %y %z|%n$e" {} +)sh")));
   FileStates states;
   for (const absl::string_view line :
-       absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
+       absl::StrSplit(lines, end + "\n", absl::SkipEmpty())) {
     const std::pair<std::string, std::string> parts =
         absl::StrSplit(line, absl::MaxSplits('|', 1));
     if (!parts.second.empty()) {
@@ -127,17 +129,17 @@ absl::StatusOr<std::vector<std::string>> CollectDumps(
 
 absl::StatusOr<int> PullSpool(const Target& target, const std::string& folder,
                               Outbox& outbox) {
-  ASSIGN_OR_RETURN(
-      const std::string listing,
-      target.Shell(absl::StrCat("for f in ", ShellQuoted(NotAnOption(folder)),
-                                R"(/runs/*.run; do [ -f "$f" ] && echo "$f"; )"
-                                "done; true")));
+  ASSIGN_OR_RETURN(const std::string listing,
+                   target.Shell(absl::StrCat(
+                       "for f in ", ShellQuoted(NotAnOption(folder)),
+                       R"(/runs/*.run; do [ -f "$f" ] && echo "${f##*/}"; )"
+                       "done; true")));
   std::map<std::string, std::string> artifacts;  // Those of the previous run.
   int count = 0;
   for (const absl::string_view line :
        absl::StrSplit(listing, '\n', absl::SkipEmpty())) {
     if (StopRequested()) break;
-    const std::string path(line);
+    const std::string path = absl::StrCat(NotAnOption(folder), "/runs/", line);
     const absl::StatusOr<std::string> run = target.Fetch(path);
     if (absl::IsNotFound(run.status())) continue;
     RETURN_IF_ERROR(run.status());

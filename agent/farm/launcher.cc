@@ -67,10 +67,13 @@ Variables Launcher::VariablesFor(const std::string& launch_id) const {
     absl::StrAppend(&list, list.empty() ? "" : ",", name, "=",
                     absl::StrReplaceAll(value, {{"\\", "\\\\"}, {",", "\\,"}}));
   }
-  // With a server of its own it would upload while it is measured.
+  // With a server of its own it would upload while it is measured. The build
+  // under test then has no use for the server's secrets.
   Variables variables = {{"FLEETPROF_LAUNCH_ID", launch_id},
                          {"FLEETPROF_LABELS", list},
-                         {"FLEETPROF_SERVER", ""}};
+                         {"FLEETPROF_SERVER", ""},
+                         {"FLEETPROF_TOKEN", ""},
+                         {"FLEETPROF_TLS_CLIENT_KEY", ""}};
   if (!options_.target_spool.empty()) {
     variables["FLEETPROF_SPOOL"] = options_.target_spool;
   } else if (!contender_.collect.empty()) {
@@ -84,11 +87,11 @@ Variables Launcher::VariablesFor(const std::string& launch_id) const {
   return variables;
 }
 
-// The launch's dumps. Having none is a failure of the launch.
-absl::StatusOr<std::vector<Submission>> Launcher::Gather(
-    const FileStates& before, LaunchResult* result) {
-  std::vector<Submission> runs;
-  if (contender_.collect.empty()) return runs;
+// Adds the launch's dumps to `runs`. Having none is a failure of the launch.
+// One that cannot be read is an error, which does not cost the others.
+absl::Status Launcher::Gather(const FileStates& before, LaunchResult* result,
+                              std::vector<Submission>* runs) {
+  if (contender_.collect.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const TempFolder mirror, TempFolder::Create());
   std::vector<std::string> dumps = {mirror.path() + "/output.log"};
   if (contender_.collect == "-") {
@@ -101,10 +104,11 @@ absl::StatusOr<std::vector<Submission>> Launcher::Gather(
   if (dumps.empty() && !crashed) {
     result->failure = "it wrote no dump to " + contender_.collect;
   }
+  absl::Status unreadable;
   for (const std::string& dump : dumps) {
     absl::StatusOr<Submission> run = reader_.Read(dump);
-    if (!run.ok() && crashed) continue;
-    RETURN_IF_ERROR(run.status());
+    if (!crashed) unreadable.Update(run.status());
+    if (!run.ok()) continue;
     const absl::Status decoded =
         DecodePayload(run->payload, {run->run.context(), run->attachments})
             .status();
@@ -112,24 +116,39 @@ absl::StatusOr<std::vector<Submission>> Launcher::Gather(
     // It is sent all the same, so that the spool keeps it with the reason.
     if (!decoded.ok())
       PrintWarning(About(run->run.source_name(), decoded).message());
-    runs.push_back(*std::move(run));
+    runs->push_back(*std::move(run));
   }
-  return runs;
+  return unreadable;
 }
 
-absl::Status Launcher::CheckReported(uint64_t spooled_before) {
+// Takes what a command with the library reported. Where nothing else is
+// collected, a command that never reports is the wrong one, and one that stops
+// doing so has failed.
+absl::Status Launcher::CheckReported(const spool::Usage& before,
+                                     LaunchResult* result) {
   if (!options_.target_spool.empty()) {
     RETURN_IF_ERROR(
         PullSpool(target_, options_.target_spool, outbox_).status());
   }
-  spool::Usage usage;
-  RETURN_IF_ERROR(ToStatus(outbox_.spool().GetUsage(&usage)));
-  if (contender_.collect.empty() && usage.runs == spooled_before &&
-      !std::exchange(warned_, true)) {
-    PrintWarning(
-        "the command reported no run; if it writes a dump, name it with "
-        "--collect");
+  if (!contender_.collect.empty()) return absl::OkStatus();
+  spool::Usage now;
+  RETURN_IF_ERROR(ToStatus(outbox_.spool().GetUsage(&now)));
+  // The count of waiting runs would not tell, since uploads lower it meanwhile.
+  const bool reported = now.last_sequence != before.last_sequence;
+  ever_reported_ = ever_reported_ || reported;
+  if (reported || !result->failure.empty()) return absl::OkStatus();
+  if (now.dropped_runs > before.dropped_runs) {
+    return absl::ResourceExhaustedError(
+        "the command's runs were dropped, since the spool is full");
   }
+  if (!ever_reported_) {
+    return Invalid(
+        "the command reported no run. If it writes a dump, name that with "
+        "--collect PATH, or --collect - if it prints it; otherwise it needs "
+        "the "
+        "agent library");
+  }
+  result->failure = "it reported no run";
   return absl::OkStatus();
 }
 
@@ -151,13 +170,11 @@ absl::StatusOr<std::string> Launcher::LaunchOnce() {
                                   .timeout = options_.timeout,
                                   .keep_output = contender_.collect == "-"}));
   const absl::StatusOr<device::Conditions> end = target_.ReadConditions();
-  absl::StatusOr<std::vector<Submission>> gathered = Gather(before, &result);
-  // A crash that took the device down with it is still recorded.
-  if (result.failure.empty()) RETURN_IF_ERROR(gathered.status());
-  absl::Status trouble = gathered.status();
-  std::vector<Submission> runs =
-      std::move(gathered).value_or(std::vector<Submission>());
-  if (trouble.ok()) trouble = CheckReported(usage.runs);
+  // Whatever the trouble, what there is gets recorded, such as a crash that
+  // took the device down with it.
+  std::vector<Submission> runs;
+  absl::Status trouble = Gather(before, &result, &runs);
+  if (trouble.ok()) trouble = CheckReported(usage, &result);
 
   if (runs.empty() && !result.failure.empty()) {
     runs.push_back({.run = contender_.description.run});
@@ -175,7 +192,7 @@ absl::StatusOr<std::string> Launcher::LaunchOnce() {
       context.mutable_outcome()->set_result(v1::Outcome::RESULT_FAILED);
       context.mutable_outcome()->set_reason(ToValidUtf8(result.failure));
     }
-    RETURN_IF_ERROR(outbox_.Add(std::move(submission)));
+    trouble.Update(outbox_.Add(std::move(submission)));
   }
   outbox_.SetHeld(false);
   RETURN_IF_ERROR(trouble);

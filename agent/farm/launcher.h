@@ -43,16 +43,16 @@ class Launcher {
  private:
   absl::StatusOr<device::Conditions> WaitUntilCool() const;
   Variables VariablesFor(const std::string& launch_id) const;
-  absl::StatusOr<std::vector<Submission>> Gather(const FileStates& before,
-                                                 LaunchResult* result);
-  absl::Status CheckReported(uint64_t spooled_before);
+  absl::Status Gather(const FileStates& before, LaunchResult* result,
+                      std::vector<Submission>* runs);
+  absl::Status CheckReported(const spool::Usage& before, LaunchResult* result);
 
   const Target& target_;
   Outbox& outbox_;
   const LauncherOptions options_;
   const Contender contender_;
   SubmissionReader reader_;
-  bool warned_ = false;
+  bool ever_reported_ = false;
 };
 
 }  // namespace fleetprof

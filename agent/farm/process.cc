@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <optional>
@@ -42,27 +43,38 @@ std::vector<char*> Pointers(std::vector<std::string>& words) {
   return pointers;
 }
 
-// Starts it with its standard output and error going to `outputs`.
-absl::StatusOr<pid_t> Spawn(const ProcessOptions& options,
-                            std::array<Descriptor, 2>* outputs) {
-  std::array<Descriptor, 2> inputs;
-  for (size_t i = 0; i < 2; ++i) {
-    std::array<int, 2> ends = {};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoStatus("pipe");
-    (*outputs)[i] = Descriptor(ends[0]);
-    inputs[i] = Descriptor(ends[1]);
-  }
+struct Pipe {
+  Descriptor reading;
+  Descriptor writing;
+};
+
+absl::StatusOr<Pipe> MakePipe() {
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoStatus("pipe");
+  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+constexpr int kNoStream = -1;
+
+// Starts a program in a process group of its own, with `streams` as its
+// standard input, output and error.
+absl::StatusOr<pid_t> Spawn(std::vector<std::string> arguments,
+                            const Variables& variables,
+                            const std::array<int, 3>& streams) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, inputs[0].get(), 1);
-  posix_spawn_file_actions_adddup2(&files, inputs[1].get(), 2);
+  for (int i = 0; i < 3; ++i) {
+    if (streams[i] == kNoStream) {
+      posix_spawn_file_actions_addopen(&files, i, "/dev/null", O_RDWR, 0);
+    } else {
+      posix_spawn_file_actions_adddup2(&files, streams[i], i);
+    }
+  }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
 
-  std::vector<std::string> arguments = options.arguments;
-  std::vector<std::string> environment = ChangedEnvironment(options.variables);
+  std::vector<std::string> environment = ChangedEnvironment(variables);
   pid_t pid = 0;
   const int error =
       posix_spawnp(&pid, arguments[0].c_str(), &files, &attributes,
@@ -71,6 +83,48 @@ absl::StatusOr<pid_t> Spawn(const ProcessOptions& options,
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) return absl::ErrnoToStatus(error, arguments[0]);
   return pid;
+}
+
+// Kills a process group if this program ends first, however that happens. It is
+// a shell that sleeps on a pipe, whose other end closes when we are gone.
+class Watchdog {
+ public:
+  Watchdog() = default;
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog() {
+    if (pid_ == 0) return;
+    kill(pid_, SIGKILL);
+    while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+  }
+
+  absl::Status Start() {
+    ASSIGN_OR_RETURN(pipe_, MakePipe());
+    ASSIGN_OR_RETURN(
+        pid_,
+        Spawn({"sh", "-c", "read group || exit; read end; kill -9 -$group"}, {},
+              {pipe_.reading.get(), kNoStream, kNoStream}));
+    return absl::OkStatus();
+  }
+
+  void Guard(pid_t group) const {
+    WriteAll(pipe_.writing.get(), absl::StrCat(group, "\n"), "").IgnoreError();
+  }
+
+ private:
+  Pipe pipe_;
+  pid_t pid_ = 0;
+};
+
+// Starts it with its standard output and error going to `outputs`.
+absl::StatusOr<pid_t> SpawnPiped(const ProcessOptions& options,
+                                 std::array<Descriptor, 2>* outputs) {
+  ASSIGN_OR_RETURN(Pipe output, MakePipe());
+  ASSIGN_OR_RETURN(Pipe errors, MakePipe());
+  *outputs = {std::move(output.reading), std::move(errors.reading)};
+  return Spawn(options.arguments, options.variables,
+               {kNoStream, output.writing.get(), errors.writing.get()});
 }
 
 // Waits for output and passes it on. False if there was none.
@@ -94,8 +148,11 @@ bool Relay(const ProcessOptions& options, std::array<Descriptor, 2>& outputs,
 }  // namespace
 
 absl::StatusOr<Ending> RunProcess(const ProcessOptions& options) {
+  Watchdog watchdog;
+  if (options.interruptible) RETURN_IF_ERROR(watchdog.Start());
   std::array<Descriptor, 2> outputs;
-  ASSIGN_OR_RETURN(const pid_t pid, Spawn(options, &outputs));
+  ASSIGN_OR_RETURN(const pid_t pid, SpawnPiped(options, &outputs));
+  if (options.interruptible) watchdog.Guard(pid);
   const auto start = std::chrono::steady_clock::now();
   std::optional<Ending::How> killed;
   int status = 0;

@@ -19,7 +19,7 @@ struct ProcessOptions {
   std::vector<std::string> arguments;  // The first is looked for in PATH.
   Variables variables;
   absl::Duration timeout = absl::InfiniteDuration();
-  bool interruptible = true;  // By SIGINT or SIGTERM to this program.
+  bool interruptible = true;  // By a request to this program to stop.
   std::function<void(absl::string_view)> on_output;
   std::function<void(absl::string_view)> on_error_output;
 };
@@ -31,7 +31,8 @@ struct Ending {
 };
 
 // Runs a program with no input, in a process group of its own, which is killed
-// on a time-out or an interruption. Fails only if it could not be started.
+// on a time-out or an interruption and, if it is interruptible, also when this
+// program is killed. Fails only if it could not be started.
 absl::StatusOr<Ending> RunProcess(const ProcessOptions& options);
 
 // `word` as a POSIX shell must be given it.

@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
+#include "proto/rpc/proxy.h"
 #include "schema/artifacts/load.h"
 #include "schema/source/label_flags.h"
 #include "schema/validate.h"
@@ -89,13 +90,19 @@ absl::StatusOr<Labels> ReadIdentity(const Target& target, const Labels& given) {
   return identity;
 }
 
+bool TakesUploads(Outbox& outbox) {
+  return outbox.draining() ||
+         (outbox.uploader() != nullptr &&
+          IsTooLargeForProxy(outbox.uploader()->progress().problem));
+}
+
 // Counts the launches that failed.
 absl::Status LaunchAll(std::vector<Launcher>& launchers,
                        const std::vector<Contender>& contenders, int64_t repeat,
                        absl::Duration pause, Outbox& outbox, int* failed) {
   const size_t count = launchers.size() * repeat;
   for (size_t i = 0; i < count; ++i) {
-    if (i > 0 && outbox.draining()) {
+    if (i > 0 && TakesUploads(outbox)) {
       outbox.uploader()
           ->Flush(absl::Now() + kUploadBetweenLaunches,
                   kUploadBetweenLaunches / 4, StopRequested)

@@ -12,6 +12,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/file.h"
@@ -106,6 +107,19 @@ std::string LaunchScript(const Launch& launch, const std::string& mark) {
   return absl::StrCat(script, " </dev/null; echo ", mark, " $?");
 }
 
+// A prefix that makes a terminal puts carriage returns before each line feed.
+// The end of the line `mark` shows how many, and any others are the script's.
+std::string WithPlainLineEnds(std::string output, const std::string& mark) {
+  const size_t at = output.find(mark + "\r");
+  if (at == std::string::npos) return output;
+  const size_t returns =
+      std::min(output.find_first_not_of('\r', at + mark.size()),
+               output.size()) -
+      at - mark.size();
+  return absl::StrReplaceAll(output,
+                             {{std::string(returns, '\r') + "\n", "\n"}});
+}
+
 std::string DescribeFailure(const Ending& ending, absl::Duration timeout) {
   if (ending.how == Ending::How::kTimedOut) {
     return "timed out after " + absl::FormatDuration(timeout);
@@ -155,7 +169,7 @@ absl::StatusOr<std::string> Target::Shell(const std::string& script,
                },
            .on_error_output =
                [&](absl::string_view piece) { KeepTail(piece, &errors); }}));
-  std::erase(output, '\r');  // From a prefix that makes a terminal.
+  output = WithPlainLineEnds(std::move(output), mark_);
   const size_t first = output.find(mark_ + "\n");
   const size_t last = output.rfind(mark_ + " ");
   if (first == std::string::npos || last == std::string::npos || last < first) {

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -65,6 +66,14 @@ def reasons(runs):
     return [run["context"].get("outcome", {}).get("reason") for run in runs]
 
 
+def sleeps(pid_file):
+    """Whether the process with the id in that file is a living `sleep`."""
+    try:
+        return b"sleep" in Path("/proc", pid_file.read_text().strip(), "cmdline").read_bytes()
+    except OSError:
+        return False
+
+
 def test_each_launch_is_a_run_with_its_conditions(bench):
     runs = bench.launch("--repeat", 3, "--model", "m", "--", bench.runner)
     assert [[run["payload_sha256"]] for run in runs] == [hashes([dump(i)]) for i in range(3)]
@@ -92,8 +101,104 @@ def test_crash_and_time_out_are_failed_runs(bench, tmp_path):
     assert crash.startswith("crashed with signal 11") and "bad tensor" in crash
     assert status.startswith("exited with status 3")
     assert late.startswith("timed out after 1s")
-    state = Path("/proc", (tmp_path / "pid").read_text().strip(), "cmdline")
-    wait_for(lambda: not state.exists() or b"sleep" not in state.read_bytes(), timeout=30)
+    wait_for(lambda: not sleeps(tmp_path / "pid"), timeout=30)
+
+
+def test_every_dump_of_a_folder_is_collected_whatever_its_name(bench, tmp_path):
+    names = ["a\nb", "\nc|d\n", "e\r\nf\r", "g\n/h", "i'\"\\ $j*", "-k"]
+    for number, name in enumerate(names):
+        (tmp_path / "made" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "made" / name).write_bytes(dump(number))
+    bench.flags[bench.flags.index(bench.out)] = tmp_path / "out"
+    bench.launch("--", "cp", "-r", tmp_path / "made", tmp_path / "out")
+    assert stored(bench.server) == hashes(map(dump, range(len(names))))
+
+
+def test_prefix_that_makes_a_terminal_keeps_names_whole(server, tmp_path):
+    terminal = tmp_path / "terminal"
+    terminal.write_text("#!/bin/sh\nsh -c \"$1\" | sed 's/$/\\r\\r/'\n")
+    terminal.chmod(0o755)
+    owed = write_dumps(tmp_path / "dumps", [0])
+    (tmp_path / "out").mkdir()
+    flags = ("--server", server.address, "--via", terminal, "--collect", tmp_path / "out")
+    agent("run", *flags, "--", "cp", tmp_path / "dumps/000000.etdp", tmp_path / "out/a\r\nb")
+    assert stored(server) == owed
+
+
+def test_unreadable_dump_does_not_cost_the_others(bench, tmp_path):
+    (tmp_path / "dumps/000002.fleetprof.json").write_text("{")
+    bench.flags[bench.flags.index(bench.out)] = tmp_path / "out"
+    bench.launch("--", "cp", "-r", tmp_path / "dumps", tmp_path / "out", status=2)
+    assert stored(bench.server) == hashes(map(dump, [0, 1, 3, 4, 5]))
+
+
+def test_runner_gets_neither_the_token_nor_ignored_signals(bench):
+    script = f"env; grep SigIgn /proc/self/status; {bench.runner}"
+    said = agent(*bench.flags, "--", script, env={"FLEETPROF_TOKEN": "hunter2"}).stderr
+    assert "FLEETPROF_LAUNCH_ID" in said and "hunter2" not in said
+    ignored = int(said.split("SigIgn:")[1].split()[0], 16)
+    assert ignored & (1 << signal.SIGPIPE - 1 | 1 << signal.SIGXFSZ - 1) == 0
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_runner_ends_with_the_agent(bench, tmp_path, how):
+    if bench.remote and how == signal.SIGKILL:
+        pytest.skip("only a living agent can reach the device")
+    pid = tmp_path / "pid"
+    second = f"[ -e '{bench.out}' ] || exec {bench.runner}; sleep 20 & echo $! >{pid}; wait"
+    prefix = ["env", "--default-signal=HUP"]
+    with Daemon(
+        tmp_path / "log", *bench.flags, "--repeat", 2, "--", second, prefix=prefix
+    ) as daemon:
+        wait_for(lambda: pid.exists() and sleeps(pid))
+        assert daemon.stop(how) == (-how if how == signal.SIGKILL else 2)
+    wait_for(lambda: not sleeps(pid), timeout=10)
+    agent("drain", "--once", "--spool", tmp_path / "spool", "--server", bench.server.address)
+    assert stored(bench.server) == hashes([dump(0)])
+
+
+def test_hangup_under_nohup_stops_nothing(bench, tmp_path):
+    wait = f"touch {tmp_path}/on; timeout 60 sh -c 'until [ -e {tmp_path}/go ]; do sleep .1; done'"
+    command = f"{wait}; {bench.runner}"
+    with Daemon(tmp_path / "log", *bench.flags, "--", command, prefix=["nohup"]) as daemon:
+        wait_for((tmp_path / "on").exists)
+        daemon.process.send_signal(signal.SIGHUP)
+        (tmp_path / "go").touch()
+        assert daemon.process.wait(60) == 0
+
+
+@pytest.mark.parametrize("trouble", ["closed pipe", "file size limit"])
+def test_launches_go_on_when_their_output_cannot_be_written(bench, tmp_path, trouble):
+    command = [BIN / "fleetprof-agent", *bench.flags, "--repeat", 2]
+    command += ["--", f"head -c 2000000 /dev/zero; {bench.runner}"]
+    if trouble == "closed pipe":
+        reading, output = os.pipe()
+        os.close(reading)
+    else:
+        output = os.open(tmp_path / "log", os.O_WRONLY | os.O_CREAT)
+        command = ["prlimit", "--fsize=1000000", *command]
+    options = {"stdout": subprocess.DEVNULL, "stderr": output, "env": environment()}
+    done = subprocess.run(list(map(str, command)), check=False, timeout=120, **options)
+    os.close(output)
+    assert (done.returncode, stored(bench.server)) == (0, hashes([dump(0), dump(1)]))
+
+
+def test_spool_under_a_file_size_limit_stops_the_launches_in_order(server, tmp_path):
+    write_dumps(tmp_path / "dumps", [0])
+    flags = (
+        "--server",
+        server.address,
+        "--spool",
+        tmp_path / "spool",
+        "--collect",
+        tmp_path / "out",
+    )
+    command = ("ln", tmp_path / "dumps/000000.etdp", tmp_path / "out")
+    with Daemon(
+        tmp_path / "log", "run", *flags, "--", *command, prefix=["prlimit", "--fsize=2000"]
+    ) as daemon:
+        assert daemon.process.wait(60) == 2
+        assert daemon.said("File too large")
 
 
 def test_missing_command_is_an_error_and_no_run(bench):
@@ -163,13 +268,33 @@ def test_farm_host_drains_the_spool_of_an_app(server, tmp_path, remote):
     assert assert_embedded_runs(server, launches=2)[0]["labels"]["device"] == "a,b"
 
 
-def test_only_the_farm_host_uploads_and_it_notices_a_silent_command(server):
+def test_only_the_farm_host_uploads(server):
     env = {"FLEETPROF_SERVER": server.address}
     done = agent("run", "--build", 41, "--", EMBEDDED, env=env)
     assert "2 runs sent" in done.stdout
     assert "--collect" not in done.stderr
     assert_embedded_runs(server)
-    assert "--collect" in agent("run", "--", "true", env=env).stderr
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_command_that_reports_nothing_is_an_error(server, tmp_path, remote):
+    via = ("--via", "sh -c", "--target-spool", tmp_path / "phone") if remote else ()
+    flags = ("run", "--server", server.address, "--spool", tmp_path / "spool", "--repeat", 3, *via)
+    said = agent(*flags, "--", f"echo >>{tmp_path}/launches", status=2).stderr
+    assert "reported no run" in said and "--collect" in said
+    assert ((tmp_path / "launches").read_text(), server.runs()) == ("\n", [])
+
+    once = f"mkdir {tmp_path}/once && {SPOOL_ONLY}; true"
+    assert "2 launches failed" in agent(*flags, "--", once, status=2).stderr
+    assert sum("it reported no run" in str(reason) for reason in reasons(server.runs())) == 2
+
+
+def test_runs_that_another_agent_has_sent_count_as_reported(server, tmp_path):
+    flags = ("--server", server.address, "--spool", tmp_path / "spool")
+    drain = " ".join(map(str, (BIN / "fleetprof-agent", "drain", "--once", *flags)))
+    done = agent("run", *flags, "--build", 41, "--", f"{SPOOL_ONLY} && {drain}")
+    assert "reported no run" not in done.stderr
+    assert_embedded_runs(server)
 
 
 def test_spool_only_form_runs_on_aarch64(server, tmp_path):
