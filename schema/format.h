@@ -17,6 +17,8 @@ struct ReadOptions {
   const v1::Context& context = v1::Context::default_instance();
   std::vector<Attachment> attachments;
   absl::string_view method;  // The run's label, if it has one.
+  // A store holds the run, so it opens whatever the size of its names.
+  bool stored = false;
 };
 
 // How much of a payload a streamed format sees in order to recognise it.

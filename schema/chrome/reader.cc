@@ -29,7 +29,8 @@ absl::Status RefuseEmpty(const chrome::Recording& recording) {
 
 absl::StatusOr<Trace> ReadChromeTrace(ByteStream& data,
                                       const ReadOptions& options) {
-  ASSIGN_OR_RETURN(chrome::Recording recording, chrome::ReadRecording(data));
+  ASSIGN_OR_RETURN(chrome::Recording recording,
+                   chrome::ReadRecording(data, options));
   if (recording.slices.empty() && recording.counters.empty() &&
       recording.positions.empty()) {
     return RefuseEmpty(recording);

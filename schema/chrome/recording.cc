@@ -16,11 +16,11 @@
 #include "base/text.h"
 #include "schema/chrome/decimal.h"
 #include "schema/chrome/event_parser.h"
+#include "schema/name_budget.h"
 
 namespace fleetprof::chrome {
 namespace {
 
-constexpr size_t kMaxTextBytes = 256 * kMiB;
 constexpr size_t kManySlices = 131072;
 
 // Numbers tuples of text from 0, copying each once.
@@ -28,6 +28,8 @@ template <size_t kSize>
 class TextIndex {
  public:
   using Key = std::array<absl::string_view, kSize>;
+
+  explicit TextIndex(NameBudget* budget) : budget_(*budget) {}
 
   // A trace repeats itself, so what followed the last key before is tried
   // first.
@@ -45,18 +47,12 @@ class TextIndex {
 
   absl::StatusOr<uint32_t> Add(Key key) {
     for (absl::string_view& part : key) {
-      if (part.size() > kMaxEventNameBytes) {
-        return Invalid("the name \"", Shorten(part, 40),
-                       "\" is longer than the limit of ",
-                       FormatBytes(kMaxEventNameBytes));
-      }
-      bytes_ += part.size();
+      RETURN_IF_ERROR(budget_.Add(part));
       if (!part.empty()) part = text_.emplace_back(part);
     }
-    if (indices_.size() == kMaxDistinctEvents || bytes_ > kMaxTextBytes) {
+    if (indices_.size() == kMaxDistinctEvents) {
       return Invalid("the trace has more than the limit of ",
-                     FormatCount(kMaxDistinctEvents), " distinct names or ",
-                     FormatBytes(kMaxTextBytes), " of them");
+                     FormatCount(kMaxDistinctEvents), " distinct names");
     }
     last_ = entries_.size();
     entries_.push_back({.key = key});
@@ -87,7 +83,7 @@ class TextIndex {
   uint32_t last_ = 0;
   absl::flat_hash_map<Key, uint32_t> indices_;
   std::deque<std::string> text_;
-  size_t bytes_ = 0;
+  NameBudget& budget_;
 };
 
 // The opening or the closing of a slice.
@@ -109,6 +105,8 @@ bool IsCorrelated(absl::string_view category) {
 
 class Recorder {
  public:
+  explicit Recorder(const ReadOptions& options) : names_(options) {}
+
   absl::Status Add(const Event& event) {
     if (event.tid == "qread" && event.ph != "M") return AddPosition(event);
     const char phase = event.ph.size() == 1 ? event.ph.front() : '?';
@@ -334,10 +332,11 @@ class Recorder {
   }
 
   Recording recording_;
-  TextIndex<1> processes_;
-  TextIndex<2> tracks_;
-  TextIndex<6> kinds_;
-  TextIndex<2> series_;
+  NameBudget names_;
+  TextIndex<1> processes_{&names_};
+  TextIndex<2> tracks_{&names_};
+  TextIndex<6> kinds_{&names_};
+  TextIndex<2> series_{&names_};
   std::vector<bool> correlated_;  // For each kind.
   std::vector<Edge> edges_;
   size_t kept_ = 0;
@@ -352,8 +351,9 @@ class Recorder {
 
 }  // namespace
 
-absl::StatusOr<Recording> ReadRecording(ByteStream& stream) {
-  Recorder recorder;
+absl::StatusOr<Recording> ReadRecording(ByteStream& stream,
+                                        const ReadOptions& options) {
+  Recorder recorder(options);
   ASSIGN_OR_RETURN(ParseSummary summary,
                    ParseEvents(stream, [&recorder](const Event& event) {
                      return recorder.Add(event);

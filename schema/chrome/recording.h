@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/compression.h"
+#include "schema/format.h"
 #include "schema/vela/attribution.h"
 
 // What a Chrome trace says, whichever program wrote it. Times are thousandths
@@ -69,7 +70,8 @@ struct Recording {
   std::vector<std::string> warnings;
 };
 
-absl::StatusOr<Recording> ReadRecording(ByteStream& stream);
+absl::StatusOr<Recording> ReadRecording(ByteStream& stream,
+                                        const ReadOptions& options = {});
 
 }  // namespace fleetprof::chrome
 

@@ -26,10 +26,12 @@ bool IsInstruction(absl::string_view name) {
 
 }  // namespace
 
-Assembler::Assembler(std::string format, Order order, uint32_t counter_bits)
+Assembler::Assembler(std::string format, Order order,
+                     const ReadOptions& options)
     : builder_(std::move(format), RawUnit::kUnknown),
       order_(order),
-      counter_(counter_bits) {}
+      counter_(options.context.clock().counter_bits()),
+      names_(options) {}
 
 absl::Status Assembler::Spend(size_t bytes) {
   spent_bytes_ += bytes;
@@ -71,10 +73,7 @@ absl::Status Assembler::Identify(const std::vector<RawSpan>& spans) {
     const auto [entry, added] = known_.try_emplace(id);
     Event& event = *(events_[i] = &entry->second);
     if (!added) continue;
-    if (id.name.size() > kMaxEventNameBytes) {
-      return Invalid("an event's name is longer than the limit of ",
-                     FormatBytes(kMaxEventNameBytes));
-    }
+    RETURN_IF_ERROR(names_.Add(id.name));
     if (known_.size() > kMaxDistinctEvents) {
       return Invalid("the run has more than the limit of ",
                      FormatCount(kMaxDistinctEvents), " distinct events");
@@ -93,6 +92,7 @@ absl::Status Assembler::Identify(const std::vector<RawSpan>& spans) {
 
 absl::Status Assembler::AddBlock(const Block& block,
                                  std::vector<RawSpan>& spans) {
+  RETURN_IF_ERROR(names_.Add(block.name));
   Block last = block;
   std::erase_if(spans, [&](const RawSpan& span) {
     const bool never_closed =

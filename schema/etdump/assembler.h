@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "schema/etdump/raw_span.h"
+#include "schema/name_budget.h"
 #include "schema/trace_builder.h"
 
 namespace fleetprof::etdump {
@@ -23,7 +24,7 @@ class Assembler {
  public:
   enum class Order { kByEnd, kByStart };
 
-  Assembler(std::string format, Order order, uint32_t counter_bits);
+  Assembler(std::string format, Order order, const ReadOptions& options);
 
   // Adds one block or, if `spans` hold several loads and inferences, one for
   // each. The payload must outlive the assembler.
@@ -67,6 +68,7 @@ class Assembler {
   TraceBuilder builder_;
   const Order order_;
   const TickCounter counter_;
+  NameBudget names_;
   absl::node_hash_map<Identity, Event> known_;
   std::vector<Event*> events_;  // Of the latest block; a guess for the next.
   std::vector<int32_t> parents_;

@@ -79,8 +79,7 @@ std::optional<ImageHeader> HeaderOf(absl::string_view data) {
 absl::StatusOr<Trace> ReadImage(absl::string_view data,
                                 const ReadOptions& options) {
   etdump::Assembler assembler("raw-profiler",
-                              etdump::Assembler::Order::kByStart,
-                              options.context.clock().counter_bits());
+                              etdump::Assembler::Order::kByStart, options);
   while (!data.empty()) {
     const std::optional<ImageHeader> header = HeaderOf(data);
     if (!header) return Invalid("the raw profiler buffer is cut or damaged");

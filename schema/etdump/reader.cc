@@ -102,9 +102,7 @@ class Decoder {
  public:
   Decoder(const Buffer& buffer, std::string format, Assembler::Order order,
           const ReadOptions& options)
-      : buffer_(buffer),
-        assembler_(std::move(format), order,
-                   options.context.clock().counter_bits()) {}
+      : buffer_(buffer), assembler_(std::move(format), order, options) {}
 
   template <typename Root>
   absl::StatusOr<Trace> Decode(const Root& root) && {

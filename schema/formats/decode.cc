@@ -12,6 +12,7 @@
 #include "schema/console_log/reader.h"
 #include "schema/etdump/reader.h"
 #include "schema/formats/not_a_run.h"
+#include "schema/name_budget.h"
 #include "schema/npu/reader.h"
 #include "schema/trace_builder.h"
 
@@ -45,9 +46,7 @@ absl::StatusOr<Trace> FromTimes(const v1::PushRequest& request) {
   return std::move(builder).Finish();
 }
 
-}  // namespace
-
-absl::StatusOr<Trace> DecodePayload(const Bytes& payload,
+absl::StatusOr<Trace> ReadAnyFormat(const Bytes& payload,
                                     const ReadOptions& options) {
   ASSIGN_OR_RETURN(const std::string head, ReadHead(payload));
   RETURN_IF_ERROR(RefuseKnownMistakes(head));
@@ -70,9 +69,19 @@ absl::StatusOr<Trace> DecodePayload(const Bytes& payload,
   return RefuseUnrecognised(head);
 }
 
+}  // namespace
+
+absl::StatusOr<Trace> DecodePayload(const Bytes& payload,
+                                    const ReadOptions& options) {
+  ASSIGN_OR_RETURN(Trace trace, ReadAnyFormat(payload, options));
+  RETURN_IF_ERROR(NameBudget(options).AddAll(trace));
+  return trace;
+}
+
 absl::StatusOr<Trace> DecodeRun(const v1::PushRequest& request,
                                 const Bytes& payload,
-                                const std::vector<Attachment>& attachments) {
+                                const std::vector<Attachment>& attachments,
+                                bool stored) {
   if (!request.inference_times_ns().empty()) {
     if (payload.empty()) return FromTimes(request);
     return Invalid(
@@ -84,7 +93,7 @@ absl::StatusOr<Trace> DecodeRun(const v1::PushRequest& request,
     return TraceBuilder("failure", RawUnit::kNanoseconds).Finish();
   }
   return DecodePayload(payload, {request.context(), attachments,
-                                 Label(request.labels(), "method")});
+                                 Label(request.labels(), "method"), stored});
 }
 
 }  // namespace fleetprof

@@ -17,10 +17,12 @@ absl::StatusOr<Trace> DecodePayload(const Bytes& payload,
                                     const ReadOptions& options = {});
 
 // The same for a pushed run, which may also be a list of times or a bare
-// failure. `payload` stands in for that of `request`.
+// failure. `payload` stands in for that of `request`. `stored` is as in
+// ReadOptions.
 absl::StatusOr<Trace> DecodeRun(const v1::PushRequest& request,
                                 const Bytes& payload,
-                                const std::vector<Attachment>& attachments);
+                                const std::vector<Attachment>& attachments,
+                                bool stored = false);
 
 }  // namespace fleetprof
 

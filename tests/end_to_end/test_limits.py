@@ -2,13 +2,14 @@
 
 import contextlib
 import socket
+import tarfile
 import threading
 
 import grpc
 import pytest
 from dumps import simple
-from harness import SANITIZED, Server, agent, wait_for
-from past_limits import CASES, MEMORY_CAP
+from harness import ROOT, SANITIZED, Server, agent, fleetprof, wait_for
+from past_limits import CASES, MEMORY_CAP, dump_of, long_names
 from rpc import Client, in_pieces
 
 
@@ -27,6 +28,23 @@ def test_a_run_past_a_limit_is_refused_for_good(capped, case):
     refused, following = capped.stream("Ingest/PushStream", messages)
     assert (refused.code, refused.retry_delay_ms, following.code) == (3, 0, 0), refused.error
     assert words in refused.error
+
+
+def test_a_stored_run_opens_though_its_names_are_past_the_limit(tmp_path):
+    # Release 0.1.0 stored the case "trace names" here, with the id "long".
+    with tarfile.open(ROOT / "tests/fixtures/store_with_long_names.tar.gz") as archive:
+        archive.extractall(tmp_path / "data")
+    with Server(tmp_path / "data") as server:
+        for command in (["inspect", "--etdump_path", "long"], ["show", "long", "--format", "json"]):
+            assert f"{599:05}".ljust(60_000, "n") in server.fleetprof(*command).stdout
+
+
+def test_one_long_name_does_not_widen_every_row(tmp_path):
+    names = [*long_names(1), *(f"short{number}" for number in range(200))]
+    (tmp_path / "a.etdp").write_bytes(dump_of(names))
+    table = fleetprof("inspect", "--etdump_path", tmp_path / "a.etdp").stdout
+    assert all(name in table for name in names)
+    assert sum(len(line) > 300 for line in table.splitlines()) == 1
 
 
 @pytest.mark.parametrize(
