@@ -85,15 +85,19 @@ absl::Status SetProgram(v1::Run* run) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<LoadedRun> LoadRun(Submission submission) {
+absl::StatusOr<LoadedRun> Load(Submission submission, bool stored) {
   RETURN_IF_ERROR(NormalizeRun(&submission.run));
   ASSIGN_OR_RETURN(Trace trace, DecodeRun(submission.run, submission.payload,
-                                          submission.attachments));
+                                          submission.attachments, stored));
   auto index = std::make_shared<const LayoutIndex>(trace.layout);
   return LoadDecodedRun(std::move(submission), std::move(trace),
                         std::move(index));
+}
+
+}  // namespace
+
+absl::StatusOr<LoadedRun> LoadRun(Submission submission) {
+  return Load(std::move(submission), /*stored=*/false);
 }
 
 absl::StatusOr<LoadedRun> LoadDecodedRun(
@@ -140,8 +144,9 @@ absl::StatusOr<LoadedRun> ReloadRun(v1::Run run, Bytes payload,
     ASSIGN_OR_RETURN(submission.attachments.emplace_back(),
                      read_artifact(artifact));
   }
-  ASSIGN_OR_RETURN(LoadedRun loaded,
-                   About("run " + run.id(), LoadRun(std::move(submission))));
+  ASSIGN_OR_RETURN(
+      LoadedRun loaded,
+      About("run " + run.id(), Load(std::move(submission), /*stored=*/true)));
   // What follows from the payload is taken from this reading of it.
   run.mutable_latencies()->Swap(loaded.run.mutable_latencies());
   run.set_event_count(loaded.run.event_count());

@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/etdump/reader.h"
+#include "schema/name_budget.h"
 #include "schema/npu/counters.h"
 #include "schema/trace_builder.h"
 
@@ -134,8 +135,13 @@ class LogTrace {
     const Layout& layout = *dump.layout;
     std::vector<uint32_t> keys;
     keys.reserve(layout.keys.size());
-    for (const EventKey& key : layout.keys)
+    for (const EventKey& key : layout.keys) {
       keys.push_back(builder_.Intern(key));
+      if (keys.back() < counted_keys_) continue;
+      counted_keys_ = keys.back() + 1;
+      RETURN_IF_ERROR(names_.Add(key));
+    }
+    RETURN_IF_ERROR(names_.AddAllButEvents(dump));
     const size_t first_span = builder_.trace().starts.size();
     for (const SpanMetadata& item : dump.metadata) {
       builder_.trace().metadata.push_back(item);
@@ -304,6 +310,8 @@ class LogTrace {
 
   const ReadOptions& options_;
   TraceBuilder builder_{"console-log", RawUnit::kCycles};
+  NameBudget names_{options_};
+  uint32_t counted_keys_ = 0;
   absl::Status status_;
   std::string debug_buffer_;
   std::vector<std::string> warnings_;
