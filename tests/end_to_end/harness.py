@@ -16,7 +16,7 @@ SAMPLES = ROOT / "examples" / "samples"
 CORPUS = Path(os.environ.get("FLEETPROF_CORPUS", ROOT.parent / "shared" / "corpus")).resolve()
 TIMEOUT = 120
 # A sanitizer reserves more memory than any cap allows.
-SANITIZED = "ASAN_OPTIONS" in os.environ
+SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
 
 
 def environment(**variables):
