@@ -28,6 +28,8 @@ namespace fs = std::filesystem;
 
 // Leaves room for the headers of the archive in which streams are pushed.
 constexpr uint64_t kDefaultMaxBytes = kMaxRunBytes - (6 * kMiB);
+// Recordings hold users' data and weights. The group may be that of `watch`.
+constexpr int kFileMode = 0640;
 
 absl::string_view Environment(const char* name) {
   return absl::NullSafeStringView(std::getenv(name));
@@ -196,7 +198,7 @@ absl::StatusOr<RecorderFolder::File> RecorderFolder::CreateUnique(
                              : absl::StrCat(stem, "__", number, extension)};
     const std::string path = absl::StrCat(options_.folder, "/", file.name);
     absl::StatusOr<Descriptor> opened =
-        OpenFile(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND);
+        OpenFile(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, kFileMode);
     if (absl::IsAlreadyExists(opened.status())) continue;
     ASSIGN_OR_RETURN(file.descriptor, std::move(opened));
     // Tells `watch` that the recording is not finished.

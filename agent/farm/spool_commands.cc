@@ -7,6 +7,7 @@
 #include "agent/farm/collector.h"
 #include "agent/farm/commands.h"
 #include "agent/outbox/outbox.h"
+#include "agent/spool/user_folder.h"
 #include "agent/upload/conversions.h"
 #include "agent/upload/status.pb.h"
 #include "base/limits.h"
@@ -47,16 +48,19 @@ absl::Status PullUntilStopped(const Target& target, const DrainFlags& flags,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Exit> Drain(const DrainFlags& flags, const ClientFlags& client) {
+absl::Status UseDefaultSpool(std::string* folder) {
+  return ToStatus(spool::FindDefaultSpool(folder));
+}
+
+absl::StatusOr<Exit> Drain(DrainFlags flags, const ClientFlags& client) {
   if (flags.via.empty() != flags.target_spool.empty()) {
     return Invalid("--via and --target-spool go together");
   }
-  if (flags.via.empty() && flags.outbox.spool.empty()) {
-    return Invalid("name the spool with --spool");
-  }
   std::error_code ignored;
-  if (flags.once && flags.via.empty() &&
-      !std::filesystem::exists(flags.outbox.spool + "/runs", ignored)) {
+  if (flags.via.empty() && flags.outbox.spool.empty()) {
+    RETURN_IF_ERROR(UseDefaultSpool(&flags.outbox.spool));
+  } else if (flags.once && flags.via.empty() &&
+             !std::filesystem::exists(flags.outbox.spool + "/runs", ignored)) {
     return Invalid(flags.outbox.spool, ": there is no spool here");
   }
   Labels labels;
@@ -147,11 +151,13 @@ std::string StatusText(const agent::v1::AgentStatus& status) {
   return text;
 }
 
-absl::StatusOr<Exit> ShowStatus(const std::string& folder, bool requeue,
+absl::StatusOr<Exit> ShowStatus(std::string folder, bool requeue,
                                 const ClientFlags& client) {
+  const bool unnamed = folder.empty();
+  if (unnamed) RETURN_IF_ERROR(UseDefaultSpool(&folder));
   std::unique_ptr<spool::Spool> spool;
   RETURN_IF_ERROR(ToStatus(
-      spool::Spool::Open({.folder = folder, .create = false}, &spool)));
+      spool::Spool::Open({.folder = folder, .create = unnamed}, &spool)));
   if (requeue) {
     uint64_t count = 0;
     RETURN_IF_ERROR(ToStatus(spool->Requeue(&count)));
@@ -166,10 +172,10 @@ absl::StatusOr<Exit> ShowStatus(const std::string& folder, bool requeue,
 
 void AddStatusFlags(Command& command, bool requeue, ClientFlags& client) {
   auto& folder = command.Own<std::string>();
-  command.Add("--spool", &folder, "The spool")
+  command
+      .Add("--spool", &folder, "The spool (default: that of this user's apps)")
       .Shown("DIR")
-      .FromEnvironment("FLEETPROF_SPOOL")
-      .Required();
+      .FromEnvironment("FLEETPROF_SPOOL");
   client.AddTo(command);
   command.OnRun([&, requeue] { return ShowStatus(folder, requeue, client); });
 }
@@ -179,6 +185,7 @@ void AddStatusFlags(Command& command, bool requeue, ClientFlags& client) {
 void AddSpoolCommands(Command& program, ClientFlags& client) {
   Command& drain = program.AddCommand(
       "drain", "Upload the runs that apps or earlier commands have spooled",
+      "fleetprof-agent drain --once\n"
       "fleetprof-agent drain --spool /var/spool/fleetprof\n"
       "fleetprof-agent drain --once --via 'adb shell' --target-spool "
       "/data/local/tmp/spool");

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "agent/spool/encoding.h"
+#include "agent/spool/user_folder.h"
 
 namespace fleetprof::agent::internal {
 namespace {
@@ -274,7 +275,7 @@ void Core::Step(std::unique_lock<std::mutex>& lock) {
     std::shared_ptr<Courier> courier = std::move(courier_);
     lock.unlock();
     courier.reset();
-    Close();
+    SayWhatWaits();
     lock.lock();
     stopped_ = true;
   }
@@ -350,17 +351,13 @@ void Core::ReadConditions(std::unique_lock<std::mutex>& lock) {
 
 spool::Error Core::OpenSpool() {
   if (spool_ != nullptr) return {};
+  spool::Options where = {
+      .folder = options_.spool,
+      .max_bytes = options_.max_spool_bytes,
+      .warn = [this](const std::string& text) { Warn(options_, text); }};
   spool::Error error;
-  if (options_.spool.empty() && temporary_folder_.empty()) {
-    error = spool::MakeTemporaryFolder(&temporary_folder_);
-    if (error) temporary_folder_.clear();
-  }
-  if (!error) {
-    error = spool::Spool::Open(
-        {.folder = options_.spool.empty() ? temporary_folder_ : options_.spool,
-         .max_bytes = options_.max_spool_bytes},
-        &spool_);
-  }
+  if (where.folder.empty()) error = spool::FindDefaultSpool(&where.folder);
+  if (!error) error = spool::Spool::Open(std::move(where), &spool_);
   std::shared_ptr<Courier> courier;
   if (!error) {
     NoteSpoolDepth();
@@ -383,13 +380,12 @@ bool Core::Write(QueuedRun* run) try {
                                .payload = bytes.substr(0, run->payload_size),
                                .enclosed = {bytes.substr(run->payload_size)}};
   spool::Error error = OpenSpool();
-  if (!error) error = spool_->Append(entry);
-  // Someone removed the folder, as a cleaner of caches does.
-  if (std::unique_ptr<spool::Spool> remade;
-      error.code == ENOENT && spool_ != nullptr &&
-      !spool::Spool::Open({.folder = spool_->folder()}, &remade)) {
-    error = spool_->Append(entry);
+  // If the user's folder was deleted, it must come back private.
+  if (std::string folder; !error && options_.spool.empty() &&
+                          access(spool_->folder().c_str(), F_OK) != 0) {
+    error = spool::FindDefaultSpool(&folder);
   }
+  if (!error) error = spool_->Append(entry);
   if (std::exchange(last_error_, error.code) != error.code && error) {
     Warn(options_, "runs are dropped: " + error.message);
   }
@@ -412,20 +408,14 @@ void Core::NoteSpoolDepth() {
   courier_->Wake();
 }
 
-void Core::Close() {
+// The user has not named this spool, and so may not know of it.
+void Core::SayWhatWaits() {
   spool::Usage usage;
-  if (temporary_folder_.empty() || spool_ == nullptr ||
-      spool_->GetUsage(&usage)) {
-    return;
+  if (options_.spool.empty() && spool_ != nullptr &&
+      !spool_->GetUsage(&usage) && usage.runs > 0) {
+    Warn(options_, "runs wait in " + spool_->folder() +
+                       " for the next launch, or for: fleetprof-agent drain");
   }
-  if (usage.runs + usage.set_aside_runs > 0) {
-    Warn(options_,
-         "some runs were not uploaded; see: fleetprof-agent status --spool " +
-             temporary_folder_);
-    return;
-  }
-  std::error_code ignored;
-  std::filesystem::remove_all(temporary_folder_, ignored);
 }
 
 }  // namespace fleetprof::agent::internal

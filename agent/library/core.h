@@ -83,7 +83,7 @@ class Core {
   spool::Error OpenSpool();
   bool Write(QueuedRun* run);
   void NoteSpoolDepth();
-  void Close();
+  void SayWhatWaits();
 
   Options options_;  // The thread completes its labels, which only it reads.
   const CourierFactory make_courier_;
@@ -92,7 +92,6 @@ class Core {
 
   // Only the thread uses these.
   std::unique_ptr<spool::Spool> spool_;
-  std::string temporary_folder_;
   Numbering numbering_;
   int last_error_ = 0;
   bool said_queue_is_full_ = false;

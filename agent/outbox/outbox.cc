@@ -1,11 +1,16 @@
 #include "agent/outbox/outbox.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <filesystem>
 #include <utility>
 
+#include "agent/spool/user_folder.h"
 #include "agent/upload/conversions.h"
 #include "agent/upload/status.pb.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
@@ -42,7 +47,9 @@ absl::StatusOr<std::unique_ptr<Outbox>> Outbox::Open(const OutboxFlags& flags,
                                                      const ClientFlags& client,
                                                      const Labels& labels) {
   std::unique_ptr<Outbox> outbox(new Outbox(client));
-  spool::Options where = {.folder = flags.spool};
+  spool::Options where = {
+      .folder = flags.spool,
+      .warn = [](const std::string& text) { LogWarning(text); }};
   UploaderOptions how = {.server = client.channel.address,
                          .labels = {labels.begin(), labels.end()},
                          .sysfs = flags.sysfs};
@@ -64,7 +71,7 @@ absl::StatusOr<std::unique_ptr<Outbox>> Outbox::Open(const OutboxFlags& flags,
 
   if (where.folder.empty()) {
     if (flags.no_upload) return Invalid("--no-upload needs --spool");
-    RETURN_IF_ERROR(ToStatus(spool::MakeTemporaryFolder(&where.folder)));
+    RETURN_IF_ERROR(ToStatus(spool::MakeCommandSpool(&where.folder)));
     outbox->temporary_ = true;
   }
   RETURN_IF_ERROR(ToStatus(spool::Spool::Open(where, &outbox->spool_)));
@@ -123,6 +130,16 @@ absl::Status Outbox::Flush() {
                           StopRequested);
 }
 
+absl::Status Outbox::RemakeSpool() {
+  RETURN_IF_ERROR(ToStatus(spool_->Remake()));
+  if (uploader_ == nullptr) return absl::OkStatus();
+  ASSIGN_OR_RETURN(
+      uploader_lock_,
+      OpenFile(spool_->folder() + kUploaderLockFile, O_RDONLY | O_CREAT, 0666));
+  flock(uploader_lock_.get(), LOCK_SH);
+  return absl::OkStatus();
+}
+
 void Outbox::SetHeld(bool held) {
   if (uploader_ != nullptr) uploader_->SetHeld(held);
 }
@@ -167,7 +184,7 @@ absl::StatusOr<Exit> Outbox::Finish() {
   delivery.set_sent_runs(delivered_.sent);
   delivery.set_set_aside_runs(delivered_.set_aside);
   delivery.set_waiting_runs(left_.runs);
-  RETURN_IF_ERROR(client_.Print(
+  const absl::Status printed = client_.Print(
       delivery,
       [&] {
         Table table({"sent_runs", "set_aside_runs", "waiting_runs"});
@@ -180,8 +197,9 @@ absl::StatusOr<Exit> Outbox::Finish() {
         return absl::StrCat(Counted(delivered_.sent, "run"), " sent, ",
                             delivered_.set_aside, " set aside, ", left_.runs,
                             " waiting\n");
-      }));
+      });
   RETURN_IF_ERROR(closed);
+  RETURN_IF_ERROR(printed);
   return Exit::kSuccess;
 }
 

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "agent/spool/spool.h"
 #include "agent/upload/uploader.h"
+#include "base/file.h"
 #include "base/flags/command.h"
 #include "proto/rpc/client_flags.h"
 #include "proto/values.h"
@@ -27,8 +28,8 @@ struct OutboxFlags {
   // for a command that requires it.
   Flag AddTo(Command& command, ClientFlags& client);
 
-  // Without one, runs wait in a temporary folder, which is kept if they could
-  // not all be sent.
+  // Without one, runs wait in a new folder beside the user's default spool,
+  // which is kept if they could not all be sent.
   std::string spool;
   std::string max_spool = "1GiB";
   std::string flush_timeout = "10s";
@@ -39,7 +40,7 @@ struct OutboxFlags {
   bool for_another_device = false;
 };
 
-// Thread-safe, apart from Finish.
+// Thread-safe, apart from Finish and RemakeSpool.
 class Outbox {
  public:
   // Starts uploading what the spool already holds. Heartbeats carry `labels`.
@@ -60,6 +61,8 @@ class Outbox {
 
   // Waits until the spool is empty, or uploads have stalled for the time-out.
   absl::Status Flush();
+  // For a spool that was deleted.
+  absl::Status RemakeSpool();
   // Pauses uploads, so that they do not disturb a measurement.
   void SetHeld(bool held);
   // False if uploads are off, or the latest attempt failed.
@@ -87,6 +90,7 @@ class Outbox {
   spool::Usage left_;             // Likewise.
   std::unique_ptr<spool::Spool> spool_;
   std::unique_ptr<Uploader> uploader_;
+  Descriptor uploader_lock_;  // In place of the one that was deleted.
 };
 
 }  // namespace fleetprof

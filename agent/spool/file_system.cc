@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 namespace fleetprof::spool {
@@ -172,13 +171,6 @@ Error FileSystem::ReadStart(const std::string& path, size_t max_bytes,
 FileSystem* PosixFileSystem() {
   static auto* const kPosix = new Posix;
   return kPosix;
-}
-
-Error MakeTemporaryFolder(std::string* path) {
-  const char* parent = std::getenv("TMPDIR");
-  *path = parent != nullptr && *parent != '\0' ? parent : "/tmp";
-  *path += "/fleetprof-spool-XXXXXX";
-  return Checked(mkdtemp(path->data()) == nullptr ? -1 : 0, *path);
 }
 
 }  // namespace fleetprof::spool

@@ -61,9 +61,6 @@ class FileSystem {
 // The real one. It lives as long as the process.
 FileSystem* PosixFileSystem();
 
-// Makes a new private folder in TMPDIR.
-Error MakeTemporaryFolder(std::string* path);
-
 }  // namespace fleetprof::spool
 
 #endif  // FLEETPROF_AGENT_SPOOL_FILE_SYSTEM_H_

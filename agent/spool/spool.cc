@@ -102,32 +102,42 @@ Spool::Spool(Options options)
 Error Spool::Open(Options options, std::unique_ptr<Spool>* spool) {
   if (options.folder.empty()) return {EINVAL, "the spool's name is empty"};
   std::unique_ptr<Spool> opened(new Spool(std::move(options)));
-  FileSystem& fs = opened->fs();
-  const std::string& folder = opened->folder();
+  Error error = opened->Prepare();
+  if (!error) *spool = std::move(opened);
+  return error;
+}
 
-  const Error format = opened->CheckFormat();
-  if (format.code == ENOENT && !opened->options_.create) {
-    return {ENOENT, folder + ": there is no spool here"};
+Error Spool::Remake() {
+  Error error = Prepare();
+  if (!error && options_.warn) {
+    options_.warn(folder() +
+                  ": the spool was deleted, with any runs that waited in it, "
+                  "and has been made again");
+  }
+  return error;
+}
+
+Error Spool::Prepare() {
+  Error format = CheckFormat();
+  if (format.code == ENOENT && !options_.create) {
+    return {ENOENT, folder() + ": there is no spool here"};
   }
   if (format && format.code != ENOENT && format.code != EBADMSG) return format;
-  for (const std::string& part :
-       {opened->runs_, opened->artifacts_, opened->set_aside_}) {
-    if (Error error = fs.MakeFolders(part)) return error;
+  for (const std::string& part : {runs_, artifacts_, set_aside_}) {
+    if (Error error = fs().MakeFolders(part)) return error;
   }
-  Error error = opened->Locked([&](Tally& tally) {
+  return Locked([&](Tally& tally) {
     if (format) {
       const std::string line =
           std::string(kFormatPrefix) + std::to_string(kFormatVersion) + "\n";
-      if (Error failed = fs.Publish(folder, "FORMAT", [&](File& file) {
+      if (Error failed = fs().Publish(folder(), "FORMAT", [&](File& file) {
             return file.Write(0, line);
           })) {
         return failed;
       }
     }
-    return opened->Recount(tally);
+    return Recount(tally);
   });
-  if (!error) *spool = std::move(opened);
-  return error;
 }
 
 Error Spool::CheckFormat() {
@@ -231,30 +241,40 @@ Error Spool::MakeRoom(Tally& tally, uint64_t file_size,
 Error Spool::Store(uint64_t file_size,
                    const std::vector<SharedArtifact>& shared,
                    const std::function<Error(File&)>& write) {
-  return Locked([&](Tally& tally) {
-    if (Error error = MakeRoom(tally, file_size, shared)) return error;
-    for (const SharedArtifact& artifact : shared) {
-      if (Holds(artifact)) continue;
-      if (Error error = fs().Publish(
-              artifacts_, artifact.sha256 + kArtifactSuffix,
-              [&](File& file) { return file.Write(0, artifact.content); })) {
-        return error;
-      }
-      tally.bytes += OnDisk(artifact.content.size());
-    }
-    // An earlier writer may have died between renaming an artifact and syncing.
-    if (!shared.empty()) {
-      if (Error error = fs().SyncFolder(artifacts_)) return error;
-    }
-    const std::string name = RunName(++tally.last_sequence);
-    if (Error error = fs().Publish(runs_, name, write)) {
-      (void)fs().Remove(Join(runs_, name));
+  const auto store = [&](Tally& tally) {
+    return StoreLocked(tally, file_size, shared, write);
+  };
+  Error error = Locked(store);
+  if (error.code != ENOENT) return error;
+  error = Remake();
+  return error ? error : Locked(store);
+}
+
+Error Spool::StoreLocked(Tally& tally, uint64_t file_size,
+                         const std::vector<SharedArtifact>& shared,
+                         const std::function<Error(File&)>& write) {
+  if (Error error = MakeRoom(tally, file_size, shared)) return error;
+  for (const SharedArtifact& artifact : shared) {
+    if (Holds(artifact)) continue;
+    if (Error error = fs().Publish(
+            artifacts_, artifact.sha256 + kArtifactSuffix,
+            [&](File& file) { return file.Write(0, artifact.content); })) {
       return error;
     }
-    ++tally.runs;
-    tally.bytes += OnDisk(file_size);
-    return Error();
-  });
+    tally.bytes += OnDisk(artifact.content.size());
+  }
+  // An earlier writer may have died between renaming an artifact and syncing.
+  if (!shared.empty()) {
+    if (Error error = fs().SyncFolder(artifacts_)) return error;
+  }
+  const std::string name = RunName(++tally.last_sequence);
+  if (Error error = fs().Publish(runs_, name, write)) {
+    (void)fs().Remove(Join(runs_, name));
+    return error;
+  }
+  ++tally.runs;
+  tally.bytes += OnDisk(file_size);
+  return {};
 }
 
 Error Spool::Append(const NewRun& run) {

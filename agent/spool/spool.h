@@ -24,6 +24,8 @@ struct Options {
   uint64_t max_bytes = kDefaultMaxBytes;
   bool create = true;
   FileSystem* fs = PosixFileSystem();  // Must outlive the spool.
+  // Told, on any thread, that the spool was deleted and has been made again.
+  std::function<void(const std::string&)> warn;
 };
 
 struct Usage {
@@ -46,6 +48,10 @@ class Spool {
  public:
   // ENOTSUP if a later release made the spool.
   static Error Open(Options options, std::unique_ptr<Spool>* spool);
+
+  // Makes the spool again after it was deleted, as cleaners of caches do.
+  // Adding a run does so by itself.
+  Error Remake();
 
   // After success the run survives power loss. ENOSPC when the spool or the
   // disk is full; the caller then keeps the run or counts it as dropped.
@@ -86,6 +92,7 @@ class Spool {
 
   explicit Spool(Options options);
 
+  Error Prepare();
   // Runs `change` while no other thread or process changes the spool. The
   // functions that take a Tally are called only that way.
   Error Locked(const std::function<Error(Tally&)>& change);
@@ -94,6 +101,9 @@ class Spool {
                  const std::vector<SharedArtifact>& shared);
   Error Store(uint64_t file_size, const std::vector<SharedArtifact>& shared,
               const std::function<Error(File&)>& write);
+  Error StoreLocked(Tally& tally, uint64_t file_size,
+                    const std::vector<SharedArtifact>& shared,
+                    const std::function<Error(File&)>& write);
   Error Sweep(Tally& tally, const std::vector<std::string>& folders,
               const std::vector<SharedArtifact>& wanted);
   Error TrimSetAside(Tally& tally, const std::string& keep);

@@ -28,19 +28,36 @@ struct WatchFlags {
   bool remove = false;
 };
 
-absl::Status WatchUntilStopped(Watcher& watcher, Outbox& outbox) {
+// If a link in the folder's path now leads elsewhere, goes there.
+absl::Status FollowLinks(const WatchOptions& options, Outbox& outbox,
+                         std::unique_ptr<Watcher>& watcher) {
+  const absl::StatusOr<std::string> folder = CanonicalPath(options.folder);
+  if (!folder.ok() || *folder == watcher->folder()) return folder.status();
+  ASSIGN_OR_RETURN(auto next, Watcher::Open(options, &outbox));
+  watcher->Scan().IgnoreError();
+  watcher->Finish(/*all=*/true);
+  watcher = std::move(next);
+  LogInfo("the folder has moved", {{"folder", watcher->folder()}});
+  return absl::OkStatus();
+}
+
+absl::Status WatchUntilStopped(const WatchOptions& options, Outbox& outbox,
+                               std::unique_ptr<Watcher>& watcher) {
   absl::Status trouble;
   bool short_of_room = false;
-  for (absl::Duration wait; !WaitForStop(wait);) {
+  for (absl::Duration wait; !StopRequested();
+       watcher->Follow(absl::Now() + wait)) {
     const absl::Time start = absl::Now();
     spool::Usage before;
     if (short_of_room) (void)outbox.spool().GetUsage(&before);
-    const absl::StatusOr<Watcher::Backlog> backlog = watcher.Scan();
-    if (!backlog.ok() && backlog.status() != trouble) {
+    absl::Status status = FollowLinks(options, outbox, watcher);
+    const absl::StatusOr<Watcher::Backlog> backlog = watcher->Scan();
+    status.Update(backlog.status());
+    if (!status.ok() && status != trouble) {
       LogError("the folder could not be scanned",
-               {{"reason", backlog.status().message()}});
+               {{"reason", status.message()}});
     }
-    trouble = backlog.status();
+    trouble = status;
     wait = kScanInterval;
     if (!backlog.ok()) continue;
     // Uploads make no room if the server is away, or others filled the disk.
@@ -48,7 +65,7 @@ absl::Status WatchUntilStopped(Watcher& watcher, Outbox& outbox) {
         short_of_room && before.runs == 0 && backlog->taken == 0;
     short_of_room = backlog->no_room > 0;
     if (short_of_room && (nothing_to_upload || !outbox.draining())) {
-      watcher.CountThoseWithoutRoom();
+      watcher->CountThoseWithoutRoom();
     }
     // Looking at a large folder in vain takes at most 2% of a core.
     if (backlog->taken == 0) {
@@ -73,7 +90,7 @@ absl::Status WatchOnce(Watcher& watcher, Outbox& outbox,
     } else if (backlog.settling + backlog.open == 0 || absl::Now() > deadline) {
       break;
     } else {
-      WaitForStop(kScanInterval / 2);
+      watcher.Follow(absl::Now() + kScanInterval / 2);
     }
   }
   if (const int busy = backlog.settling + backlog.open; busy > 0) {
@@ -86,8 +103,9 @@ absl::Status WatchOnce(Watcher& watcher, Outbox& outbox,
         Counted(backlog.no_room, "file") +
         " not taken, because the spool or its disk is full; see --max-spool");
   }
-  if (backlog.unreadable == 0) return absl::OkStatus();
-  return Invalid(Counted(backlog.unreadable, "file"), " could not be taken");
+  const uint64_t lost = backlog.unreadable + watcher.missed();
+  if (lost == 0) return absl::OkStatus();
+  return Invalid(Counted(lost, "file"), " could not be taken");
 }
 
 absl::StatusOr<Exit> Watch(const WatchFlags& flags, const ClientFlags& client) {
@@ -95,9 +113,9 @@ absl::StatusOr<Exit> Watch(const WatchFlags& flags, const ClientFlags& client) {
   ASSIGN_OR_RETURN(options.description, flags.labels.Parse());
   ASSIGN_OR_RETURN(options.settle,
                    About("--settle", ParseDuration(flags.settle)));
-  ASSIGN_OR_RETURN(options.patience,
+  ASSIGN_OR_RETURN(options.taking.patience,
                    About("--patience", ParseDuration(flags.patience)));
-  if (flags.once) options.patience = options.settle;
+  options.taking.once = flags.once;
   RETURN_IF_ERROR(FindRuns(flags.folder).status());
   RETURN_IF_ERROR(LoadAttachments(options.description.attach).status());
 
@@ -105,7 +123,7 @@ absl::StatusOr<Exit> Watch(const WatchFlags& flags, const ClientFlags& client) {
   ASSIGN_OR_RETURN(
       const auto outbox,
       Outbox::Open(flags.outbox, client, options.description.run.labels()));
-  ASSIGN_OR_RETURN(const auto watcher, Watcher::Open(options, outbox.get()));
+  ASSIGN_OR_RETURN(auto watcher, Watcher::Open(options, outbox.get()));
   if (!flags.once) {
     LogInfo("watching", {{"folder", flags.folder},
                          {"spool", flags.outbox.spool},
@@ -113,7 +131,8 @@ absl::StatusOr<Exit> Watch(const WatchFlags& flags, const ClientFlags& client) {
   }
   const absl::Status watched =
       flags.once ? WatchOnce(*watcher, *outbox, options.settle)
-                 : WatchUntilStopped(*watcher, *outbox);
+                 : WatchUntilStopped(options, *outbox, watcher);
+  watcher->Finish(/*all=*/false);
   if (!watched.ok()) PrintError(watched.message());
   ASSIGN_OR_RETURN(const Exit exit, outbox->Finish());
   return watched.ok() ? exit : Exit::kError;
@@ -134,7 +153,8 @@ void AddWatchCommand(Command& program, ClientFlags& client) {
               "Delete each dump and its sidecar once the spool has them");
   command
       .Add("--settle", &flags.settle,
-           "How long a dump and its sidecar must stay unchanged")
+           "How long a dump must stay unchanged, and how late its sidecar may "
+           "be")
       .Shown("DURATION");
   command
       .Add("--patience", &flags.patience,

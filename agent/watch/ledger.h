@@ -1,8 +1,9 @@
 #ifndef FLEETPROF_AGENT_WATCH_LEDGER_H_
 #define FLEETPROF_AGENT_WATCH_LEDGER_H_
 
+#include <array>
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -17,31 +18,47 @@ namespace fleetprof {
 // the id that it had before.
 class Ledger {
  public:
-  // Each is a Digest.
+  // docs/spool.md describes the fields. One that was never recorded is 0.
   struct Entry {
-    uint64_t stamp = 0;    // Of the file's size and time.
-    uint64_t content = 0;  // Of its bytes and of what was said about them.
+    uint64_t stamp = 0;
+    uint64_t content = 0;
+    uint64_t modified = 0;
+    uint64_t described = 0;
+    uint64_t size = 0;
+    uint64_t held = 0;
+    uint64_t id = 0;
+    uint64_t trailed = 0;
+    uint64_t launch = 0;
+    uint64_t inferences = 0;
   };
 
   // The same in every release and on every machine.
   static uint64_t Digest(absl::string_view text);
+  static uint64_t DigestOfHash(const std::string& sha256);
 
   // `fs` must outlive the ledger.
   static absl::StatusOr<Ledger> Open(spool::FileSystem* fs, std::string folder);
 
-  // Null if the file was never taken. Marks it as still there.
-  const Entry* Find(const std::string& name);
+  // Nothing if the file was never taken. Marks it as still there.
+  std::optional<Entry> Find(const std::string& name);
   // The entry counts from now on, even if it could not be written yet.
-  void Record(const std::string& name, Entry entry);
+  void Record(const std::string& name, const Entry& entry);
   // Makes all that was recorded survive power loss.
   absl::Status Sync();
   // Call after looking up every file of the folder. Once most of the log is
   // about files that are gone or were overwritten, it is written anew.
   absl::Status EndScan();
+  // Writes it anew, and its folder too if that is gone.
+  absl::Status Rewrite();
+
+  const std::string& folder() const { return folder_; }
 
  private:
+  // Two fields of an entry.
+  using Pair = std::array<uint64_t, 2>;
+
   struct Slot {
-    Entry entry;
+    Pair pair = {};
     bool seen = false;
   };
 
@@ -49,7 +66,8 @@ class Ledger {
 
   spool::FileSystem* fs_;
   std::string folder_;
-  std::unordered_map<uint64_t, Slot> slots_;  // By the Digest of the name.
+  // By the Digest of the name, plus the number of the pair.
+  std::unordered_map<uint64_t, Slot> slots_;
   uint64_t file_bytes_ = 0;
   std::string unwritten_;
 };

@@ -10,7 +10,9 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "agent/outbox/outbox.h"
-#include "agent/watch/ledger.h"
+#include "agent/watch/sidecars.h"
+#include "agent/watch/taker.h"
+#include "agent/watch/writes.h"
 #include "base/file.h"
 #include "schema/source/submission.h"
 
@@ -19,76 +21,111 @@ namespace fleetprof {
 struct WatchOptions {
   std::string folder;
   RunDescription description;
-  // How long a dump and its sidecar must stay unchanged.
+  // How long a dump must stay unchanged, and so how late its sidecar may be.
   absl::Duration settle;
-  // How long a file that does not decode is taken to be half-written. It is
-  // then sent all the same: the server may know its format, or says what is
-  // wrong with it.
-  absl::Duration patience;
+  Taker::Options taking;
   bool remove = false;
 };
 
-// Copies the dumps that appear in a folder to an outbox, each once.
+// Copies each file of a folder as soon as it is written, and offers the copy
+// to a Taker once the file has settled or is no longer there. What it could
+// not copy in time is counted as dropped.
 class Watcher {
  public:
-  // What one look at the folder left undone, in files.
+  // What one look at the folder did and left undone, in files.
   struct Backlog {
     int taken = 0;
-    int settling = 0;    // Changed a moment ago, or not yet decodable.
+    int settling = 0;    // Changed a moment ago, or not yet whole.
     int open = 0;        // Open for writing.
     int no_room = 0;     // The spool is full.
     int unreadable = 0;  // The log says why.
   };
 
-  // `outbox` must outlive the watcher.
+  // Links in the folder's path are resolved now. `outbox` must outlive it.
   static absl::StatusOr<std::unique_ptr<Watcher>> Open(WatchOptions options,
                                                        Outbox* outbox);
 
-  // Takes every file that is ready.
+  // Looks at every file, and takes those that are ready.
   absl::StatusOr<Backlog> Scan();
+  // Until `deadline` or a stop, looks at each file that is written.
+  void Follow(absl::Time deadline);
+  // Takes what a later start could not: the copies of files that are gone, or
+  // whose sidecar has moved on. With `all`, every copy.
+  void Finish(bool all);
   // Counts as dropped, once each, the files that wait for room in the spool.
   void CountThoseWithoutRoom();
 
+  const std::string& folder() const { return options_.folder; }
+  uint64_t missed() const { return missed_; }
+
  private:
-  struct Stamp;
+  // A closed file in the last state that was seen.
+  struct Copy : Sighting {
+    std::string first_path;  // Before it was renamed.
+    Moment written;
+    absl::Time since;
+    std::optional<Submission> content;  // Unless memory was short.
+    absl::Status problem;               // Why it has no `run`.
+    bool sidecar_is_final = false;
+    absl::Time due = absl::InfinitePast();  // It is left alone until then.
+    bool failed = false;                    // And the log has said why.
+    Sidecars::Version failed_with;
+    bool no_room = false;
+    bool counted = false;  // As dropped, or as no run at all.
+  };
 
   // A file that is not taken in its present state.
   struct Pending {
-    std::string state;  // Changes when the file or its sidecar does.
+    std::optional<Stamp> stamp;
     absl::Time since;
-    bool seen = false;
-    bool no_room = false;
-    bool counted = false;
-    absl::Status problem;  // Why it did not decode, or cannot be sent.
-    absl::Time retry_at = absl::InfinitePast();
-    // A whole dump that has not settled, in case it is overwritten first.
-    std::optional<Submission> early;
-    Ledger::Entry early_entry;
+    absl::Time next_read = absl::InfinitePast();
+    std::optional<Copy> copy;
   };
 
-  Watcher(WatchOptions options, Outbox* outbox, Ledger ledger, Descriptor lock);
+  Watcher(WatchOptions options, Outbox* outbox, const std::string& spool,
+          Ledger ledger, Descriptor lock);
 
+  // watcher.cc: the folder and the spool.
+  absl::StatusOr<bool> KeepSpool();
+  void Glance(Backlog* backlog);
+  void RemoveSpentSidecars();
+  void Remove(const Copy& copy);
+  void CountMissed(const std::string& path, uint64_t count,
+                   absl::string_view reason);
+
+  // watcher_copies.cc: one file.
   void Consider(const std::string& path, Backlog* backlog);
-  void ReadEarly(const std::string& path, const Stamp& stamp, Pending* pending);
-  absl::Status Take(const std::string& path, const Stamp& stamp, bool patient,
-                    Pending* pending);
-  absl::StatusOr<Submission> Read(const std::string& path, const Stamp& stamp,
-                                  Ledger::Entry* entry);
-  absl::Status Spool(const std::string& path, Submission submission,
-                     Ledger::Entry entry);
-  void SpoolEarly(const std::string& path, absl::string_view successor,
-                  Pending* pending);
+  void ConsiderGone(const std::string& path, Backlog* backlog);
+  void FollowRename(const std::string& path, const Stamp& stamp);
+  bool Sight(const std::string& path, const Stamp& stamp, Pending& pending,
+             Backlog* backlog);
+  void Replace(Pending& pending, Copy next, const FolderWrites::Unread& unread);
+  void Read(Copy& copy);
+  void Describe(Copy& copy, bool settled);
+  bool Offer(Copy& copy, absl::Duration quiet, Backlog* backlog);
+  void Fail(Copy& copy, const absl::Status& why, absl::Duration retry);
+  void Retire(Pending& pending);
+  void Release(Pending& pending);
+  void DropContent(Copy& copy);
 
   const WatchOptions options_;
   Outbox& outbox_;
-  Ledger ledger_;
-  const Descriptor lock_;
-  std::string spool_prefix_;
+  const std::string spool_prefix_;  // Empty unless it is in the folder.
+  Taker taker_;
+  Descriptor lock_;
   SubmissionReader reader_;
+  FolderWrites writes_;
+  Sidecars sidecars_;
   std::map<std::string, Pending> pending_;
-  uint64_t early_bytes_ = 0;
+  std::map<std::string, std::string> copied_paths_;  // By Stamp::Identity.
+  uint64_t copied_bytes_ = 0;
+  uint64_t missed_ = 0;
+  std::optional<absl::Time> spool_lost_;
   absl::Status full_;  // Why the latest scan found no room.
 };
+
+// `path` with its links resolved.
+absl::StatusOr<std::string> CanonicalPath(const std::string& path);
 
 }  // namespace fleetprof
 

@@ -1,1 +1,2 @@
-fleetprof_library(COLD USES schema schema/etrecord schema/program)
+fleetprof_library(COLD USES schema schema/etdump schema/etrecord schema/program
+  schema/tensor)

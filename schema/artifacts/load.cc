@@ -4,15 +4,13 @@
 #include <filesystem>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/strip.h"
 #include "base/compression.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "schema/artifacts/debug_buffer.h"
 #include "schema/artifacts/kind.h"
 #include "schema/etrecord/etrecord.h"
 #include "schema/program/bundle.h"
@@ -51,41 +49,8 @@ std::string HashPart(const Bytes& whole, absl::string_view part) {
   return hash.Finish();
 }
 
-bool StartsAsJson(absl::string_view data) {
-  const absl::string_view head =
-      absl::StripLeadingAsciiWhitespace(data.substr(0, 256));
-  return (absl::StartsWith(head, "{") || absl::StartsWith(head, "[")) &&
-         absl::StrContains(head, "\":") &&
-         std::none_of(head.begin(), head.end(), [](char c) {
-           return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c);
-         });
-}
-
-// A debug buffer is bare tensor bytes, so all that can be done is to rule out
-// what a user may have given by mistake.
-absl::Status CheckDebugBuffer(absl::string_view name, absl::string_view data) {
-  if (absl::StartsWith(data, "version https://git-lfs")) {
-    return Invalid("a Git LFS pointer; fetch the file with `git lfs pull`");
-  }
-  if (absl::StrContains(data.substr(0, 12), "ED00") || StartsAsJson(data)) {
-    return Invalid(
-        "a dump or trace, which is a run of its own. Attach a .pte, a .bpte, "
-        "an ETRecord, a debug buffer or a Vela database");
-  }
-  name = absl::StripSuffix(name, ".gz");
-  for (const char* suffix : {".pte", ".bpte", ".bp", ".etrecord", ".xml"}) {
-    if (absl::EndsWithIgnoreCase(name, suffix)) {
-      return Invalid(
-          data.empty()
-              ? "the file is empty"
-              : absl::StrCat("its content is not that of a ", suffix, " file"));
-    }
-  }
-  return absl::OkStatus();
-}
-
 // Checks the content, finds its program and reduces it to what is uploaded.
-absl::Status PrepareForUpload(Attachment* attachment) {
+absl::Status PrepareForUpload(const Bytes& dump, Attachment* attachment) {
   const Bytes content = attachment->content;
   v1::Artifact& artifact = attachment->artifact;
   switch (artifact.kind()) {
@@ -110,20 +75,21 @@ absl::Status PrepareForUpload(Attachment* attachment) {
     }
     case v1::ARTIFACT_KIND_UNSPECIFIED:
       artifact.set_kind(v1::ARTIFACT_KIND_DEBUG_BUFFER);
-      return CheckDebugBuffer(artifact.name(), content.view());
+      return CheckDebugBuffer(artifact.name(), content.view(), dump);
     default:
       return absl::OkStatus();
   }
 }
 
-absl::StatusOr<Attachment> LoadAttachment(const std::string& path) {
+absl::StatusOr<Attachment> LoadAttachment(const std::string& path,
+                                          const Bytes& dump) {
   Attachment attachment;
   ASSIGN_OR_RETURN(attachment.content, ReadUnwrapped(path));
   v1::Artifact& artifact = attachment.artifact;
   artifact.set_name(
       ToValidUtf8(std::filesystem::path(path).filename().string()));
   artifact.set_kind(RecogniseArtifact(attachment.content.view()));
-  RETURN_IF_ERROR(About(path, PrepareForUpload(&attachment)));
+  RETURN_IF_ERROR(About(path, PrepareForUpload(dump, &attachment)));
   if (attachment.content.size() > kMaxArtifactBytes) {
     return Invalid(path, ": larger than ", FormatBytes(kMaxArtifactBytes));
   }
@@ -158,10 +124,10 @@ absl::Status TieToProgram(std::vector<Attachment>* attachments) {
 }  // namespace
 
 absl::StatusOr<std::vector<Attachment>> LoadAttachments(
-    const std::vector<std::string>& paths) {
+    const std::vector<std::string>& paths, const Bytes& dump) {
   std::vector<Attachment> attachments;
   for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(Attachment attachment, LoadAttachment(path));
+    ASSIGN_OR_RETURN(Attachment attachment, LoadAttachment(path, dump));
     // The same file may be named by a flag and by a sidecar.
     std::erase_if(attachments, [&](const Attachment& earlier) {
       return earlier.artifact.sha256() == attachment.artifact.sha256();

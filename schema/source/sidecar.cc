@@ -21,6 +21,8 @@ namespace {
 
 using Json = google::protobuf::Value;
 
+constexpr int kMaxDepth = 16;
+
 absl::StatusOr<std::string> ScalarText(const Json& value) {
   if (value.has_string_value()) return value.string_value();
   if (value.has_bool_value()) return value.bool_value() ? "true" : "false";
@@ -92,7 +94,36 @@ absl::Status ApplyMember(const std::string& key, const Json& value,
   return MergeContext(field, run);
 }
 
+// Protobuf's parser takes time with the square of the depth before it applies
+// a limit of its own. It also takes strings in single quotes.
+absl::Status CheckDepth(absl::string_view json) {
+  int depth = 0;
+  char quote = 0;
+  for (size_t i = 0; i < json.size(); ++i) {
+    const char c = json[i];
+    if (quote != 0) {
+      if (c == '\\') ++i;
+      if (c == quote) quote = 0;
+    } else if (c == '"' || c == '\'') {
+      quote = c;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if ((c == '[' || c == '{') && ++depth > kMaxDepth) {
+      return Invalid("it is nested deeper than the limit of ", kMaxDepth);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Opening a FIFO waits for its writer, and a device may have no end.
+absl::Status RefuseSpecialFile(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_other(path, ignored)) return absl::OkStatus();
+  return Invalid(path, ": not a regular file");
+}
+
 absl::StatusOr<RunDescription> ParseSidecar(absl::string_view text) {
+  RETURN_IF_ERROR(CheckDepth(text));
   Json json;
   RETURN_IF_ERROR(
       About("not valid JSON",
@@ -114,10 +145,12 @@ absl::StatusOr<RunDescription> ParseSidecar(absl::string_view text) {
 }  // namespace
 
 absl::StatusOr<RunDescription> ReadSidecar(const std::string& path) {
+  RETURN_IF_ERROR(RefuseSpecialFile(path));
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxContextBytes));
   ASSIGN_OR_RETURN(RunDescription description, About(path, ParseSidecar(text)));
   for (std::string& attachment : description.attach) {
     attachment = std::filesystem::path(path).parent_path() / attachment;
+    RETURN_IF_ERROR(About(path, RefuseSpecialFile(attachment)));
   }
   return description;
 }

@@ -25,32 +25,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What lies beside runs in a folder without being one.
-bool IsCompanion(const fs::path& path) {
-  const std::string name = absl::AsciiStrToLower(path.filename().string());
-  if (absl::StartsWith(name, ".")) return true;
-  const auto endings = {kSidecarSuffix,
-                        ".pte",
-                        ".bpte",
-                        ".ptd",
-                        ".etrecord",
-                        "etrecord.bin",
-                        "debug.bin",
-                        "debug_output.bin",
-                        ".xml",
-                        ".vmfb",
-                        ".npy",
-                        ".expected.json",
-                        ".md",
-                        ".tmp",
-                        ".part",
-                        ".partial",
-                        "~"};
-  return std::any_of(endings.begin(), endings.end(), [&](const char* ending) {
-    return absl::EndsWith(name, ending);
-  });
-}
-
 // Changes whenever the file does.
 std::string Fingerprint(const std::string& path) {
   struct stat info = {};
@@ -84,6 +58,31 @@ void Overrule(const RunDescription& flags, RunDescription* description) {
 
 }  // namespace
 
+bool IsCompanionName(absl::string_view name) {
+  if (absl::StartsWith(name, ".")) return true;
+  const auto endings = {kSidecarSuffix,
+                        ".pte",
+                        ".bpte",
+                        ".ptd",
+                        ".etrecord",
+                        "etrecord.bin",
+                        "debug.bin",
+                        "debug_output.bin",
+                        "debug_buffer.bin",
+                        ".xml",
+                        ".vmfb",
+                        ".npy",
+                        ".expected.json",
+                        ".md",
+                        ".tmp",
+                        ".part",
+                        ".partial",
+                        "~"};
+  return std::any_of(endings.begin(), endings.end(), [&](const char* ending) {
+    return absl::EndsWithIgnoreCase(name, ending);
+  });
+}
+
 absl::StatusOr<std::vector<std::string>> FindRuns(const std::string& path) {
   std::error_code error;
   if (!fs::is_directory(path, error) && !error) return std::vector{path};
@@ -93,7 +92,7 @@ absl::StatusOr<std::vector<std::string>> FindRuns(const std::string& path) {
       path, fs::directory_options::skip_permission_denied, error);
   for (; !error && entry != fs::end(entry); entry.increment(error)) {
     std::error_code vanished;
-    if (IsCompanion(entry->path())) {
+    if (IsCompanionName(entry->path().filename().string())) {
       entry.disable_recursion_pending();
     } else if (calls::IsStreamName(entry->path().filename().string())) {
       recordings.insert(entry.depth() == 0 ? fs::path(path)
@@ -108,7 +107,12 @@ absl::StatusOr<std::vector<std::string>> FindRuns(const std::string& path) {
   return runs;
 }
 
-std::string FindSidecar(const std::string& path) {
+bool IsSidecarName(absl::string_view name) {
+  return absl::EndsWithIgnoreCase(name, kSidecarSuffix);
+}
+
+std::vector<std::string> SidecarNames(const std::string& path) {
+  std::vector<std::string> names;
   const std::string whole(absl::StripSuffix(path, "/"));
   const std::string inner = absl::EndsWithIgnoreCase(whole, ".gz")
                                 ? whole.substr(0, whole.size() - 3)
@@ -116,12 +120,16 @@ std::string FindSidecar(const std::string& path) {
   for (const std::string& stem :
        {whole, inner, fs::path(inner).replace_extension().string(),
         whole + "/calls"}) {
-    for (const std::string& name :
-         {stem + kSidecarSuffix,
-          stem + absl::AsciiStrToUpper(kSidecarSuffix)}) {
-      std::error_code ignored;
-      if (fs::exists(name, ignored)) return name;
-    }
+    names.push_back(stem + kSidecarSuffix);
+    names.push_back(stem + absl::AsciiStrToUpper(kSidecarSuffix));
+  }
+  return names;
+}
+
+std::string FindSidecar(const std::string& path) {
+  for (const std::string& name : SidecarNames(path)) {
+    std::error_code ignored;
+    if (fs::exists(name, ignored)) return name;
   }
   return "";
 }
@@ -134,20 +142,34 @@ absl::StatusOr<Submission> SubmissionReader::Read(const std::string& path) {
   if (const std::string sidecar = FindSidecar(path); !sidecar.empty()) {
     ASSIGN_OR_RETURN(description, ReadSidecar(sidecar));
   }
-  Overrule(flags_, &description);
+  ASSIGN_OR_RETURN(const Submission content, ReadContent(path));
+  return Describe(path, content, std::move(description));
+}
 
-  Submission submission = {.run = std::move(description.run)};
-  submission.run.set_source_name(fs::path(path).filename());
-  std::vector<Attachment> modules;
+absl::StatusOr<Submission> SubmissionReader::ReadContent(
+    const std::string& path) const {
+  Submission content;
   if (calls::IsRecording(path)) {
     ASSIGN_OR_RETURN(calls::Recording recording,
                      calls::PackRecording(path, access_ == Access::kCopy));
-    submission.run.set_source_name(recording.name);
-    submission.payload = std::move(recording.payload);
-    modules = std::move(recording.files);
+    content.run.set_source_name(recording.name);
+    content.payload = std::move(recording.payload);
+    content.attachments = std::move(recording.files);
   } else {
-    ASSIGN_OR_RETURN(submission.payload, ReadPayload(path, access_));
+    content.run.set_source_name(fs::path(path).filename());
+    ASSIGN_OR_RETURN(content.payload, ReadPayload(path, access_));
   }
+  return content;
+}
+
+absl::StatusOr<Submission> SubmissionReader::Describe(const std::string& path,
+                                                      const Submission& content,
+                                                      RunDescription sidecar) {
+  RunDescription description = std::move(sidecar);
+  Overrule(flags_, &description);
+  Submission submission = {.run = std::move(description.run),
+                           .payload = content.payload};
+  submission.run.set_source_name(content.run.source_name());
 
   std::vector<std::string> key;
   key.reserve(description.attach.size());
@@ -155,12 +177,14 @@ absl::StatusOr<Submission> SubmissionReader::Read(const std::string& path) {
     key.push_back(Fingerprint(file));
   }
   if (key != cache_key_) {
-    ASSIGN_OR_RETURN(cached_, LoadAttachments(description.attach));
+    ASSIGN_OR_RETURN(cached_,
+                     LoadAttachments(description.attach, content.payload));
     cache_key_ = std::move(key);
   }
   submission.attachments = cached_;
-  submission.attachments.insert(submission.attachments.end(), modules.begin(),
-                                modules.end());
+  submission.attachments.insert(submission.attachments.end(),
+                                content.attachments.begin(),
+                                content.attachments.end());
   for (const Attachment& attachment : submission.attachments) {
     *submission.run.add_artifacts() = attachment.artifact;
   }

@@ -32,6 +32,10 @@ struct Submission {
 // streams of a call recording are one run, whose path is their folder.
 absl::StatusOr<std::vector<std::string>> FindRuns(const std::string& path);
 
+// Whether FindRuns passes over a file or folder of this name.
+bool IsCompanionName(absl::string_view name);
+bool IsSidecarName(absl::string_view name);
+
 // Reads runs from files. An attachment that many share is read once.
 class SubmissionReader {
  public:
@@ -47,6 +51,13 @@ class SubmissionReader {
   // payload is not decoded.
   absl::StatusOr<Submission> Read(const std::string& path);
 
+  // The same in two steps, for a caller that chooses the sidecar. The first
+  // gives only what is at `path`, and the second does not read that again.
+  absl::StatusOr<Submission> ReadContent(const std::string& path) const;
+  absl::StatusOr<Submission> Describe(const std::string& path,
+                                      const Submission& content,
+                                      RunDescription sidecar);
+
  private:
   RunDescription flags_;
   Access access_;
@@ -57,6 +68,8 @@ class SubmissionReader {
 // The sidecar of the run at `path`, or an empty string if it has none. For
 // "a.etdp" it is "a.etdp.fleetprof.json" or else "a.fleetprof.json".
 std::string FindSidecar(const std::string& path);
+// The paths that it tries, in order.
+std::vector<std::string> SidecarNames(const std::string& path);
 
 }  // namespace fleetprof
 

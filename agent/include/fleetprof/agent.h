@@ -44,7 +44,8 @@ struct Options {
   static Options FromEnvironment();
 
   // With neither a server nor a spool the agent is off. With only a server,
-  // runs wait in a temporary folder that no later launch drains.
+  // runs wait in ~/.local/state/fleetprof/spool, which the next launch or
+  // `fleetprof-agent drain` sends.
   std::string server;  // FLEETPROF_SERVER: HOST:PORT[,HOST:PORT...].
   std::string token;   // FLEETPROF_TOKEN.
   std::string spool;   // FLEETPROF_SPOOL: a folder, made if it is missing.

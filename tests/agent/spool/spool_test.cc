@@ -347,7 +347,7 @@ TEST(LedgerTest, WhatWasSyncedSurvivesPowerLoss) {
     disk.Restart(step % 2 == 0 ? Loss::kEverything : Loss::kRandom, step);
     ASSERT_OK_AND_ASSIGN(Ledger ledger, Ledger::Open(&disk, "/state"));
     for (uint64_t file = 0; file < synced; ++file) {
-      ASSERT_NE(ledger.Find(std::to_string(file)), nullptr);
+      ASSERT_TRUE(ledger.Find(std::to_string(file)));
       EXPECT_EQ(ledger.Find(std::to_string(file))->stamp, file);
     }
   }
@@ -375,7 +375,7 @@ TEST(LedgerTest, ReadsFormat1) {
   }
   PutLittleEndian(Crc32(record), &record);
   ASSERT_OK_AND_ASSIGN(Ledger ledger, Ledger::Open(&disk, "/state"));
-  ASSERT_NE(ledger.Find("abc"), nullptr);
+  ASSERT_TRUE(ledger.Find("abc"));
   EXPECT_EQ(ledger.Find("abc")->stamp, 1);
   EXPECT_EQ(ledger.Find("abc")->content, 2);
 }

@@ -1,0 +1,33 @@
+#ifndef FLEETPROF_AGENT_WATCH_LOG_PART_H_
+#define FLEETPROF_AGENT_WATCH_LOG_PART_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/strings/string_view.h"
+
+namespace fleetprof {
+
+// Where a console log that may still grow can be cut, so that no report is
+// parted from its dump. Offsets count from the start of the log.
+struct LogPart {
+  enum class Rest : uint8_t {
+    kNothing,
+    kDoubtful,  // A report that a dump may follow, or a line with no end.
+    kCut,       // Half a report or half a dump.
+  };
+
+  size_t whole = 0;            // The end of the last section that is finished.
+  Rest rest = Rest::kNothing;  // What follows that.
+  // Where to go on after taking the rest too: a last line that says nothing
+  // yet is read again.
+  size_t resume = 0;
+  bool after_restart = false;  // The runner started again since `from`'s part.
+};
+
+// Looks at what follows the first `from` bytes, which were taken earlier.
+LogPart FindLogPart(absl::string_view log, size_t from);
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_AGENT_WATCH_LOG_PART_H_
