@@ -47,7 +47,7 @@ void Sidecars::Refresh(const std::string& path) {
                      .stamp = stamp.value_or(Stamp()),
                      .said = ReadSidecar(path)};
   writes_.Update();
-  // Half of a JSON object is not valid, so one that is has been written whole.
+  // Where only events say that it is open, valid JSON shows that it is whole.
   if (Stamp::Of(path) != stamp ||
       (!version.said.ok() && writer == Writer::kLikely) ||
       writer == Writer::kOpen) {
@@ -89,13 +89,16 @@ bool Sidecars::Describes(const History& history, const Version& version,
          (version != history.removed || !history.spent_on.contains(dump));
 }
 
-void Sidecars::NoteDump(const std::string& dump, uint64_t order) {
-  History* history = Find(dump);
+void Sidecars::NoteDumps(const std::string& dump,
+                         const std::vector<uint64_t>& orders) {
+  History* history = orders.empty() ? nullptr : Find(dump);
   if (history == nullptr) return;
-  history->dumps.insert(order);
-  if (history->dumps.size() > kMaxDumpsOfASidecar) {
+  history->dumps.insert(orders.begin(), orders.end());
+  while (history->dumps.size() > kMaxDumpsOfASidecar) {
     history->dumps.erase(history->dumps.begin());
   }
+  // Even a dump that is missed shows whether its sidecar trailed it.
+  for (const uint64_t order : orders) Choose(dump, {order, absl::Now()});
 }
 
 Sidecars::Version Sidecars::Choose(const std::string& dump, Moment written) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -55,8 +56,8 @@ class Sidecars {
 
   // Reads a sidecar if it has changed.
   void Refresh(const std::string& path);
-  // Says that a dump was written, whether or not it will be read.
-  void NoteDump(const std::string& dump, uint64_t order);
+  // Says when dumps were written there, whether or not they will be read.
+  void NoteDumps(const std::string& dump, const std::vector<uint64_t>& orders);
 
   // These are null if the dump has no sidecar.
   Version Choose(const std::string& dump, Moment written);

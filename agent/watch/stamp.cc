@@ -38,6 +38,7 @@ std::optional<Stamp> StampOfEntry(const std::string& path) {
 std::optional<Stamp> Stamp::Of(const std::string& path) {
   std::optional<Stamp> stamp = StampOfEntry(path);
   if (!stamp || !stamp->folder) return stamp;
+  if (!calls::IsRecording(path)) return std::nullopt;
   for (const std::string& file : calls::FindStreamsAndModules(path)) {
     const Stamp part = StampOfEntry(file).value_or(Stamp());
     stamp->size += part.size;

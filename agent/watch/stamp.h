@@ -11,8 +11,8 @@ namespace fleetprof {
 
 // What tells one state of a file from the next without reading it.
 struct Stamp {
-  // Nothing unless `path` is a regular file or a folder. A folder is a call
-  // recording, which changes with its streams and modules alone.
+  // Nothing unless `path` is a regular file or the folder of a call recording,
+  // which changes with its streams and modules alone.
   static std::optional<Stamp> Of(const std::string& path);
 
   // The ledger holds digests of these three, so their forms must not change.

@@ -140,7 +140,7 @@ std::optional<Ledger::Entry> Taker::FindEarlier(const Candidate& candidate) {
         ledger_.Find(same_file ? file.stamp.Lineage() : file.path);
     if (!earlier || !Begins(candidate.content(), *earlier)) continue;
     const bool grew = now.size > earlier->size;
-    if (grew && file.stamp.folder) break;
+    if (grew && file.recording) break;
     const bool written = file.seen_written || earlier->modified != now.modified;
     if (!written || (grew && same_file) ||
         earlier->described == now.described) {
@@ -218,7 +218,7 @@ absl::StatusOr<Taker::Result> Taker::Take(const Sighting& file,
 
   if (!IsToBeResent(candidate)) Recall(candidate);
   absl::StatusOr<Result> result =
-      !file.stamp.folder && IsConsoleLog(candidate.content())
+      !file.recording && IsConsoleLog(candidate.content())
           ? TakeLog(candidate, quiet)
           : TakeDump(candidate, quiet);
   if (!absl::IsResourceExhausted(result.status())) resend_.erase(file.path);

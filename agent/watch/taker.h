@@ -24,6 +24,7 @@ struct Sighting {
   Stamp stamp;
   Writer writer = Writer::kUnknown;
   bool seen_written = false;  // As against found, touched or renamed.
+  bool recording = false;     // Its payload is an archive, and not the file.
   Sidecars::Version sidecar;
   std::optional<Submission> run;  // All of the file, with its description.
 };

@@ -65,7 +65,8 @@ Watcher::Watcher(WatchOptions options, Outbox* outbox, const std::string& spool,
 absl::StatusOr<std::unique_ptr<Watcher>> Watcher::Open(WatchOptions options,
                                                        Outbox* outbox) {
   ASSIGN_OR_RETURN(options.folder, CanonicalPath(options.folder));
-  if (!Stamp::Of(options.folder)) {
+  if (std::error_code ignored;
+      std::filesystem::is_other(options.folder, ignored)) {
     return Invalid(options.folder, ": not a folder or a regular file");
   }
   ASSIGN_OR_RETURN(const std::string spool,
@@ -158,9 +159,7 @@ void Watcher::Glance(Backlog* backlog) {
     }
   }
   for (const std::string& path : dumps) {
-    for (const uint64_t order : std::vector(writes_.UnreadOf(path).orders)) {
-      sidecars_.NoteDump(path, order);
-    }
+    sidecars_.NoteDumps(path, writes_.UnreadOf(path).orders);
     if (const auto stamp = Stamp::Of(path)) FollowRename(path, *stamp);
   }
   for (const std::string& path : dumps) Consider(path, backlog);
@@ -172,8 +171,7 @@ void Watcher::Finish(bool all) {
   for (auto& [path, pending] : pending_) {
     if (!pending.copy) continue;
     Copy& copy = *pending.copy;
-    if (Stamp::Of(path) != copy.stamp) {
-      const std::optional<Stamp> now = Stamp::Of(path);
+    if (const std::optional<Stamp> now = Stamp::Of(path); now != copy.stamp) {
       // A file that is growing is still there for the next start.
       if (all || !now || now->Lineage() != copy.stamp.Lineage() ||
           now->size <= copy.stamp.size) {
@@ -186,9 +184,8 @@ void Watcher::Finish(bool all) {
       if (Offer(copy, absl::Now() - copy.since, &ignored)) Release(pending);
     }
   }
-  std::erase_if(pending_, [](const auto& file) {
-    return !file.second.copy && !Stamp::Of(file.first);
-  });
+  std::erase_if(pending_,
+                [](const auto& file) { return !Stamp::Of(file.first); });
   RemoveSpentSidecars();
   taker_.ledger().Sync().IgnoreError();
 }

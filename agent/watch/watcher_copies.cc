@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <filesystem>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "agent/watch/watcher.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "schema/calls/folder.h"
 
 namespace fleetprof {
 namespace {
@@ -57,8 +59,10 @@ void Watcher::Consider(const std::string& path, Backlog* backlog) {
 void Watcher::ConsiderGone(const std::string& path, Backlog* backlog) {
   writes_.Update();
   if (Stamp::Of(path)) return;
-  CountMissed(path, writes_.TakeUnread(path).orders.size(), kReplaced);
+  const std::vector<uint64_t> unread = writes_.TakeUnread(path).orders;
   writes_.Forget(path);
+  sidecars_.NoteDumps(path, unread);
+  CountMissed(path, unread.size(), kReplaced);
   const auto found = pending_.find(path);
   if (found == pending_.end()) return;
   // It may yet turn up under another name, or get its sidecar.
@@ -128,10 +132,11 @@ bool Watcher::Sight(const std::string& path, const Stamp& stamp,
   next.path = next.first_path = path;
   next.stamp = stamp;
   next.writer = writer;
+  next.recording = calls::IsRecording(path);
   next.since = pending.since;
   // A recording grows, and its start is no run of its own.
-  if (!stamp.folder && (pending.copy || (copied_bytes_ < kMaxCopiedBytes &&
-                                         backlog->no_room == 0))) {
+  if (!next.recording && (pending.copy || (copied_bytes_ < kMaxCopiedBytes &&
+                                           backlog->no_room == 0))) {
     Read(next);
   }
   writes_.Update();
@@ -155,7 +160,7 @@ bool Watcher::Sight(const std::string& path, const Stamp& stamp,
 void Watcher::Replace(Pending& pending, Copy next,
                       const FolderWrites::Unread& unread) {
   const std::string path = next.path;
-  for (const uint64_t order : unread.orders) sidecars_.NoteDump(path, order);
+  sidecars_.NoteDumps(path, unread.orders);
   next.seen_written = !unread.orders.empty();
   const absl::string_view bytes =
       next.content ? next.content->payload.view() : "";
@@ -167,13 +172,15 @@ void Watcher::Replace(Pending& pending, Copy next,
     const bool starts = last.content && next.content &&
                         absl::StartsWith(bytes, last.content->payload.view());
     const bool same_size = next.stamp.size == last.stamp.size;
-    extends = starts && last.stamp.size > 0 && !same_size;
+    extends =
+        next.stamp.size > last.stamp.size && last.stamp.size > 0 &&
+        (last.content ? starts : next.stamp.Lineage() == last.stamp.Lineage());
     if (starts && same_size && !next.seen_written) {  // It was only touched.
       next.written = last.written;
       next.first_path = last.first_path;
       next.seen_written = last.seen_written;
       Release(pending);
-    } else if (next.stamp.folder ||
+    } else if (next.recording ||
                (extends &&
                 (!log || last.sidecar == nullptr ||
                  last.sidecar == sidecars_.Choose(path, next.written)))) {
@@ -320,7 +327,7 @@ void Watcher::Retire(Pending& pending) {
   } else if (status.ok()) {
     status = absl::DataLossError(kReplaced);
   }
-  if (!status.ok() && !copy.counted && !copy.stamp.folder) {
+  if (!status.ok() && !copy.counted && !copy.recording) {
     CountMissed(copy.path, 1, status.message());
   }
   Release(pending);

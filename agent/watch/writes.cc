@@ -136,22 +136,30 @@ void FolderWrites::ApplyToFile(const inotify_event& event,
                                const std::string& path) {
   if ((event.mask & IN_CREATE) != 0) return;
   File& file = files_[path];
-  const bool was_open = std::exchange(file.open, (event.mask & IN_MODIFY) != 0);
-  if (file.open) return;
+  if ((event.mask & IN_MODIFY) != 0) {
+    file.writer = Writer::kLikely;
+    return;
+  }
+  const Writer before = std::exchange(file.writer, Writer::kNone);
   changed_.insert(path);
   if ((event.mask & IN_CLOSE_WRITE) != 0) {
-    if (was_open) file.unread.orders.push_back(file.order = ++order_);
+    if (before == Writer::kLikely) {
+      file.order = ++order_;
+      file.unread.orders.push_back(file.order);
+    }
     return;
   }
   file.order = ++order_;
   if ((event.mask & IN_MOVED_FROM) != 0) {
     move_cookie_ = event.cookie;
     moved_from_ = path;
+    moved_writer_ = before;
   }
   file.unread.deleted = file.unread.orders.size();
   if ((event.mask & IN_MOVED_TO) == 0) return;
   // From another name of a run, only a write that is still unread comes along.
   if (event.cookie == move_cookie_) {
+    file.writer = moved_writer_;
     Unread& source = files_[moved_from_].unread;
     if (source.orders.empty()) return;
     file.order = source.orders.back();
@@ -166,11 +174,9 @@ std::set<std::string> FolderWrites::TakeChanged() {
   return std::exchange(changed_, {});
 }
 
-const FolderWrites::Unread& FolderWrites::UnreadOf(
-    const std::string& path) const {
-  static const auto* const kNone = new Unread;
+FolderWrites::Unread FolderWrites::UnreadOf(const std::string& path) const {
   const auto file = files_.find(path);
-  return file == files_.end() ? *kNone : file->second.unread;
+  return file == files_.end() ? Unread() : file->second.unread;
 }
 
 FolderWrites::Unread FolderWrites::TakeUnread(const std::string& path) {
@@ -201,9 +207,7 @@ Writer FolderWrites::WriterOf(const std::string& path) const {
     if (errno == EAGAIN) return Writer::kOpen;
   }
   const auto file = files_.find(path);
-  if (file == files_.end()) return Writer::kUnknown;
-  if (file->second.open) return Writer::kLikely;
-  return file->second.order == 0 ? Writer::kUnknown : Writer::kNone;
+  return file == files_.end() ? Writer::kUnknown : file->second.writer;
 }
 
 }  // namespace fleetprof

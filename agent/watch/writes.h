@@ -46,7 +46,7 @@ class FolderWrites {
   // The runs and sidecars that it happened to.
   std::set<std::string> TakeChanged();
 
-  const Unread& UnreadOf(const std::string& path) const;
+  Unread UnreadOf(const std::string& path) const;
   Unread TakeUnread(const std::string& path);
   // The place of the file's last write or deletion among all; 0 for none.
   uint64_t OrderOf(const std::string& path) const;
@@ -58,7 +58,7 @@ class FolderWrites {
   struct File {
     Unread unread;
     uint64_t order = 0;
-    bool open = false;
+    Writer writer = Writer::kUnknown;
   };
 
   void Follow(const std::string& folder);
@@ -75,6 +75,7 @@ class FolderWrites {
   uint64_t order_ = 0;
   uint32_t move_cookie_ = 0;
   std::string moved_from_;
+  Writer moved_writer_ = Writer::kUnknown;
   bool warned_ = false;
 };
 

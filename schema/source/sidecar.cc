@@ -24,7 +24,10 @@ using Json = google::protobuf::Value;
 constexpr int kMaxDepth = 16;
 
 absl::StatusOr<std::string> ScalarText(const Json& value) {
-  if (value.has_string_value()) return value.string_value();
+  // What a script takes from a command's output often ends in a line break.
+  if (value.has_string_value()) {
+    return std::string(absl::StripAsciiWhitespace(value.string_value()));
+  }
   if (value.has_bool_value()) return value.bool_value() ? "true" : "false";
   // Past 2^53 the number has already lost digits.
   if (value.has_number_value() && std::abs(value.number_value()) < 0x1p53) {
@@ -84,7 +87,8 @@ absl::Status ApplyMember(const std::string& key, const Json& value,
   for (const Setting& setting : Settings()) {
     if (key != setting.name) continue;
     ASSIGN_OR_RETURN(const std::string text, ScalarText(value));
-    return setting.apply(key, text, run);
+    // As with a flag, an empty value is none.
+    return text.empty() ? absl::OkStatus() : setting.apply(key, text, run);
   }
   if (v1::Context::descriptor()->FindFieldByName(key) == nullptr) {
     return Invalid("no such setting; labels of your own go under \"labels\"");
@@ -123,6 +127,7 @@ absl::Status RefuseSpecialFile(const std::string& path) {
 }
 
 absl::StatusOr<RunDescription> ParseSidecar(absl::string_view text) {
+  if (text.empty()) return Invalid("it is empty");
   RETURN_IF_ERROR(CheckDepth(text));
   Json json;
   RETURN_IF_ERROR(

@@ -14,6 +14,12 @@ def corpus():
     return CORPUS
 
 
+@pytest.fixture(autouse=True)
+def own_default_spool(tmp_path_factory, monkeypatch):
+    """Keeps the runs of a test out of the user's default spool, and of other tests."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
 @pytest.fixture
 def server(tmp_path):
     with Server(tmp_path / "data") as running:

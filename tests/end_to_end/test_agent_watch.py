@@ -14,30 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-from devices import Daemon, Link, dump, hashes, spool_status, stored, write_dumps
+from devices import Link, dump, hashes, spool_status, stored, write_dumps
 from harness import ROOT, SAMPLES, Server, agent, answer, wait_for
-
-
-class Device:
-    """A folder of dumps and a spool."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.dumps = folder / "dumps"
-        self.spool = folder / "spool"
-        self.dumps.mkdir()
-
-    def _command(self, address):
-        return "watch", self.dumps, "--spool", self.spool, "--server", address
-
-    def once(self, address, *flags, **options):
-        return agent(*self._command(address), "--once", "--settle", "0s", *flags, **options)
-
-    def daemon(self, address, *flags, **options):
-        return Daemon(self.folder / "agent.log", *self._command(address), *flags, **options)
-
-    def status(self):
-        return spool_status(self.spool)
+from watched import Device
 
 
 @pytest.fixture

@@ -69,7 +69,7 @@ def checks(server, result):
 @pytest.fixture
 def wrong_buffer(tmp_path):
     """The sample's debug buffer with every output 1% too large."""
-    path = tmp_path / "wrong.bin"
+    path = tmp_path / "wrong.debug.bin"
     (np.fromfile(BUFFER, "<f4") * np.float32(1.01)).tofile(path)
     return path
 
@@ -128,7 +128,7 @@ def test_real_runs_pass(corpus, name, bundle, values):
 
 
 def test_what_is_missing_is_said_and_never_guessed(tmp_path):
-    short = tmp_path / "short.bin"
+    short = tmp_path / "short.debug.bin"
     short.write_bytes(BUFFER.read_bytes()[:8])
     for flags, cause in [
         ([*attaching(BUFFER), "--test-case", 0], "attach a bundle"),
@@ -157,9 +157,9 @@ def test_first_diverging_operator_is_named(corpus, tmp_path):
     start = right.tobytes().index(np.array(tensor["first"], "<f4").tobytes()) // 4
     wrong = right.copy()
     wrong[start:] += np.random.default_rng(1).normal(0, 1e-4, right.size - start)
-    wrong.tofile(tmp_path / "wrong.bin")
+    wrong.tofile(tmp_path / "wrong.debug.bin")
 
-    files = attaching(tmp_path / "wrong.bin", corpus / "bundled/convnet.etrecord")
+    files = attaching(tmp_path / "wrong.debug.bin", corpus / "bundled/convnet.etrecord")
     found = answer("verify", dump, *files, "--against", dump, "--against-attach", buffer, status=1)
     first = found["first_mismatch"]
     assert (first["instruction_id"], first["module"]) == (5, "block3.conv")
@@ -230,8 +230,8 @@ def test_bundle_checks_earlier_and_later_runs_of_its_program(corpus, server, wro
 
 def test_debug_buffer_can_follow_its_run(server, tmp_path):
     (run,) = server.push(DUMP, "--test-case", 0, "--attach", BUNDLE)
-    (tmp_path / "short.bin").write_bytes(b"\1")
-    refusal = server.fleetprof("attach", tmp_path / "short.bin", "--run", run["id"], status=2)
+    (tmp_path / "short.debug.bin").write_bytes(b"\1")
+    refusal = server.fleetprof("attach", tmp_path / "short.debug.bin", "--run", run["id"], status=2)
     assert "too short" in refusal.stderr
     server.fleetprof("attach", BUFFER, "--run", run["id"])
     server.fleetprof("verify", run["id"])
