@@ -32,16 +32,18 @@ GroupedBlocks GroupBlocks(const RunView& view,
   const std::vector<BlockFacts> described =
       DescribeBlocks(view.run, *view.index, derived_methods);
   GroupedBlocks result;
-  std::map<std::tuple<absl::string_view, uint64_t, v1::Phase, v1::Unit>, size_t>
+  std::map<
+      std::tuple<uint32_t, absl::string_view, uint64_t, v1::Phase, v1::Unit>,
+      size_t>
       positions;
   for (uint32_t i = 0; i < described.size(); ++i) {
     const Block& block = layout.blocks[i];
     const BlockFacts& facts = described[i];
     if (block.kind == BlockKind::kOther) continue;
-    if (block.kind == BlockKind::kInference) ++result.inferences;
+    if (block.kind == BlockKind::kInference && !block.mean) ++result.inferences;
     if (facts.failed) {
       ++result.failures;
-      result.failed_methods.insert(facts.method);
+      result.failed.emplace(block.launch, facts.method);
     } else if (facts.logged_intermediates) {
       ++result.with_intermediates;
     }
@@ -51,9 +53,12 @@ GroupedBlocks GroupBlocks(const RunView& view,
         layout.keys[layout.shapes[block.shape][shape.total_slot].key];
     const Scale scale = ScaleOf(total.unit, layout, context.clock());
     const auto [position, added] = positions.try_emplace(
-        {facts.method, facts.trunk, facts.phase, scale.unit}, positions.size());
+        {block.launch, facts.method, facts.trunk, facts.phase, scale.unit},
+        positions.size());
     if (added) {
-      result.groups.push_back({.method = facts.method,
+      result.groups.push_back({.launch = block.launch,
+                               .mean = block.mean,
+                               .method = facts.method,
                                .trunk = facts.trunk,
                                .signature = shape.signature,
                                .phase = facts.phase,
@@ -68,7 +73,7 @@ GroupedBlocks GroupBlocks(const RunView& view,
   if (result.failures == 0 &&
       context.outcome().result() == v1::Outcome::RESULT_FAILED) {
     result.failures = 1;
-    result.failed_methods.insert(Label(view.run.labels(), "method"));
+    result.failed.emplace(0, Label(view.run.labels(), "method"));
   }
   MarkAmbiguous(&result.groups);
   std::ranges::stable_sort(result.groups, {}, [](const BlockGroup& group) {

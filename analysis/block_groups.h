@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -15,9 +16,11 @@
 // pooled. Samples, operators, a run's medians and Prometheus all start here.
 namespace fleetprof {
 
-// The usable blocks of a run that share a method, a program, a phase and a
-// unit. The views refer to the arguments of GroupBlocks.
+// The usable blocks of a run that share a launch, a method, a program, a phase
+// and a unit. The views refer to the arguments of GroupBlocks.
 struct BlockGroup {
+  uint32_t launch = 0;  // As Block::launch, and likewise the next.
+  bool mean = false;
   absl::string_view method;     // Empty if unknown.
   uint64_t trunk = 0;           // As BlockFacts::trunk.
   absl::string_view signature;  // That of its first block.
@@ -33,8 +36,8 @@ struct BlockGroup {
 struct GroupedBlocks {
   // Sorted by method, signature and phase.
   std::vector<BlockGroup> groups;
-  // Of the loads and inferences that failed; an unknown one is empty.
-  std::set<absl::string_view> failed_methods;
+  // The launches and methods of what failed; an unknown method is empty.
+  std::set<std::pair<uint32_t, absl::string_view>> failed;
   uint32_t inferences = 0;          // Failed ones too.
   uint32_t failures = 0;            // 1 for a run that is only a failure.
   uint32_t with_intermediates = 0;  // Left out, since their times are inflated.

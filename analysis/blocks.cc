@@ -1,19 +1,12 @@
 #include "analysis/blocks.h"
 
-#include <utility>
+#include <tuple>
 
 #include "absl/container/flat_hash_map.h"
 #include "proto/values.h"
 
 namespace fleetprof {
 namespace {
-
-v1::Phase PhaseOfInference(uint64_t index, const v1::Context& context) {
-  const uint32_t warmup =
-      context.has_warmup_count() ? context.warmup_count() : 1;
-  if (index >= warmup) return v1::PHASE_STEADY;
-  return index == 0 ? v1::PHASE_FIRST : v1::PHASE_WARMUP;
-}
 
 absl::string_view FirstKnown(std::initializer_list<absl::string_view> methods) {
   for (const absl::string_view method : methods) {
@@ -43,6 +36,13 @@ uint64_t TrunkOf(const ShapeIndex& shape, absl::string_view method,
 
 }  // namespace
 
+v1::Phase PhaseOfInference(uint64_t index, const v1::Context& context) {
+  const uint32_t warmup =
+      context.has_warmup_count() ? context.warmup_count() : 1;
+  if (index >= warmup) return v1::PHASE_STEADY;
+  return index == 0 ? v1::PHASE_FIRST : v1::PHASE_WARMUP;
+}
+
 std::vector<BlockFacts> DescribeBlocks(
     const v1::Run& run, const LayoutIndex& index,
     absl::Span<const std::string> derived_methods) {
@@ -54,7 +54,8 @@ std::vector<BlockFacts> DescribeBlocks(
     if (block.index() < blocks.size()) declared[block.index()] = &block;
   }
   const std::string& run_method = Label(run.labels(), "method");
-  absl::flat_hash_map<std::pair<absl::string_view, uint64_t>, uint64_t>
+  absl::flat_hash_map<std::tuple<absl::string_view, uint64_t, uint32_t>,
+                      uint64_t>
       next_inference;
 
   std::vector<BlockFacts> described(blocks.size());
@@ -81,10 +82,15 @@ std::vector<BlockFacts> DescribeBlocks(
     if (block.kind == BlockKind::kLoad) facts.phase = v1::PHASE_LOAD;
     if (block.kind != BlockKind::kInference) continue;
     facts.trunk = TrunkOf(shape, facts.method, context);
-    uint64_t& next = next_inference
-                         .try_emplace(std::pair(facts.method, facts.trunk),
-                                      context.first_inference_index())
-                         .first->second;
+    if (block.mean) {
+      facts.phase = v1::PHASE_STEADY;
+      continue;
+    }
+    uint64_t& next =
+        next_inference
+            .try_emplace(std::tuple(facts.method, facts.trunk, block.launch),
+                         context.first_inference_index())
+            .first->second;
     if (own.has_inference_index()) next = own.inference_index();
     facts.phase = PhaseOfInference(next, context);
     // One that stopped part way left the rest of the method cold.

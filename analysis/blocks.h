@@ -30,6 +30,9 @@ struct BlockFacts {
   const v1::Outcome* outcome = nullptr;  // As declared; never null.
 };
 
+// Of the inference that `index` others of its method preceded in the launch.
+v1::Phase PhaseOfInference(uint64_t index, const v1::Context& context);
+
 // One entry for each block. `derived_methods` may name the method of each of
 // the layout's shapes; it serves blocks that declare none.
 std::vector<BlockFacts> DescribeBlocks(

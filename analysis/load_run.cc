@@ -6,9 +6,13 @@
 
 #include "analysis/block_groups.h"
 #include "analysis/quantile.h"
+#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "proto/values.h"
 #include "schema/formats/decode.h"
+#include "schema/metrics/reported.h"
+#include "schema/metrics/table.h"
 #include "schema/validate.h"
 
 namespace fleetprof {
@@ -27,8 +31,31 @@ absl::Status CheckBlockContexts(const v1::Context& context,
   return absl::OkStatus();
 }
 
-void Summarize(const RunView& view, v1::Run* run) {
-  GroupedBlocks grouped = GroupBlocks(view);
+// What the file says fills the labels that the sender left out.
+void FillLabels(const Trace& trace, Labels* labels) {
+  constexpr size_t kLongestValue = kMaxLabelValueBytes / 4;  // In characters.
+  for (const auto& [name, value] : trace.labels) {
+    if (!value.empty() && !labels->contains(name) &&
+        labels->size() < kMaxLabels) {
+      (*labels)[name] = Shorten(value, kLongestValue);
+    }
+  }
+}
+
+void CountReports(const Trace& trace, GroupedBlocks* counts) {
+  for (const Report& report : trace.reports) {
+    if (report.failed) ++counts->failures;
+    for (const ReportedMetric& metric : report.metrics) {
+      if (metric.name == kLatency && !metric.aggregate) {
+        counts->inferences += metric.values.size();
+      }
+    }
+  }
+}
+
+void Summarize(const LoadedRun& loaded, v1::Run* run) {
+  GroupedBlocks grouped = GroupBlocks(loaded.view());
+  CountReports(loaded.trace, &grouped);
   run->set_inference_count(grouped.inferences);
   run->set_failure_count(grouped.failures);
   for (BlockGroup& group : grouped.groups) {
@@ -95,15 +122,19 @@ absl::StatusOr<LoadedRun> LoadDecodedRun(
         "the device dropped " + Counted(dropped, "event") +
         ", so some time may be missing or unattributed");
   }
+  const bool only_reports =
+      loaded.trace.layout->blocks.empty() && !loaded.trace.reports.empty();
+  RETURN_IF_ERROR(CompleteReports(run.context(), &loaded.trace));
+  FillLabels(loaded.trace, run.mutable_labels());
   RETURN_IF_ERROR(CheckBlockContexts(run.context(), *loaded.trace.layout));
   RETURN_IF_ERROR(SetProgram(&run));
   run.set_format(loaded.trace.format);
   run.set_source_name(request.source_name());
   run.set_payload_bytes(loaded.payload.size());
   run.set_event_count(EventCount(loaded.trace));
-  run.set_traced(!loaded.payload.empty() &&
+  run.set_traced(!loaded.payload.empty() && !only_reports &&
                  run.context().tracing_level() != v1::TRACING_LEVEL_NONE);
-  Summarize(loaded.view(), &run);
+  Summarize(loaded, &run);
   return loaded;
 }
 

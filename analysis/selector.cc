@@ -212,6 +212,9 @@ std::vector<std::string> MethodsOf(const v1::Run& run) {
   };
   add(run.context().blocks());
   add(run.latencies());
+  for (const v1::MetricSummary& metric : run.metrics()) {
+    if (metric.reported()) methods.push_back(metric.method());
+  }
   std::sort(methods.begin(), methods.end());
   methods.erase(std::unique(methods.begin(), methods.end()), methods.end());
   std::erase(methods, "");

@@ -46,7 +46,7 @@ struct Selector {
   std::vector<Matcher> matchers;
 };
 
-// The methods that a run's label and blocks declare, sorted.
+// The methods that a run's label, blocks and reports declare, sorted.
 std::vector<std::string> MethodsOf(const v1::Run& run);
 
 }  // namespace fleetprof

@@ -1,7 +1,9 @@
 #include "proto/values.h"
 
+#include <cmath>
 #include <map>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/text.h"
 
@@ -42,13 +44,28 @@ std::string UnitName(v1::Unit unit) {
       return "bytes";
     case v1::UNIT_COUNT:
       return "count";
+    case v1::UNIT_PER_SECOND:
+      return "per_second";
+    case v1::UNIT_JOULES:
+      return "joules";
     default:
       return "unknown";
   }
 }
 
-std::string FormatValue(double value, v1::Unit unit) {
+std::string FormatValue(double value, v1::Unit unit,
+                        absl::string_view unit_name) {
+  // Fractions matter in rates and scores, as they do not in counts.
+  const auto fine = [value] {
+    return std::abs(value) < 1000 ? absl::StrFormat("%.4g", value)
+                                  : FormatCount(value);
+  };
+  if (!unit_name.empty()) return absl::StrCat(fine(), " ", unit_name);
   switch (unit) {
+    case v1::UNIT_PER_SECOND:
+      return fine() + "/s";
+    case v1::UNIT_JOULES:
+      return fine() + " J";
     case v1::UNIT_NANOSECONDS:
       return FormatNanoseconds(value);
     case v1::UNIT_CYCLES:
@@ -58,12 +75,12 @@ std::string FormatValue(double value, v1::Unit unit) {
     case v1::UNIT_UNKNOWN:
       return FormatCount(value) + " (unit unknown)";
     default:
-      return FormatCount(value);
+      return fine();
   }
 }
 
-Cell ValueCell(double value, v1::Unit unit) {
-  return Cell::Number(value, FormatValue(value, unit));
+Cell ValueCell(double value, v1::Unit unit, absl::string_view unit_name) {
+  return Cell::Number(value, FormatValue(value, unit, unit_name));
 }
 
 }  // namespace fleetprof

@@ -21,11 +21,12 @@ std::string FormatLabels(const Labels& labels);
 google::protobuf::Timestamp ToTimestamp(absl::Time time);
 absl::Time FromTimestamp(const google::protobuf::Timestamp& timestamp);
 
-// "ns", "cycles", "bytes", "count" or "unknown".
+// "ns", "cycles", "bytes", "count", "per_second", "joules" or "unknown".
 std::string UnitName(v1::Unit unit);
-// "1.17 ms", "9,477,864 cycles", "4.00 KiB".
-std::string FormatValue(double value, v1::Unit unit);
-Cell ValueCell(double value, v1::Unit unit);
+// "1.17 ms", "9,477,864 cycles", "4.00 KiB". A `unit_name` wins.
+std::string FormatValue(double value, v1::Unit unit,
+                        absl::string_view unit_name = {});
+Cell ValueCell(double value, v1::Unit unit, absl::string_view unit_name = {});
 
 }  // namespace fleetprof
 

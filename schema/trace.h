@@ -2,12 +2,14 @@
 #define FLEETPROF_SCHEMA_TRACE_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/bytes.h"
+#include "schema/report.h"
 
 // The one in-memory form of a run, whatever format it came in.
 //
@@ -100,8 +102,12 @@ struct Block {
   int32_t input_index = -1;
   bool failed = false;  // The events show that it stopped part way.
   bool logged_intermediates = false;  // So its times are inflated.
-  uint32_t shape = 0;                 // In Layout::shapes.
-  uint32_t first_span = 0;            // In the Trace's columns.
+  // It is the mean of a launch's warm inferences. It gives operators' times,
+  // and the Report of its launch and method gives the metrics.
+  bool mean = false;
+  uint32_t launch = 0;      // As Report::launch.
+  uint32_t shape = 0;       // In Layout::shapes.
+  uint32_t first_span = 0;  // In the Trace's columns.
 
   bool operator==(const Block&) const = default;
 };
@@ -187,6 +193,10 @@ struct Trace {
   std::vector<Allocation> allocations;
   std::vector<LoggedValue> values;
   std::vector<Counter> counters;
+  std::vector<Report> reports;
+  // What the file says of its model, backend, device and so on. The sender's
+  // labels win.
+  std::map<std::string, std::string> labels;
   uint64_t dropped_events = 0;  // If the payload says that it lost some.
   Bytes debug_buffer;           // If the payload itself carried one.
 

@@ -13,8 +13,8 @@ namespace {
 bool AreAlike(const Block& a, const Block& b) {
   const auto fields = [](const Block& block) {
     return std::tie(block.shape, block.name, block.method, block.kind,
-                    block.input_index, block.failed,
-                    block.logged_intermediates);
+                    block.input_index, block.failed, block.logged_intermediates,
+                    block.mean, block.launch);
   };
   return fields(a) == fields(b);
 }
@@ -84,6 +84,8 @@ std::string EncodeLayout(const Layout& layout) {
       row->set_input_index(block.input_index);
       row->set_failed(block.failed);
       row->set_logged_intermediates(block.logged_intermediates);
+      row->set_mean(block.mean);
+      row->set_launch(block.launch);
       row->set_shape(block.shape);
     }
     row->set_count(row->count() + 1);
@@ -122,6 +124,8 @@ absl::StatusOr<std::shared_ptr<const Layout>> DecodeLayout(
            .input_index = row.input_index(),
            .failed = row.failed(),
            .logged_intermediates = row.logged_intermediates(),
+           .mean = row.mean(),
+           .launch = row.launch(),
            .shape = row.shape(),
            .first_span = spans});
       spans += layout->shapes[row.shape()].size();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/measure/collector.h"
+#include "analysis/measure/summary.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -26,7 +27,7 @@ class Remeasurer {
     ASSIGN_OR_RETURN(const LoadedRun loaded, LoadStoredRun(store_, id));
     RunSamples samples = Measure(loaded);
     batch_.push_back(EncodeRun(loaded));
-    batch_.back().samples = PackSamples(samples);
+    SetSamples(samples, &batch_.back());
     bytes_ += loaded.payload.size();
     if (bytes_ >= kBatchBytes || batch_.size() >= kBatchRuns) Flush();
     return samples;
@@ -83,8 +84,9 @@ absl::StatusOr<std::map<std::string, RunSamples>> Refresh(
 
 }  // namespace
 
-StoredSamples PackSamples(const RunSamples& samples) {
-  return {kMeasureVersion, samples.SerializeAsString()};
+void SetSamples(const RunSamples& samples, EncodedRun* encoded) {
+  encoded->samples = {kMeasureVersion, samples.SerializeAsString()};
+  SummarizeMetrics(samples, &encoded->run);
 }
 
 absl::Status ReadSamples(Store& store, const RunFilter& filter,

@@ -14,7 +14,8 @@
 // Stored samples, kept up to date with the Measure and with their runs' files.
 namespace fleetprof {
 
-StoredSamples PackSamples(const RunSamples& samples);
+// Gives a run that is about to be stored its samples, and their summary.
+void SetSamples(const RunSamples& samples, EncodedRun* encoded);
 
 using SampleVisitor =
     std::function<void(Sequence, const v1::Run&, const RunSamples&)>;

@@ -9,8 +9,8 @@
 #include "analysis/blame/blame.h"
 #include "analysis/compare/summary.h"
 #include "analysis/compare/warnings.h"
-#include "analysis/measure/metrics.h"
 #include "base/status.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -51,7 +51,7 @@ void BlameCase(const Ruling& ruling, int at, Blame* blame) {
   if (base == nullptr || head == nullptr) return;
   const v1::MetricComparison* metric =
       FindComparison(ruling.cell, head->Headline(base));
-  if (metric == nullptr) return;
+  if (metric == nullptr || !IsDuration(metric->name())) return;
   const bool steady = base->operators.contains(v1::PHASE_STEADY) &&
                       head->operators.contains(v1::PHASE_STEADY);
   // A guard's margin is too wide to find an operator by.

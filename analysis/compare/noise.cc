@@ -69,7 +69,8 @@ v1::CellNoise NoiseOfCase(const Case& one, const std::string& build,
   const Series& series = *one.Find(one.Headline());
   v1::CellNoise cell;
   SetKey(one.key, &cell);
-  cell.set_unit(series.unit);
+  cell.set_unit(series.kind.unit);
+  cell.set_metric(std::string(one.Headline()));
   cell.set_phase(PhaseOf(one.Headline()));
   cell.set_build(build);
 
@@ -113,7 +114,9 @@ absl::StatusOr<v1::MeasureNoiseResponse> MeasureNoise(
   for (const auto& [build, launches] : builds) {
     tally.Add(launches.tally);
     for (const Case& one : launches.cases) {
-      if (one.Headline().empty() || one.only_loads()) continue;
+      if (one.Headline().empty() || one.only_loads() ||
+          !one.Find(one.Headline())->is_positive())
+        continue;
       auto& chosen = largest.try_emplace(one.key, &one, &build).first->second;
       if (one.launches.size() >= chosen.first->launches.size()) {
         chosen = {&one, &build};

@@ -9,9 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "analysis/judge/judge.h"
 #include "analysis/judge/wording.h"
-#include "analysis/measure/metrics.h"
 #include "base/text.h"
 #include "proto/values.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -94,7 +94,7 @@ std::string Cause(const v1::CompareResponse& answer) {
   const v1::MetricComparison* metric =
       FindComparison(cell, cell.deciding_metric());
   // Operators' medians explain nothing but the median that they add up to.
-  if (metric == nullptr || !metric->has_change() ||
+  if (metric == nullptr || !cell.has_latency() ||
       metric->change() != cell.latency().change() || metric->name() == kLoad) {
     return "";
   }

@@ -11,9 +11,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "analysis/measure/metrics.h"
 #include "base/text.h"
 #include "proto/values.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -180,7 +180,7 @@ class CellInspector {
     const Series* const base = match_.base->Find(headline());
     const Series* const head = match_.head->Find(headline());
     if (base == nullptr || head == nullptr || base->tick == head->tick) return;
-    const std::string unit = " " + UnitName(head->unit);
+    const std::string unit = " " + UnitName(head->kind.unit);
     Warn("the clock's tick differs: ", FormatExact(base->tick), unit,
          " in the base, ", FormatExact(head->tick), unit, " in the head");
   }

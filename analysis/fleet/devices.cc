@@ -132,7 +132,7 @@ v1::DeviceLaunch DescribeLaunch(const PeeredLaunch& peered) {
   row.set_model(peered.of->key.model);
   row.set_method(peered.of->key.method);
   row.set_build(*peered.build);
-  row.set_unit(peered.of->Find(peered.of->Headline())->unit);
+  row.set_unit(peered.of->Find(peered.of->Headline())->kind.unit);
   row.set_latency(peered.sample.value);
   if (peered.peers.log_latency) {
     row.set_peer_latency(std::exp(*peered.peers.log_latency));

@@ -21,6 +21,7 @@ v1::OverviewCell CellOf(Trend trend) {
   if (latest.has_latency()) *cell.mutable_change() = latest.latency();
   cell.set_launches_needed(latest.launches_needed());
   cell.set_deciding_metric(latest.deciding_metric());
+  *cell.mutable_metrics() = latest.metrics();
   cell.set_finding(latest.finding());
   *cell.mutable_trend() = std::move(trend.series);
   return cell;

@@ -62,7 +62,7 @@ PeeredDevices MatchPeers(const History& history) {
   for (const auto& [key, place] : history.places) {
     for (const DatedCohort& dated : place) {
       for (const Case& one : dated.cohort->launches.cases) {
-        if (one.only_loads()) continue;
+        if (one.only_loads() || !IsDuration(one.Headline())) continue;
         PeerGroup group;
         for (const Sample& sample : SamplesOf(one, one.Headline())) {
           if (sample.launch->device.empty() || sample.value <= 0) continue;

@@ -7,8 +7,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "analysis/history/operator_history.h"
 #include "analysis/history/steps.h"
-#include "analysis/measure/metrics.h"
+#include "analysis/measure/readings.h"
 #include "proto/values.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -58,9 +59,17 @@ void DescribeLevel(const Level& level, v1::TrendPoint* point) {
 
 // A metric that is only past its budget has not stepped.
 bool Stepped(const v1::MetricComparison& metric) {
+  const double least =
+      metric.higher_is_better() ? -metric.high() : metric.low();
   return metric.verdict() == v1::VERDICT_IMPROVED ||
          (metric.verdict() == v1::VERDICT_REGRESSED && metric.has_low() &&
-          metric.low() >= metric.margin());
+          least >= metric.margin());
+}
+
+// Builds that gave it in another unit are no part of its trend.
+bool Has(const Case& one, absl::string_view metric, const MetricKind& kind) {
+  const Series* const series = one.Find(metric);
+  return series != nullptr && series->kind == kind;
 }
 
 }  // namespace
@@ -82,7 +91,8 @@ Trend TrendDrawer::Draw(const Line& line) {
   for (const LinePart& part : line.parts) {
     const Series* series = part.samples->Find(sketch.metric);
     if (series == nullptr) continue;
-    sketch.unit = series->unit;
+    sketch.kind = series->kind;
+    sketch.positive &= series->is_positive();
     sketch.tick = std::max(sketch.tick, series->tick);
   }
   sketch.by_time ? PlotByTime(sketch) : PlotByBuild(sketch);
@@ -148,7 +158,9 @@ void TrendDrawer::PlotByBuild(Sketch& sketch) {
     const auto key = static_cast<int64_t>(position);
     if (cohort.key.build.empty()) {
       launches_without_build_ += samples->launches.size();
-    } else if (!sketch.metric.empty() && samples->Headline() == sketch.metric) {
+    } else if (!Has(*samples, sketch.metric, sketch.kind)) {
+      continue;
+    } else if (samples->Headline() == sketch.metric) {
       sketch.points[key] =
           &*cohort.levels[samples - cohort.launches.cases.data()];
     } else if (const auto own = SamplesOf(*samples, sketch.metric);
@@ -161,6 +173,7 @@ void TrendDrawer::PlotByBuild(Sketch& sketch) {
 void TrendDrawer::PlotByTime(Sketch& sketch) const {
   std::map<int64_t, std::vector<Sample>> intervals;
   for (const LinePart& part : sketch.line.parts) {
+    if (!Has(*part.samples, sketch.metric, sketch.kind)) continue;
     for (const Sample& sample : SamplesOf(*part.samples, sketch.metric)) {
       intervals[IntervalAt(sample.time())].push_back(sample);
     }
@@ -222,7 +235,7 @@ v1::TrendSeries TrendDrawer::Heading(const Sketch& sketch) const {
   SetKey(line.key, &series);
   series.set_branch(line.CohortAt(line.end).key.branch);
   series.set_metric(std::string(sketch.metric));
-  series.set_unit(sketch.unit);
+  SetKind(sketch.kind, &series);
   series.set_phase(PhaseOf(sketch.metric));
   series.set_operator_name(request_.operator_name());
   if (request_.has_instruction_id()) {
@@ -240,12 +253,18 @@ v1::TrendSeries TrendDrawer::Heading(const Sketch& sketch) const {
 // can be a step too.
 std::map<int64_t, v1::Change> TrendDrawer::StepsOf(
     const Sketch& sketch, const Buckets& buckets) const {
+  // Windows are tested on logarithms.
+  if (!sketch.positive) return {};
   const Points& points = sketch.points;
   const size_t tested = std::min(points.size(), limit_ + 2 * kStepWindow);
-  const bool promoted = sketch.metric == kFirstInference &&
-                        HeadlineOf(sketch.line) == kFirstInference;
-  StepOptions options = {
-      .unit = sketch.unit, .tick = sketch.tick, .series_length = points.size()};
+  const absl::string_view headline = HeadlineOf(sketch.line);
+  const bool promoted = sketch.metric == kFirstInference
+                            ? headline == kFirstInference
+                            : FindMetric(sketch.metric) == nullptr &&
+                                  FindMetric(headline) == nullptr;
+  StepOptions options = {.unit = sketch.kind.unit,
+                         .tick = sketch.tick,
+                         .series_length = points.size()};
   absl::flat_hash_map<size_t, uint32_t> numbers;
   std::vector<int64_t> keys;
   std::vector<StepPoint> values;
@@ -256,7 +275,8 @@ std::map<int64_t, v1::Change> TrendDrawer::StepsOf(
     options.exact = policy_.IsDeterministic(subject);
     keys.push_back(point->first);
     StepPoint& value = values.emplace_back(
-        StepPoint{.rule = policy_.RuleFor(subject, sketch.metric, promoted)});
+        StepPoint{.rule = policy_.RuleFor(subject, sketch.metric, promoted,
+                                          sketch.kind.better)});
     value.devices.reserve(point->second->devices.size());
     for (const auto& [device, logs] : point->second->devices) {
       value.devices.push_back(

@@ -39,7 +39,8 @@ class TrendDrawer {
     const Line& line;
     absl::string_view metric;
     bool by_time = false;
-    v1::Unit unit = v1::UNIT_UNSPECIFIED;
+    MetricKind kind = {v1::UNIT_UNSPECIFIED};  // That of the latest build.
+    bool positive = true;
     double tick = 0;
     Points points;
     std::deque<Level> levels;  // Those that no cohort keeps.

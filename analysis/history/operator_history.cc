@@ -10,11 +10,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "analysis/block_groups.h"
-#include "analysis/measure/metrics.h"
 #include "analysis/names/names.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/clock.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {

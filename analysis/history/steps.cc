@@ -110,7 +110,7 @@ class StepFinder {
   // Whether the window's change is no step, be it paired or not. Most are none,
   // and this is far cheaper than their variances.
   bool IsWithinMargin(const Rule& rule) const {
-    const Margin margin(rule.margin);
+    const Margin margin(rule.margin, rule.better);
     std::array<double, 3> sums = {};  // Of the base, the head, and pairs.
     std::array<double, 3> counts = {};
     for (const DeviceSamples& device : window_) {
@@ -124,18 +124,20 @@ class StepFinder {
       counts[2] += in_base * in_head;
     }
     const auto is_within = [&margin](double change) {
-      return change > margin.low && change < margin.high;
+      return margin.sign * change > margin.low &&
+             margin.sign * change < margin.high;
     };
     return is_within(sums[1] / counts[1] - sums[0] / counts[0]) &&
            (counts[2] == 0 || is_within(sums[2] / counts[2]));
   }
 
-  Evidence Weigh(const Difference& difference) const {
-    return Evidence::Of(difference, options_.tick, options_.exact);
+  Evidence Weigh(const Difference& difference, size_t at) const {
+    return Evidence::Of(difference, {options_.tick},
+                        options_.exact || points_[at].rule.exact);
   }
 
   v1::Verdict VerdictOf(const Difference& difference, size_t at) const {
-    return Weigh(difference)
+    return Weigh(difference, at)
         .VerdictAt(
             Margin(points_[at].rule, std::exp(difference.base), options_.unit),
             alpha_);
@@ -146,7 +148,7 @@ class StepFinder {
   }
 
   v1::Change Describe(const Difference& difference, size_t at) const {
-    return Weigh(difference).ToChange(VerdictOf(difference, at));
+    return Weigh(difference, at).ToChange(VerdictOf(difference, at));
   }
 
   const std::vector<StepPoint>& points_;

@@ -1,20 +1,23 @@
 #include "analysis/history/trend.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 #include <utility>
 
 #include "absl/strings/str_join.h"
 #include "analysis/history/drawer.h"
 #include "analysis/history/operator_history.h"
-#include "analysis/measure/metrics.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
 
 constexpr size_t kMaxSeries = 2'000;
+constexpr size_t kQuotedCharacters = 80;
+constexpr size_t kMostSuggestions = 20;
 
 void KeepNewestLines(std::vector<Line>* lines) {
   std::ranges::stable_sort(*lines, std::greater(), [](const Line& line) {
@@ -25,21 +28,27 @@ void KeepNewestLines(std::vector<Line>* lines) {
 
 absl::Status ValidateMetric(const v1::GetTrendRequest& request) {
   const std::string& name = request.metric();
-  if (name.empty()) return absl::OkStatus();
-  if (FindMetric(name) == nullptr) {
-    return Invalid("no metric is called \"", Shorten(name, 80),
-                   "\"; there are ",
-                   absl::StrJoin(Metrics(), ", ",
-                                 [](std::string* out, const Metric& metric) {
-                                   absl::StrAppend(out, metric.name);
-                                 }));
+  const Metric* const known = FindMetric(name);
+  if (!FollowsOperator(request) || name.empty() || name == kLatency ||
+      name == kFirstInference ||
+      (known != nullptr && known->statistic_of == kLatency)) {
+    return absl::OkStatus();
   }
-  const absl::string_view quantity = FindMetric(name)->quantity;
-  if (FollowsOperator(request) && quantity != kLatency &&
-      quantity != kFirstInference) {
-    return Invalid("an operator has no ", name);
+  return Invalid("an operator has no ", Shorten(name, kQuotedCharacters));
+}
+
+std::string ExplainNoMetric(const std::string& name,
+                            const std::vector<Line>& lines) {
+  std::set<absl::string_view> known;
+  for (const Line& line : lines) {
+    if (line.parts.empty() || known.size() > kMostSuggestions) continue;
+    for (const auto& [own, series] : line.parts.back().samples->metrics) {
+      known.insert(own);
+    }
   }
-  return absl::OkStatus();
+  return absl::StrCat("no selected run measured ",
+                      Shorten(name, kQuotedCharacters), "; there are ",
+                      absl::StrJoin(known, ", "));
 }
 
 }  // namespace
@@ -90,7 +99,7 @@ absl::StatusOr<std::vector<Trend>> DrawTrends(
                         " with no build label; a trend by time has them");
   }
   if (trends.empty() && !lines.empty() && !request.metric().empty()) {
-    warnings->push_back("no selected run measured " + request.metric());
+    warnings->push_back(ExplainNoMetric(request.metric(), lines));
   }
   return trends;
 }

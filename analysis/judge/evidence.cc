@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace fleetprof {
 namespace {
@@ -12,21 +13,44 @@ constexpr double kNarrowestTarget = 0.001;
 
 }  // namespace
 
-Margin::Margin(double fraction)
-    : low(std::log1p(-std::min(fraction, 1.0)) - kArithmeticError),
-      high(std::log1p(fraction) + kArithmeticError),
-      limit(high) {}
-
-Margin::Margin(const Rule& rule, double base, v1::Unit unit)
-    : Margin(std::max(rule.margin, unit == v1::UNIT_NANOSECONDS
-                                       ? rule.least_change_ns / base
-                                       : 0)) {
-  limit = std::max(high, Margin(rule.accepted).high);
+double Axis::Place(double value) const {
+  if (!logarithmic()) return value / unit;
+  return std::log(value == 0 ? tick / 2 : value);
 }
 
-Evidence Evidence::Of(const Difference& difference, double tick, bool exact) {
-  const double shorter = std::exp(std::min(difference.base, difference.head));
-  return {difference, std::log1p(tick / shorter), exact};
+double Axis::ValueAt(double place) const {
+  return logarithmic() ? std::exp(place) : place * unit;
+}
+
+double Axis::Distance(double change) const {
+  return logarithmic() ? std::log1p(std::max(change, -1.0)) : change;
+}
+
+double Axis::ChangeAt(double distance) const {
+  return logarithmic() ? std::expm1(distance) : distance;
+}
+
+Margin::Margin(double fraction, Better better, const Axis& axis)
+    : sign(better == Better::kHigher ? -1 : 1),
+      low(sign * axis.Distance(-sign * fraction) - kArithmeticError),
+      high(sign * axis.Distance(sign * fraction) + kArithmeticError),
+      limit(high) {}
+
+Margin::Margin(const Rule& rule, double base, v1::Unit unit, const Axis& axis)
+    : Margin(std::max(rule.margin, unit == v1::UNIT_NANOSECONDS && base > 0
+                                       ? rule.least_change_ns / base
+                                       : 0),
+             rule.better, axis) {
+  limit = std::max(high, Margin(rule.accepted, rule.better, axis).high);
+}
+
+Evidence Evidence::Of(const Difference& difference, const Axis& axis,
+                      bool exact) {
+  const double typical =
+      axis.logarithmic()
+          ? axis.ValueAt(std::min(difference.base, difference.head))
+          : axis.unit;
+  return {difference, axis.Distance(axis.tick / typical), exact, axis};
 }
 
 bool Evidence::sufficient() const {
@@ -39,31 +63,34 @@ Evidence::Interval Evidence::IntervalAt(double alpha) const {
 }
 
 double Evidence::PValue(const Margin& margin) const {
-  const double estimate = difference.estimate();
+  Difference worsening = difference;
+  if (margin.sign < 0) std::swap(worsening.base, worsening.head);
+  const double estimate = worsening.estimate();
   if (estimate >= margin.low && estimate <= margin.limit) return 1;
   if (exact) return 0;
   return std::min(
-      1.0, 2 * (estimate > 0 ? difference.PValueAbove(margin.limit + rounding)
-                             : difference.PValueBelow(margin.low - rounding)));
+      1.0, 2 * (estimate > 0 ? worsening.PValueAbove(margin.limit + rounding)
+                             : worsening.PValueBelow(margin.low - rounding)));
 }
 
 v1::Verdict Evidence::VerdictAt(const Margin& margin,
                                 double alarm_level) const {
   if (!sufficient()) return v1::VERDICT_INCONCLUSIVE;
+  const double worsening = Worsening(margin);
   if (PValue(margin) < alarm_level) {
-    return difference.estimate() > 0 ? v1::VERDICT_REGRESSED
-                                     : v1::VERDICT_IMPROVED;
+    return worsening > 0 ? v1::VERDICT_REGRESSED : v1::VERDICT_IMPROVED;
   }
-  const auto [low, high] = IntervalAt(kAlpha);
-  if (!(high <= margin.limit)) return v1::VERDICT_INCONCLUSIVE;
-  return low >= margin.low && high <= margin.high ? v1::VERDICT_UNCHANGED
-                                                  : v1::VERDICT_NO_WORSE;
+  const double reach = IntervalAt(kAlpha).high - difference.estimate();
+  if (!(worsening + reach <= margin.limit)) return v1::VERDICT_INCONCLUSIVE;
+  return worsening - reach >= margin.low && worsening + reach <= margin.high
+             ? v1::VERDICT_UNCHANGED
+             : v1::VERDICT_NO_WORSE;
 }
 
 uint32_t Evidence::LaunchesNeeded(const Margin& margin,
                                   double alarm_level) const {
   if (!difference.testable()) return kMinSamples - difference.samples;
-  const double past = difference.estimate() - margin.limit;
+  const double past = Worsening(margin) - margin.limit;
   const double alpha = past > 0 ? alarm_level : kAlpha;
   // An estimate on the margin's edge would ask for launches without end. It
   // moves as they come in, so aim no lower than half the margin or interval.
@@ -78,18 +105,14 @@ uint32_t Evidence::LaunchesNeeded(const Margin& margin,
 v1::Change Evidence::ToChange(v1::Verdict verdict) const {
   v1::Change change;
   change.set_verdict(verdict);
-  change.set_base(std::exp(difference.base));
-  change.set_head(std::exp(difference.head));
-  change.set_change(std::expm1(difference.estimate()));
+  change.set_base(axis.ValueAt(difference.base));
+  change.set_head(axis.ValueAt(difference.head));
+  change.set_change(axis.ChangeAt(difference.estimate()));
   if (!sufficient()) return change;
   const auto [low, high] = IntervalAt(kAlpha);
-  change.set_low(std::expm1(low));
-  change.set_high(std::expm1(high));
+  change.set_low(axis.ChangeAt(low));
+  change.set_high(axis.ChangeAt(high));
   return change;
-}
-
-double LogOfTime(double time, double tick) {
-  return std::log(time == 0 ? tick / 2 : time);
 }
 
 }  // namespace fleetprof

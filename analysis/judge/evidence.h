@@ -7,19 +7,36 @@
 #include "analysis/stats/difference.h"
 #include "fleetprof/v1/compare.pb.h"
 
-// From a difference to a verdict against a margin. All sizes of change here are
-// logarithms of ratios.
+// From a difference to a verdict against a margin.
 namespace fleetprof {
 
 // The chance that an interval misses, and of any false alarm.
 inline constexpr double kAlpha = 0.05;
 
-// The changes that do not matter: from `low`, which is negative, to `high`.
-struct Margin {
-  explicit Margin(double fraction);
-  // For a metric whose value in the base is `base`, in `unit`.
-  Margin(const Rule& rule, double base, v1::Unit unit);
+// How values are laid out for statistics: as logarithms, so that a difference
+// is a ratio, or as multiples of a typical value if some have none.
+struct Axis {
+  bool logarithmic() const { return unit == 0; }
+  // A time that was rounded to nothing counts as half a tick.
+  double Place(double value) const;
+  double ValueAt(double place) const;
+  // Between a change as a fraction and a distance on the axis.
+  double Distance(double change) const;
+  double ChangeAt(double distance) const;
 
+  double tick = 0;  // The step in which values come.
+  double unit = 0;  // The typical value; 0 for logarithms.
+};
+
+// The changes that do not matter, as distances towards the worse: from `low`,
+// which is negative, to `high`.
+struct Margin {
+  explicit Margin(double fraction, Better better = Better::kLower,
+                  const Axis& axis = {});
+  // For a metric whose value in the base is `base`, in `unit`.
+  Margin(const Rule& rule, double base, v1::Unit unit, const Axis& axis = {});
+
+  double sign;  // 1 if a rise is for the worse, and else -1.
   double low;
   double high;
   double limit;  // The most that passes: above `high` if a change is accepted.
@@ -32,13 +49,17 @@ struct Evidence {
     double high = 0;
   };
 
-  // For values that come in steps of `tick`.
-  static Evidence Of(const Difference& difference, double tick, bool exact);
+  static Evidence Of(const Difference& difference, const Axis& axis,
+                     bool exact);
 
   // Whether there are enough samples for an interval and a p-value.
   bool sufficient() const;
   // Two-sided, at level `alpha`.
   Interval IntervalAt(double alpha) const;
+  // The estimate as a distance towards the worse.
+  double Worsening(const Margin& margin) const {
+    return margin.sign * difference.estimate();
+  }
   // The p-value for "the change lies beyond the margin". It is below a level
   // just when the interval at that level does.
   double PValue(const Margin& margin) const;
@@ -56,10 +77,12 @@ struct Evidence {
   // it, since they may all round the same way.
   double rounding = 0;
   bool exact = false;  // The samples have no noise.
+  Axis axis;
 };
 
-// A time that was rounded to nothing counts as half a tick.
-double LogOfTime(double time, double tick);
+inline double LogOfTime(double time, double tick) {
+  return Axis{tick}.Place(time);
+}
 
 }  // namespace fleetprof
 

@@ -104,11 +104,11 @@ void SetAlarmLevels(std::deque<Trial>& trials, bool primary) {
 double Gravity(const v1::CellComparison& cell) {
   const v1::MetricComparison* metric =
       FindComparison(cell, cell.deciding_metric());
-  if (cell.verdict() == v1::VERDICT_IMPROVED) return -metric->change();
+  if (cell.verdict() == v1::VERDICT_IMPROVED) return -Worsening(*metric);
   if (!Blocks(cell) || cell.verdict() == v1::VERDICT_NO_DATA) return 0;
   return metric == nullptr ? 1.0 * cell.head().failed_count() /
                                  std::max(cell.head().attempt_count(), 1U)
-                           : metric->change();
+                           : Worsening(*metric);
 }
 
 void SortWorstFirst(std::vector<Ruling>* rulings) {
@@ -187,6 +187,10 @@ VariedLabels LabelsVaried(const Selector& base, const Selector& head) {
     }
   }
   return varied;
+}
+
+double Worsening(const v1::MetricComparison& metric) {
+  return metric.higher_is_better() ? -metric.change() : metric.change();
 }
 
 v1::Change ChangeOf(const v1::MetricComparison& metric) {

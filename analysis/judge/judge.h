@@ -51,6 +51,9 @@ bool Blocks(const v1::CellComparison& cell);
 // The labels that both selectors set, and set differently.
 VariedLabels LabelsVaried(const Selector& base, const Selector& head);
 
+// Its change as a fraction that is positive if it is for the worse.
+double Worsening(const v1::MetricComparison& metric);
+
 // The figures of a metric that both sides measured.
 v1::Change ChangeOf(const v1::MetricComparison& metric);
 

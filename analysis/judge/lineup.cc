@@ -1,10 +1,10 @@
 #include "analysis/judge/lineup.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "analysis/judge/evidence.h"
 
 namespace fleetprof {
 
@@ -31,18 +31,38 @@ Lineup Lineup::Subset(const std::vector<bool>& kept) const {
   return subset;
 }
 
-std::vector<double> Lineup::Logs(absl::string_view metric) const {
-  std::vector<double> logs;
-  logs.reserve(entries_.size());
+Axis Lineup::AxisOf(absl::string_view metric) const {
+  if (entries_.empty()) return {};
+  Axis axis;
+  bool positive = true;
+  double typical = 0;  // The base's mean size, unless that is 0.
+  for (const Case* side : {entries_.front().of, entries_.back().of}) {
+    const Series* const series = side->Find(metric);
+    if (series == nullptr) continue;
+    axis.tick = std::max(axis.tick, series->tick);
+    positive &= series->is_positive();
+    Moments sizes;
+    for (const double value : series->values) {
+      if (!std::isnan(value)) sizes.Add(std::abs(value));
+    }
+    if (typical == 0) typical = sizes.mean();
+  }
+  if (!positive) axis.unit = typical == 0 ? 1 : typical;
+  return axis;
+}
+
+std::vector<double> Lineup::Places(absl::string_view metric,
+                                   const Axis& axis) const {
+  std::vector<double> places;
+  places.reserve(entries_.size());
   const Case* last = nullptr;
   const Series* series = nullptr;
   for (const Entry& entry : entries_) {
     if (std::exchange(last, entry.of) != entry.of) series = last->Find(metric);
-    logs.push_back(series == nullptr ? NAN
-                                     : LogOfTime(series->values[entry.position],
-                                                 series->tick));
+    places.push_back(
+        series == nullptr ? NAN : axis.Place(series->values[entry.position]));
   }
-  return logs;
+  return places;
 }
 
 std::vector<DeviceSamples> Lineup::ByDevice(

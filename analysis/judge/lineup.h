@@ -6,6 +6,7 @@
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "analysis/judge/evidence.h"
 #include "analysis/measure/case.h"
 #include "analysis/stats/difference.h"
 
@@ -36,8 +37,10 @@ class Lineup {
   // Only the launches that `kept` marks.
   Lineup Subset(const std::vector<bool>& kept) const;
 
-  // The logarithm of each launch's sample; NaN where it has none.
-  std::vector<double> Logs(absl::string_view metric) const;
+  // One that suits every launch's sample.
+  Axis AxisOf(absl::string_view metric) const;
+  // Each launch's sample on an axis; NaN where it has none.
+  std::vector<double> Places(absl::string_view metric, const Axis& axis) const;
 
   // `values` has one for each launch. NaN leaves a launch out.
   std::vector<DeviceSamples> ByDevice(absl::Span<const double> values) const;

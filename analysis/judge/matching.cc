@@ -29,6 +29,7 @@ double LogOfTypicalTime(const Case& one) {
   if (series == nullptr) return 0;
   std::vector<double> values = series->values;
   std::erase_if(values, [](double value) { return !(value > 0); });
+  if (values.empty()) return 0;
   return std::log(Median(std::move(values)));
 }
 

@@ -96,7 +96,8 @@ std::vector<size_t> NearestFirst(const Lineup& lineup, const Timeline& timeline,
 // launches than the other; the far ones count only if they agree with the near.
 Lineup WithoutDriftedSurplus(const Lineup& lineup, absl::string_view metric) {
   const std::vector<Timeline> timelines = TimelinesOf(lineup);
-  const std::vector<double> logs = lineup.Logs(metric);
+  const std::vector<double> places =
+      lineup.Places(metric, lineup.AxisOf(metric));
   std::vector<bool> kept(lineup.size(), true);
   for (const bool base : {true, false}) {
     std::vector<DeviceSamples> far_and_near;
@@ -108,8 +109,8 @@ Lineup WithoutDriftedSurplus(const Lineup& lineup, absl::string_view metric) {
       DeviceSamples& device = far_and_near.emplace_back();
       for (size_t rank = 0; rank < order.size(); ++rank) {
         if (rank >= others) surplus.push_back(order[rank]);
-        if (std::isnan(logs[order[rank]])) continue;
-        (rank < others ? device.head : device.base).Add(logs[order[rank]]);
+        if (std::isnan(places[order[rank]])) continue;
+        (rank < others ? device.head : device.base).Add(places[order[rank]]);
       }
     }
     const Difference drift = EstimateDifference(far_and_near);
@@ -127,8 +128,9 @@ Lineup WithoutDriftedSurplus(const Lineup& lineup, absl::string_view metric) {
 
 Lineup NearestInTime(const Lineup& all, absl::string_view metric) {
   const auto if_enough = [metric](const Lineup& fewer, const Lineup& more) {
-    const bool enough = fewer.size() < more.size() &&
-                        fewer.Estimate(fewer.Logs(metric)).testable();
+    const bool enough =
+        fewer.size() < more.size() &&
+        fewer.Estimate(fewer.Places(metric, fewer.AxisOf(metric))).testable();
     return enough ? fewer : more;
   };
   const Lineup sittings = if_enough(InSharedSittings(all), all);

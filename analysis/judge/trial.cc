@@ -9,14 +9,17 @@
 #include "absl/strings/str_cat.h"
 #include "analysis/judge/sittings.h"
 #include "analysis/judge/wording.h"
-#include "analysis/measure/metrics.h"
+#include "analysis/measure/readings.h"
 #include "proto/values.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
 
 constexpr auto kPrimary = v1::MetricComparison::ROLE_PRIMARY;
 constexpr auto kGuard = v1::MetricComparison::ROLE_GUARD;
+
+constexpr double kFarBelow = 20;  // As a logarithm.
 
 const Series* SeriesOf(const Case* side, absl::string_view metric) {
   return side == nullptr ? nullptr : side->Find(metric);
@@ -88,77 +91,95 @@ Trial::Trial(const Policy& policy, const Side& head, const VariedLabels& varied,
     side->set_set_aside_count(side->launch_count() - weighed(in_base));
   }
 
-  const absl::string_view promoted = Promoted(policy, subject);
-  for (const Metric& metric : Metrics()) {
-    if (SeriesOf(base_, metric.name) != nullptr ||
-        SeriesOf(head_, metric.name) != nullptr) {
-      Weigh(metric.name,
-            policy.RuleFor(subject, metric.name, metric.name == promoted));
-    }
+  // With no primary metric the first inference is one, or else the user's own.
+  const std::vector<absl::string_view> names = MetricNames(base_, head_);
+  const bool promotes = !HasPrimary(policy, subject);
+  const bool has_first = std::ranges::count(names, kFirstInference) > 0;
+  for (const absl::string_view name : names) {
+    const Series* const series = SeriesOf(head_, name);
+    const MetricKind& kind =
+        (series == nullptr ? SeriesOf(base_, name) : series)->kind;
+    const bool promoted = promotes && (has_first ? name == kFirstInference
+                                                 : FindMetric(name) == nullptr);
+    Weigh(name, kind, policy.RuleFor(subject, name, promoted, kind.better));
   }
 }
 
-absl::string_view Trial::Promoted(const Policy& policy,
-                                  const Subject& subject) const {
-  for (const Metric& metric : Metrics()) {
-    if (HasValues(head_, metric.name) &&
-        (base_ == nullptr || HasValues(base_, metric.name)) &&
-        (metric.primary || policy.RuleFor(subject, metric.name).primary)) {
-      return {};
-    }
-  }
-  return kFirstInference;
+bool Trial::HasPrimary(const Policy& policy, const Subject& subject) const {
+  return std::ranges::any_of(
+      MetricNames(head_, nullptr), [&](absl::string_view name) {
+        const Metric* const known = FindMetric(name);
+        return HasValues(head_, name) &&
+               (base_ == nullptr || HasValues(base_, name)) &&
+               ((known != nullptr && known->primary) ||
+                policy.RuleFor(subject, name).primary);
+      });
 }
 
-void Trial::Weigh(absl::string_view metric, Rule rule) {
+void Trial::Weigh(absl::string_view metric, const MetricKind& kind, Rule rule) {
   Count& count =
       counts_.emplace_back(Count{.result = cell_.add_metrics(),
                                  .rule = std::move(rule),
                                  .in_base = HasValues(base_, metric),
                                  .in_head = HasValues(head_, metric)});
-  const Series* const base = SeriesOf(base_, metric);
-  const Series* const head = SeriesOf(head_, metric);
-  const v1::Unit unit = (head == nullptr ? base : head)->unit;
-  const double tick = std::max(base == nullptr ? 0 : base->tick,
-                               head == nullptr ? 0 : head->tick);
   v1::MetricComparison& result = *count.result;
   result.set_name(std::string(metric));
-  result.set_unit(unit);
+  SetKind({kind.unit, kind.unit_name, count.rule.better}, &result);
   result.set_margin(count.rule.margin);
+  for (const Case* side : {base_, head_}) {
+    const Series* const series = SeriesOf(side, metric);
+    count.mixed |= series != nullptr && (series->mixed || series->kind != kind);
+  }
+  if (count.mixed) return;
+  const Axis axis = ruling_.lineup.AxisOf(metric);
   const std::vector<DeviceSamples> devices =
-      ruling_.lineup.ByDevice(ruling_.lineup.Logs(metric));
+      ruling_.lineup.ByDevice(ruling_.lineup.Places(metric, axis));
   const Difference difference = EstimateDifference(devices);
-  Difference level = LevelOf(devices, &DeviceSamples::head);
+  const Difference level = LevelOf(devices, &DeviceSamples::head);
 
   // Zeros on one side are times below a tick, if the other side has more.
-  if (difference.samples > 0 && (count.in_base || count.in_head)) {
-    const Evidence evidence =
-        Evidence::Of(difference, tick, cell_.deterministic());
-    count.change = {evidence,
-                    Margin(count.rule, std::exp(difference.base), unit)};
+  if (difference.samples > 0 &&
+      (count.in_head || (count.in_base && axis.tick > 0))) {
+    const Evidence evidence = Evidence::Of(
+        difference, axis, cell_.deterministic() || count.rule.exact);
     const v1::Change figures = evidence.ToChange({});
+    const Margin margin(count.rule, figures.base(), kind.unit, axis);
+    count.change = {evidence, margin};
     result.set_base(figures.base());
     result.set_head(figures.head());
     result.set_change(figures.change());
     if (figures.has_low()) result.set_low(figures.low());
     if (figures.has_high()) result.set_high(figures.high());
-    result.set_margin(std::round(std::expm1(count.change->margin.limit) * 1e9) /
-                      1e9);
+    const double allowed = std::abs(axis.ChangeAt(margin.sign * margin.limit));
+    result.set_margin(std::round(allowed * 1e9) / 1e9);
   } else if (count.in_head && level.samples > 0) {
-    result.set_head(std::exp(level.head));
+    result.set_head(axis.ValueAt(level.head));
   } else if (count.in_base) {
-    result.set_base(std::exp(LevelOf(devices, &DeviceSamples::base).head));
+    result.set_base(axis.ValueAt(LevelOf(devices, &DeviceSamples::base).head));
   }
+  if (count.rule.budget && count.in_head && level.samples > 0) {
+    WeighBudget(count, kind, axis, level);
+  }
+}
 
-  const std::optional<Budget>& budget = count.rule.budget;
-  if (!budget || !count.in_head || level.samples == 0) return;
+void Trial::WeighBudget(Count& count, const MetricKind& kind, const Axis& axis,
+                        Difference level) const {
+  const Budget& budget = *count.rule.budget;
   count.budget_misfits =
-      budget->unit != unit && budget->unit != v1::UNIT_UNSPECIFIED;
+      budget.unit == v1::UNIT_UNSPECIFIED
+          ? kind.unit == v1::UNIT_NANOSECONDS
+          : budget.unit != kind.unit || budget.unit_name != kind.unit_name;
   if (count.budget_misfits) return;
-  result.set_budget(budget->value);
-  level.base = std::log(budget->value);
-  count.budget = {Evidence::Of(level, tick, cell_.deterministic()), Margin(0)};
-  count.budget->margin.low = -INFINITY;
+  count.result->set_budget(budget.value);
+  // Every value that has a logarithm is far above a budget that has none.
+  level.base = axis.logarithmic() && budget.value <= 0
+                   ? level.head - kFarBelow
+                   : axis.Place(budget.value);
+  Margin margin(0, count.rule.better);
+  margin.low = -INFINITY;
+  count.budget = {
+      Evidence::Of(level, axis, cell_.deterministic() || count.rule.exact),
+      margin};
 }
 
 std::vector<Trial::Test*> Trial::Tests(bool primary) {
@@ -183,7 +204,8 @@ void Trial::Decide(Count& count) {
   result.set_verdict(count.change ? count.change->verdict()
                                   : v1::VERDICT_NO_DATA);
   // What the base measured and must be shown no worse, the head must measure.
-  result.set_blocks(!count.change && rule.primary && count.in_base);
+  result.set_blocks(count.mixed ||
+                    (!count.change && rule.primary && count.in_base));
   v1::Verdict blocking = v1::VERDICT_NO_DATA;
   for (const std::optional<Test>* test : {&count.change, &count.budget}) {
     if (!*test || Passes((*test)->verdict()) ||
@@ -212,7 +234,7 @@ const Trial::Count* Trial::Deciding() const {
     return std::tuple(!result.blocks(), !result.blocks() && !count.change,
                       result.blocks() ? RankOf(result.verdict()) : 0,
                       result.role() != kPrimary, result.role() != kGuard,
-                      RankOf(result.verdict()), -result.change());
+                      RankOf(result.verdict()), -Worsening(result));
   };
   const auto worst = std::ranges::min_element(counts_, {}, rank);
   return worst == counts_.end() ? nullptr : &*worst;
@@ -226,7 +248,7 @@ v1::Verdict Trial::VerdictOfMetrics() const {
   if (deciding->result->role() == kPrimary) {
     const bool excused = std::ranges::any_of(counts_, [](const Count& count) {
       return count.rule.accepted > 0 && count.change &&
-             count.change->evidence.difference.estimate() >
+             count.change->evidence.Worsening(count.change->margin) >
                  count.change->margin.high;
     });
     return Worse(deciding->result->verdict(),
@@ -241,17 +263,21 @@ v1::Verdict Trial::VerdictOfMetrics() const {
 
 std::string Trial::FindingOf(const Count& count) const {
   const v1::MetricComparison& result = *count.result;
+  if (count.mixed) {
+    return "has " + result.name() + " in unlike units or directions";
+  }
   if (count.budget_misfits && result.verdict() != v1::VERDICT_REGRESSED) {
     return absl::StrCat("measures ", result.name(), " in ",
-                        UnitName(result.unit()), ", which does not fit its ",
-                        "budget in ", count.rule.budget->origin);
+                        result.unit_name().empty() ? UnitName(result.unit())
+                                                   : result.unit_name(),
+                        ", which does not fit its ", "budget in ",
+                        count.rule.budget->origin);
   }
   const bool by_change =
       count.change && (!result.blocks() || !count.budget ||
                        count.change->verdict() == result.verdict());
   if (!by_change && count.budget && result.blocks()) {
-    return DescribeBudget(result,
-                          std::exp(count.budget->evidence.difference.head),
+    return DescribeBudget(result, count.budget->evidence.ToChange({}).head(),
                           cell_.pairing());
   }
   if (cell_.verdict() == v1::VERDICT_NO_DATA) return DescribeAbsence(cell_);
@@ -266,9 +292,10 @@ void Trial::FillHeadline() {
     const std::string& name = count.result->name();
     const v1::Change change = ChangeOf(*count.result);
     if (name == headline_) {
-      *cell_.mutable_latency() = change;
       cell_.set_unit(count.result->unit());
       cell_.set_pairing(PairingOf(count.change->evidence.difference.method));
+      if (!IsDuration(name)) continue;
+      *cell_.mutable_latency() = change;
       if (name != kLatency) *cell_.mutable_p90() = change;
     } else if (name == kLatencyP90) {
       *cell_.mutable_p90() = change;

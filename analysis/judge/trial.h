@@ -18,7 +18,7 @@ class Trial {
   // A change against its margin, or a level against its budget.
   struct Test {
     v1::Verdict verdict() const { return evidence.VerdictAt(margin, level); }
-    bool past() const { return evidence.difference.estimate() > margin.limit; }
+    bool past() const { return evidence.Worsening(margin) > margin.limit; }
 
     Evidence evidence;
     Margin margin;
@@ -44,13 +44,15 @@ class Trial {
     std::optional<Test> budget;
     bool in_base = false;  // It has values there, and likewise the next.
     bool in_head = false;
+    bool mixed = false;  // It comes in unlike units.
     bool budget_misfits = false;
   };
 
-  // The metric that a case without a primary one is judged by, or nothing.
-  absl::string_view Promoted(const Policy& policy,
-                             const Subject& subject) const;
-  void Weigh(absl::string_view metric, Rule rule);
+  // Whether a primary metric can be judged.
+  bool HasPrimary(const Policy& policy, const Subject& subject) const;
+  void Weigh(absl::string_view metric, const MetricKind& kind, Rule rule);
+  void WeighBudget(Count& count, const MetricKind& kind, const Axis& axis,
+                   Difference level) const;
   static void Decide(Count& count);
   const Count* Deciding() const;
   v1::Verdict VerdictOfMetrics() const;

@@ -12,6 +12,10 @@ namespace {
 
 constexpr double kTenfold = 9;  // As a change.
 
+std::string ValueOf(double value, const v1::MetricComparison& metric) {
+  return FormatValue(value, metric.unit(), metric.unit_name());
+}
+
 std::string DescribeNeed(const v1::MetricComparison& metric,
                          v1::Pairing pairing) {
   const uint32_t count = metric.launches_needed();
@@ -64,13 +68,23 @@ std::string DescribeChange(const v1::MetricComparison& metric,
                            v1::Pairing pairing) {
   const std::string size = FormatChange(metric.change()).substr(1);
   std::string text = "measures " + FormatChange(metric.change());
-  if (metric.verdict() == v1::VERDICT_REGRESSED) {
-    text =
-        metric.change() < kTenfold
-            ? absl::StrCat("is ", size, " slower")
-            : absl::StrFormat("takes %.0f times as long", metric.change() + 1);
-  } else if (metric.verdict() == v1::VERDICT_IMPROVED) {
-    text = absl::StrCat("takes ", size, " less time");
+  const bool rose = metric.change() > 0;
+  const bool timed =
+      metric.unit() == v1::UNIT_NANOSECONDS || metric.unit() == v1::UNIT_CYCLES;
+  if (metric.verdict() == v1::VERDICT_REGRESSED ||
+      metric.verdict() == v1::VERDICT_IMPROVED) {
+    if (metric.base() <= 0 || metric.head() <= 0) {
+      return absl::StrCat("went from ", ValueOf(metric.base(), metric), " to ",
+                          ValueOf(metric.head(), metric), " in ",
+                          metric.name());
+    }
+    if (!timed) {
+      text = absl::StrCat("is ", size, rose ? " higher" : " lower");
+    } else if (metric.change() >= kTenfold) {
+      text = absl::StrFormat("takes %.0f times as long", metric.change() + 1);
+    } else {
+      text = rose ? "is " + size + " slower" : "takes " + size + " less time";
+    }
   }
   absl::StrAppend(&text, " in ", metric.name());
   if (metric.has_low() && metric.low() != metric.high()) {
@@ -91,9 +105,9 @@ std::string DescribeChange(const v1::MetricComparison& metric,
 std::string DescribeBudget(const v1::MetricComparison& metric, double level,
                            v1::Pairing pairing) {
   return absl::StrCat(
-      "measures ", FormatValue(level, metric.unit()), " in ", metric.name(),
+      "measures ", ValueOf(level, metric), " in ", metric.name(),
       metric.verdict() == v1::VERDICT_REGRESSED ? ", past" : " against",
-      " its budget of ", FormatValue(metric.budget(), metric.unit()),
+      " its budget of ", ValueOf(metric.budget(), metric),
       DescribeNeed(metric, pairing));
 }
 

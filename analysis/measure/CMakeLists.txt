@@ -1,1 +1,1 @@
-fleetprof_library(USES analysis analysis/names analysis/stats analysis/verify schema/npu)
+fleetprof_library(USES analysis analysis/names analysis/stats analysis/verify schema/metrics schema/npu)

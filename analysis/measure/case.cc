@@ -1,10 +1,13 @@
 #include "analysis/measure/case.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
+#include <set>
 
 #include "absl/strings/str_cat.h"
-#include "analysis/measure/metrics.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 
@@ -25,7 +28,17 @@ std::string NameOfCase(const CaseKey& key) {
 }
 
 bool Series::has_values() const {
-  return std::ranges::any_of(values, [](double value) { return value > 0; });
+  const bool clocked =
+      kind.unit == v1::UNIT_NANOSECONDS || kind.unit == v1::UNIT_CYCLES;
+  return std::ranges::any_of(values, [clocked](double value) {
+    return !std::isnan(value) && (!clocked || value != 0);
+  });
+}
+
+bool Series::is_positive() const {
+  return std::ranges::none_of(values, [this](double value) {
+    return value < 0 || (value == 0 && tick == 0);
+  });
 }
 
 const Series* Case::Find(absl::string_view metric) const {
@@ -34,21 +47,50 @@ const Series* Case::Find(absl::string_view metric) const {
 }
 
 absl::string_view Case::Headline(const Case* other) const {
-  const auto has = [](const Case* one, absl::string_view metric) {
-    const Series* series = one->Find(metric);
-    return series != nullptr && series->has_values();
+  const auto shared = [&](absl::string_view metric) {
+    return std::ranges::all_of(std::array{this, other}, [&](const Case* one) {
+      const Series* series = one == nullptr ? nullptr : one->Find(metric);
+      return one == nullptr || (series != nullptr && series->has_values());
+    });
   };
-  for (const absl::string_view metric :
-       {kLatency, kFirstInference, kNpuCycles, kLoad}) {
-    if (has(this, metric) && (other == nullptr || has(other, metric))) {
-      return metric;
-    }
-  }
-  return {};
+  if (shared(kLatency)) return kLatency;
+  std::vector<absl::string_view> names = MetricNames(this, nullptr);
+  std::erase_if(names, std::not_fn(shared));
+  const auto best =
+      std::ranges::min_element(names, {}, [](absl::string_view name) {
+        const Metric* const known = FindMetric(name);
+        if (name == kFirstInference) return 0;
+        if (known == nullptr) return 2;
+        return known->primary ? 1 : 3;
+      });
+  return best == names.end() ? "" : *best;
 }
 
 bool Case::only_loads() const {
-  return metrics.size() == 1 && Find(kLoad) != nullptr;
+  return Find(kLoad) != nullptr &&
+         std::ranges::all_of(metrics, [](const auto& metric) {
+           const Metric* const known = FindMetric(metric.first);
+           return known != nullptr && known->incidental;
+         });
+}
+
+std::vector<absl::string_view> MetricNames(const Case* one, const Case* other) {
+  std::set<absl::string_view> rest;
+  for (const Case* side : {one, other}) {
+    if (side == nullptr) continue;
+    for (const auto& [name, series] : side->metrics) rest.insert(name);
+  }
+  std::vector<absl::string_view> names;
+  for (const Metric& metric : Metrics()) {
+    if (rest.erase(metric.name) > 0) names.push_back(metric.name);
+  }
+  names.insert(names.end(), rest.begin(), rest.end());
+  return names;
+}
+
+bool IsDuration(absl::string_view metric) {
+  return metric == kLatency || metric == kFirstInference ||
+         metric == kNpuCycles || metric == kLoad;
 }
 
 v1::Phase PhaseOf(absl::string_view metric) {

@@ -14,6 +14,7 @@
 #include "analysis/measure/operator_times.h"
 #include "analysis/measure/tally.h"
 #include "fleetprof/v1/run.pb.h"
+#include "schema/report.h"
 
 // Runs boiled down to cases, in which each launch has one sample of each
 // metric. collector.h makes them.
@@ -83,11 +84,14 @@ struct Launch {
 
 // One metric's samples in one case.
 struct Series {
-  // False if its clock never advanced.
+  // False if its clock never advanced, or if it is mixed.
   bool has_values() const;
+  // Whether every value has a logarithm, or is a time below one tick.
+  bool is_positive() const;
 
-  v1::Unit unit = v1::UNIT_NANOSECONDS;
-  double tick = 0;  // The coarsest step of the values, in `unit`.
+  MetricKind kind;
+  bool mixed = false;  // Launches gave it in unlike units, so it has no values.
+  double tick = 0;     // The coarsest step of the values, in their unit.
   // One for each of the case's launches; NaN where it has none.
   std::vector<double> values;
 };
@@ -95,11 +99,10 @@ struct Series {
 struct Case {
   // Null if no launch measured it.
   const Series* Find(absl::string_view metric) const;
-  // The metric that stands for its speed: `latency` or, if it lacks that or
-  // `other` does, the first of `first_inference`, `npu_cycles` and `load` that
-  // both have. Empty if there is none.
+  // The metric that stands for it: `latency` or, if it lacks that or `other`
+  // does, the next best that both have. Empty if there is none.
   absl::string_view Headline(const Case* other = nullptr) const;
-  bool only_loads() const;
+  bool only_loads() const;  // It loaded, and made no inference.
 
   CaseKey key;
   ProgramId program;
@@ -109,6 +112,13 @@ struct Case {
   // By phase, one for each launch. Empty unless operators were asked for.
   std::map<v1::Phase, std::vector<OperatorTimes>> operators;
 };
+
+// The table's metrics that either case has, and then the user's own.
+std::vector<absl::string_view> MetricNames(const Case* one, const Case* other);
+
+// Whether it is the time of a whole inference or load, which operators add up
+// to.
+bool IsDuration(absl::string_view metric);
 
 // The phase of a launch in which a metric is measured.
 v1::Phase PhaseOf(absl::string_view metric);

@@ -9,11 +9,12 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "analysis/block_groups.h"
-#include "analysis/measure/metrics.h"
 #include "analysis/measure/open_case.h"
 #include "analysis/measure/operator_catalog.h"
+#include "analysis/measure/readings.h"
 #include "analysis/names/names.h"
 #include "proto/values.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -67,8 +68,11 @@ Identity IdentityOf(const v1::Run& run, absl::string_view method,
 }  // namespace
 
 bool SelectsLaunchOf(const Selector& selector, const v1::Run& run) {
+  const bool speaks_for_launch =
+      run.failure_count() > 0 ||
+      std::ranges::any_of(run.metrics(), &v1::MetricSummary::reported);
   return selector.Matches(run) ||
-         (run.failure_count() > 0 && MethodsOf(run).empty() &&
+         (speaks_for_launch && MethodsOf(run).empty() &&
           selector.Without("method").Matches(run));
 }
 
@@ -80,47 +84,53 @@ class LaunchCollector::State {
         name_cache_(std::move(artifacts)) {}
 
   void Add(const v1::Run& run, const RunSamples& samples) {
-    const uint32_t launch = LaunchOf(run);
+    RunLaunches launches;
+    const auto launch_at = [&](uint32_t index) {
+      const auto [entry, added] = launches.try_emplace(index);
+      if (added) entry->second = LaunchOf(run, index);
+      return entry->second;
+    };
+    launch_at(0);
     const bool wrong = samples.check() == v1::Outcome::CHECK_FAILED;
     Tally(run, samples, wrong);
     bool timed = false;
     for (const RunSamples::Group& group : samples.groups()) {
-      if (group.readings().empty() ||
-          !selector_.MatchesMethod(group.method())) {
-        continue;
+      const bool of_launch = group.extra() && group.method().empty();
+      if (!group.readings().empty() &&
+          (of_launch || selector_.MatchesMethod(group.method()))) {
+        timed |= AddGroup(run, group, launch_at(group.launch()), wrong);
       }
-      timed |= AddGroup(run, group, launch, wrong);
     }
-    for (const std::string& method : samples.failed_methods()) {
+    for (const RunSamples::Failure& failure : samples.failures()) {
+      const std::string& method = failure.method();
       if (method.empty() || selector_.MatchesMethod(method)) {
-        failures_.emplace(LabelsOf(run, method), launch, false);
+        failures_.emplace(LabelsOf(run, method), launch_at(failure.launch()),
+                          false);
       }
     }
     // Inferences that logged their intermediate tensors give no time.
     if (wrong && !timed) {
-      failures_.emplace(LabelsOf(run, Label(run.labels(), "method")), launch,
-                        true);
+      failures_.emplace(LabelsOf(run, Label(run.labels(), "method")),
+                        launch_at(0), true);
     }
-    if (has_artifacts_ && !run.id().empty()) launch_of_run_[run.id()] = launch;
-    last_launch_ = launch;
+    launches_of_runs_[KeyOfRun(run)] = std::move(launches);
   }
 
   void AddOperators(const RunView& view) {
-    uint32_t launch = last_launch_;
-    if (has_artifacts_ && !view.run.id().empty()) {
-      const auto found = launch_of_run_.find(view.run.id());
-      if (found == launch_of_run_.end()) return;
-      launch = found->second;
-    }
+    const auto launches = launches_of_runs_.find(KeyOfRun(view.run));
+    if (launches == launches_of_runs_.end()) return;
     const std::shared_ptr<const Names> names = NamesOf(view);
     for (const BlockGroup& group : GroupBlocks(view, names->methods()).groups) {
+      const auto launch = launches->second.find(group.launch);
+      if (launch == launches->second.end()) continue;
       if (group.phase != v1::PHASE_FIRST && group.phase != v1::PHASE_STEADY) {
         continue;
       }
       const auto found = cases_.find(
           IdentityOf(view.run, group.method, group.trunk, group.unit));
       if (found == cases_.end()) continue;
-      OpenCase::Operators& own = found->second.operators[{group.phase, launch}];
+      OpenCase::Operators& own =
+          found->second.operators[{group.phase, launch->second}];
       OperatorTimes run =
           catalog_.Measure(view, names, group.method, group.blocks);
       if (own.list != nullptr && own.list != run.list) {
@@ -133,8 +143,9 @@ class LaunchCollector::State {
   }
 
   LaunchSet Finish() {
-    LaunchSet set = {.cases = CloseCases(std::move(cases_), launches_),
-                     .tally = std::move(tally_)};
+    LaunchSet set = {
+        .cases = CloseCases(std::move(cases_), launches_, selector_),
+        .tally = std::move(tally_)};
     for (const auto& [key, launch, wrong] : failures_) {
       set.failures.push_back({key, launches_[launch], wrong});
     }
@@ -142,12 +153,20 @@ class LaunchCollector::State {
   }
 
  private:
+  // From a launch's place in its run to that in `launches_`.
+  using RunLaunches = absl::flat_hash_map<uint32_t, uint32_t>;
+
+  // Only the last run is remembered unless operators may come later.
+  std::string KeyOfRun(const v1::Run& run) const {
+    return has_artifacts_ ? run.id() : "";
+  }
+
   // Each model has launches of its own, so a case's launches are the same
   // whichever other runs are selected with it.
-  uint32_t LaunchOf(const v1::Run& run) {
+  uint32_t LaunchOf(const v1::Run& run, uint32_t index) {
     const v1::Context& context = run.context();
     auto position = static_cast<uint32_t>(launches_.size());
-    if (!context.launch_id().empty()) {
+    if (!context.launch_id().empty() && index == 0) {
       const std::array key = {
           context.launch_id(), Label(run.labels(), "device"),
           Label(run.labels(), "model"), Label(run.labels(), "device_type")};
@@ -174,14 +193,22 @@ class LaunchCollector::State {
     tally_.blocks_with_intermediates += samples.with_intermediates();
   }
 
-  // Says whether the group has more than loads.
+  // Says whether the group has inferences.
   bool AddGroup(const v1::Run& run, const RunSamples::Group& group,
                 uint32_t launch, bool wrong) {
     Identity identity = IdentityOf(run, group.method(), group.trunk(),
                                    static_cast<v1::Unit>(group.clock_unit()));
-    const bool only_loads = identity.only_loads = std::ranges::all_of(
-        group.readings(),
-        [](const auto& readings) { return readings.quantity() == kLoad; });
+    if (group.reported()) identity.key.traced = false;
+    if (group.extra()) identity.reach = Identity::kMethod;
+    if (group.extra() && group.method().empty()) {
+      identity.reach = Identity::kLaunch;
+      identity.key.method = Label(run.labels(), "method");
+    }
+    const bool only_loads = identity.only_loads =
+        !group.extra() &&
+        std::ranges::all_of(group.readings(), [](const auto& readings) {
+          return readings.quantity() == kLoad;
+        });
     const auto [entry, added] = cases_.try_emplace(std::move(identity));
     OpenCase& open = entry->second;
     if (added) {
@@ -191,14 +218,14 @@ class LaunchCollector::State {
     }
     open.wrong[launch] |= wrong && !only_loads;
     for (const RunSamples::Readings& readings : group.readings()) {
-      OpenCase::Quantity& quantity = open.quantities[readings.quantity()];
-      quantity.unit = static_cast<v1::Unit>(readings.unit());
-      quantity.tick = std::max(quantity.tick, readings.tick());
+      OpenCase::Quantity& quantity =
+          open.quantities[{readings.quantity(), readings.aggregate()}];
+      quantity.Admit(KindOf(readings), readings.tick());
       for (const double value : readings.values()) {
         quantity.readings.emplace_back(launch, value);
       }
     }
-    return !only_loads;
+    return !only_loads && !group.extra();
   }
 
   // Names are an extra, so a file that cannot be read only leaves a note.
@@ -228,8 +255,7 @@ class LaunchCollector::State {
   OperatorCatalog catalog_;
   std::vector<std::shared_ptr<Launch>> launches_;  // Oldest first.
   absl::flat_hash_map<std::array<std::string, 4>, uint32_t> positions_;
-  absl::flat_hash_map<std::string, uint32_t> launch_of_run_;
-  uint32_t last_launch_ = 0;
+  absl::flat_hash_map<std::string, RunLaunches> launches_of_runs_;
   std::map<Identity, OpenCase> cases_;
   std::set<std::tuple<CaseKey, uint32_t, bool>> failures_;
   LaunchTally tally_;

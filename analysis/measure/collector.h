@@ -10,8 +10,8 @@
 
 namespace fleetprof {
 
-// Whether a run belongs to the launches that `selector` asks for. A crash may
-// not get to say which method it was in, so no matcher on that leaves it out.
+// Whether a run belongs to the launches that `selector` asks for. A crash or a
+// launch's memory is of no one method, so no matcher on that leaves it out.
 bool SelectsLaunchOf(const Selector& selector, const v1::Run& run);
 
 // Gathers the runs of one build into launches and cases. Runs with the same

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "absl/strings/str_format.h"
 #include "analysis/layout_index.h"
-#include "analysis/measure/metrics.h"
-#include "analysis/quantile.h"
+#include "analysis/measure/readings.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -34,12 +33,76 @@ void Absorb(OpenCase from, OpenCase* into) {
   for (const auto& [launch, wrong] : from.wrong) into->wrong[launch] |= wrong;
   for (auto& [name, quantity] : from.quantities) {
     OpenCase::Quantity& own = into->quantities[name];
-    own.unit = quantity.unit;
-    own.tick = std::max(own.tick, quantity.tick);
+    own.Admit(*quantity.kind, quantity.tick);
+    own.mixed |= quantity.mixed;
     own.readings.insert(own.readings.end(), quantity.readings.begin(),
                         quantity.readings.end());
   }
   into->operators.merge(from.operators);
+}
+
+bool Reaches(const Identity& extra, const Identity& target) {
+  const CaseKey& from = extra.key;
+  const CaseKey& to = target.key;
+  return (from.backend.empty() || from.backend == to.backend) &&
+         (extra.reach == Identity::kLaunch || from.method == to.method) &&
+         (extra.program_sha256.empty() || target.program_sha256.empty() ||
+          extra.program_sha256 == target.program_sha256);
+}
+
+// Gives the readings of `extra` to the cases of their launches, and returns
+// those that none took.
+OpenCase Spread(const Identity& identity, const OpenCase& extra,
+                const std::multimap<uint32_t, OpenCases::value_type*>& cases) {
+  OpenCase rest = {extra.signature, extra.program};
+  for (const auto& [name, quantity] : extra.quantities) {
+    for (const auto& [launch, value] : quantity.readings) {
+      const auto give = [&](OpenCase& taker) {
+        OpenCase::Quantity& own = taker.quantities[name];
+        own.Admit(*quantity.kind, quantity.tick);
+        own.mixed |= quantity.mixed;
+        own.readings.emplace_back(launch, value);
+        taker.wrong[launch] |= extra.wrong.at(launch);
+      };
+      bool taken = false;
+      for (auto [at, end] = cases.equal_range(launch); at != end; ++at) {
+        if (!Reaches(identity, at->second->first)) continue;
+        give(at->second->second);
+        taken = true;
+      }
+      if (!taken) give(rest);
+    }
+  }
+  return rest;
+}
+
+// Memory, rates and scores that say nothing of what ran are about the cases of
+// their launch. In a launch that has none they are a case themselves.
+void SpreadExtras(OpenCases& open, Identity::Reach reach,
+                  const Selector& selector) {
+  std::vector<OpenCases::node_type> extras;
+  for (auto at = open.begin(); at != open.end();) {
+    const auto current = at++;
+    if (current->first.reach == reach) extras.push_back(open.extract(current));
+  }
+  if (extras.empty()) return;
+  std::multimap<uint32_t, OpenCases::value_type*> cases;
+  for (auto& entry : open) {
+    if (entry.first.reach != Identity::kOwn) continue;
+    for (const auto& [launch, wrong] : entry.second.wrong) {
+      cases.emplace(launch, &entry);
+    }
+  }
+  for (OpenCases::node_type& extra : extras) {
+    OpenCase rest = Spread(extra.key(), extra.mapped(), cases);
+    Identity own = extra.key();
+    own.reach = Identity::kOwn;
+    if (rest.wrong.empty() || !selector.MatchesMethod(own.key.method)) continue;
+    OpenCase& into =
+        open.try_emplace(own, OpenCase{rest.signature, rest.program})
+            .first->second;
+    Absorb(std::move(rest), &into);
+  }
 }
 
 // A run that lacks its program's hash or its method, or that only loaded, is of
@@ -74,25 +137,22 @@ void JoinVague(OpenCases& open) {
   }
 }
 
-double StatisticOf(absl::Span<const double> sorted, const Metric& metric) {
-  if (metric.statistic == Metric::Statistic::kMean) {
-    return std::accumulate(sorted.begin(), sorted.end(), 0.0) /
-           static_cast<double>(sorted.size());
-  }
-  return Quantile(sorted,
-                  metric.statistic == Metric::Statistic::kP90 ? 0.9 : 0.5);
-}
-
-void AddSeries(const std::string& name, OpenCase::Quantity quantity,
+void AddSeries(const std::string& name, bool aggregate,
+               OpenCase::Quantity quantity,
                const std::map<uint32_t, size_t>& positions, Case* closed) {
   std::ranges::sort(quantity.readings);
   std::vector<double> sorted;
   for (const auto& [launch, value] : quantity.readings) sorted.push_back(value);
-  for (const Metric& metric : Metrics()) {
-    if (metric.quantity != name) continue;
-    Series& series = closed->metrics[std::string(metric.name)];
-    series = {quantity.unit, quantity.tick,
-              std::vector<double>(positions.size(), NAN)};
+  for (const Metric& metric : MetricsOf(name, aggregate)) {
+    Series& series =
+        closed->metrics
+            .try_emplace(std::string(metric.name), Series{*quantity.kind})
+            .first->second;
+    series.tick = std::max(series.tick, quantity.tick);
+    series.mixed |= quantity.mixed || series.kind != *quantity.kind;
+    if (series.mixed) series.values.clear();
+    series.values.resize(positions.size(), NAN);
+    if (series.mixed) continue;
     for (size_t begin = 0, end = 0; begin < sorted.size(); begin = end) {
       const uint32_t launch = quantity.readings[begin].first;
       while (end < sorted.size() && quantity.readings[end].first == launch) {
@@ -116,7 +176,7 @@ Case Close(const Identity& identity, OpenCase open,
     closed.wrong.push_back(wrong);
   }
   for (auto& [name, quantity] : open.quantities) {
-    AddSeries(name, std::move(quantity), positions, &closed);
+    AddSeries(name.first, name.second, std::move(quantity), positions, &closed);
   }
   for (auto& [key, operators] : open.operators) {
     const auto& [phase, launch] = key;
@@ -155,8 +215,17 @@ void TellApart(std::vector<Case>& cases) {
 
 }  // namespace
 
+void OpenCase::Quantity::Admit(const MetricKind& theirs, double their_tick) {
+  if (!kind) kind = theirs;
+  mixed |= *kind != theirs;
+  tick = std::max(tick, their_tick);
+}
+
 std::vector<Case> CloseCases(
-    OpenCases open, const std::vector<std::shared_ptr<Launch>>& launches) {
+    OpenCases open, const std::vector<std::shared_ptr<Launch>>& launches,
+    const Selector& selector) {
+  SpreadExtras(open, Identity::kMethod, selector);
+  SpreadExtras(open, Identity::kLaunch, selector);
   if (open.size() > 1) JoinVague(open);
   std::vector<Case> cases;
   cases.reserve(open.size());

@@ -8,16 +8,18 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/charconv.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "analysis/measure/metrics.h"
 #include "base/spelling.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/toml/parse.h"
+#include "schema/metrics/reported.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -79,49 +81,47 @@ absl::StatusOr<double> MarginOf(const toml::node& node) {
   return margin;
 }
 
+absl::StatusOr<Better> DirectionOf(const toml::node& node) {
+  const std::string text = absl::AsciiStrToLower(TextOf(node).value_or(""));
+  if (text == "lower") return Better::kLower;
+  if (text == "higher") return Better::kHigher;
+  return Invalid("expected \"lower\" or \"higher\"");
+}
+
 // "12.5 ms", "200000 cycles", "1.5GB" or a plain number.
 absl::StatusOr<Budget> AmountOf(const toml::node& node) {
   if (node.is_number()) return Budget{.value = node.value_or(0.0)};
   ASSIGN_OR_RETURN(const std::string given, TextOf(node));
-  const std::string text = absl::StrReplaceAll(
-      absl::AsciiStrToLower(given), {{" ", ""}, {"µ", "u"}, {"μ", "u"}});
+  const absl::string_view text = absl::StripAsciiWhitespace(given);
   double value = 0;
-  if (absl::SimpleAtod(text, &value)) return Budget{.value = value};
-  if (absl::SimpleAtod(absl::StripSuffix(text, "cycles"), &value)) {
-    return Budget{value, v1::UNIT_CYCLES};
+  const auto [end, error] = absl::from_chars(text.begin(), text.end(), value);
+  // "1,5" and "1,500" could each be either.
+  if (error != std::errc() || (end != text.end() && *end == ',')) {
+    return Invalid("expected an amount such as \"12.5ms\" or \"1.5GB\", not ",
+                   Quoted(given));
   }
-  if (absl::Duration time; absl::ParseDuration(text, &time)) {
-    return Budget{absl::ToDoubleNanoseconds(time), v1::UNIT_NANOSECONDS};
-  }
-  if (const auto size = ParseSize(given); size.ok()) {
-    return Budget{static_cast<double>(*size), v1::UNIT_BYTES};
-  }
-  return Invalid("expected an amount such as \"12.5ms\", \"200000 cycles\" or ",
-                 "\"1.5GB\", not ", Quoted(given));
+  if (end == text.end()) return Budget{.value = value};
+  SpelledUnit unit = SpelledUnit::Parse(text.substr(end - text.begin()));
+  return Budget{value * unit.factor, unit.unit, std::move(unit.name)};
 }
 
 absl::StatusOr<Budget> BudgetOf(const toml::node& node,
                                 absl::string_view name) {
   ASSIGN_OR_RETURN(Budget budget, AmountOf(node));
-  if (!(budget.value > 0) || !std::isfinite(budget.value)) {
-    return Invalid("it must be more than 0");
+  const Metric* const metric = FindMetric(name);
+  if (!std::isfinite(budget.value) ||
+      (metric != nullptr && budget.value <= 0)) {
+    return Invalid("it must be a number above 0");
   }
-  const Metric* metric = FindMetric(name);
-  switch (metric == nullptr ? Metric::Dimension::kAny : metric->dimension) {
-    case Metric::Dimension::kTimeOrCycles:
-      if (budget.unit == v1::UNIT_NANOSECONDS ||
-          budget.unit == v1::UNIT_CYCLES) {
-        break;
-      }
-      return Invalid(name, " takes a time or cycles, such as \"12.5ms\"");
-    case Metric::Dimension::kCycles:
-      if (budget.unit == v1::UNIT_UNSPECIFIED) budget.unit = v1::UNIT_CYCLES;
-      if (budget.unit == v1::UNIT_CYCLES) break;
-      return Invalid(name, " takes cycles, such as \"200000 cycles\"");
-    case Metric::Dimension::kAny:
-      break;
+  if (metric == nullptr) return budget;
+  budget.unit_name.clear();
+  if (budget.unit == v1::UNIT_UNSPECIFIED &&
+      (metric->unit == v1::UNIT_CYCLES ||
+       metric->unit == v1::UNIT_PER_SECOND)) {
+    budget.unit = metric->unit;
   }
-  return budget;
+  if (metric->Takes(budget.unit)) return budget;
+  return Invalid(name, " takes ", metric->ExampleUnit());
 }
 
 absl::StatusOr<Selector> SelectorOf(const toml::node& node) {
@@ -237,6 +237,7 @@ class PolicyParser {
              Read(value, {{"margin", Into(&setting.margin, MarginOf)},
                           {"ignore", Into(&setting.ignored, FlagOf)},
                           {"primary", Into(&setting.primary, FlagOf)},
+                          {"better", Into(&setting.better, DirectionOf)},
                           {"budget", Into(&setting.budget, budget)}})));
     }
     return absl::OkStatus();

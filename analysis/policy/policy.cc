@@ -4,8 +4,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "analysis/measure/metrics.h"
 #include "base/status.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -28,7 +28,7 @@ auto LastSet(const std::vector<Policy::Entry>& entries, const Subject& subject,
 }  // namespace
 
 Rule Policy::RuleFor(const Subject& subject, absl::string_view name,
-                     bool promoted) const {
+                     bool promoted, Better better) const {
   const auto setting = [&]<typename T>(std::optional<T> Setting::* field) {
     return LastSet(entries, subject, [&](const Entry& entry) {
       const auto found = entry.metrics.find(name);
@@ -39,10 +39,14 @@ Rule Policy::RuleFor(const Subject& subject, absl::string_view name,
   const Metric* const known = FindMetric(name);
   const Metric metric = known == nullptr ? Metric() : *known;
   const std::optional<double> own_margin = setting(&Setting::margin);
+  better = setting(&Setting::better).value_or(better);
   Rule rule = {
-      .ignored = setting(&Setting::ignored).value_or(false),
+      .ignored = better == Better::kUnknown ||
+                 setting(&Setting::ignored).value_or(false),
       .primary =
           setting(&Setting::primary).value_or(metric.primary || promoted),
+      .exact = metric.exact,
+      .better = better,
       .margin = own_margin.value_or(promoted ? kPrimaryMargin : metric.margin),
       .least_change_ns = promoted ? 0 : metric.least_change_ns,
       .budget = setting(&Setting::budget)};

@@ -18,6 +18,7 @@ namespace fleetprof {
 struct Budget {
   double value = 0;
   v1::Unit unit = v1::UNIT_UNSPECIFIED;  // Unspecified for a plain number.
+  std::string unit_name;                 // As MetricKind::unit_name.
   std::string origin;                    // "fleetprof.toml: line 7".
 };
 
@@ -25,6 +26,8 @@ struct Budget {
 struct Rule {
   bool ignored = false;
   bool primary = false;
+  bool exact = false;  // The metric has no noise.
+  Better better = Better::kLower;
   double margin = 0;           // As a fraction.
   double least_change_ns = 0;  // A smaller one never matters.
   std::optional<Budget> budget;
@@ -47,6 +50,7 @@ struct Policy {
     std::optional<double> margin;
     std::optional<bool> ignored;
     std::optional<bool> primary;
+    std::optional<Better> better;
     std::optional<Budget> budget;
   };
   struct Entry {
@@ -62,9 +66,10 @@ struct Policy {
     std::string reason;
   };
 
-  // `promoted` makes it primary, for a case that has no such metric.
+  // `promoted` makes it primary, for a case that has no such metric. `better`
+  // is what its samples say.
   Rule RuleFor(const Subject& subject, absl::string_view metric,
-               bool promoted = false) const;
+               bool promoted = false, Better better = Better::kLower) const;
   bool IsDeterministic(const Subject& subject) const;
   // Whether the head may lack it though the base has it.
   bool IsOptional(const Subject& subject) const;

@@ -11,6 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "analysis/blocks.h"
+#include "analysis/measure/summary.h"
 #include "analysis/names/names.h"
 #include "analysis/npu/summary.h"
 #include "analysis/quantile.h"
@@ -40,7 +41,7 @@ void Describe(std::vector<double>& samples, Scale scale,
 }
 
 // The blocks of each group, in order of first appearance.
-std::vector<std::vector<uint32_t>> GroupBlocks(
+std::vector<std::vector<uint32_t>> AlikeBlocks(
     const LayoutIndex& index, const std::vector<BlockFacts>& facts) {
   absl::flat_hash_map<absl::Span<const uint32_t>, size_t> lists;
   std::vector<size_t> list_of_shape;
@@ -340,9 +341,11 @@ absl::StatusOr<v1::RunReport> BuildReport(const LoadedRun& loaded) {
       DescribeBlocks(loaded.run, *loaded.index, names->methods());
   v1::RunReport report;
   *report.mutable_run() = loaded.run;
+  SummarizeMetrics(Measure(loaded), report.mutable_run());
+  *report.mutable_metrics() = report.run().metrics();
   GroupWriter writer(loaded, *names, facts);
   for (const std::vector<uint32_t>& blocks :
-       GroupBlocks(*loaded.index, facts)) {
+       AlikeBlocks(*loaded.index, facts)) {
     writer.Write(blocks, report.add_groups());
   }
   WriteAllocators(loaded.trace, &report);

@@ -47,7 +47,7 @@ absl::StatusOr<std::vector<EncodedRun>> DrawTimings(const std::string& dump,
         v1::Clock::TICK_NANOSECOND);
     ASSIGN_OR_RETURN(const LoadedRun loaded, LoadRun(std::move(submission)));
     timings.push_back(EncodeRun(loaded));
-    timings.back().samples = PackSamples(Measure(loaded));
+    SetSamples(Measure(loaded), &timings.back());
     // All have the same skeleton, which is most of a run's memory.
     if (i > 0) timings.back().skeleton.data = {};
   }

@@ -1,8 +1,11 @@
 #include "cli/common/run_table.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "base/text.h"
 #include "proto/values.h"
 
@@ -30,6 +33,25 @@ const v1::Latency* Headline(const v1::Run& run) {
   return best;
 }
 
+// "decode_rate=24.1/s peak_memory=1.20 GiB".
+std::string ReportedMetrics(const v1::Run& run, bool for_csv) {
+  constexpr size_t kMostShown = 4;
+  std::vector<std::string> parts;
+  for (const v1::MetricSummary& metric : run.metrics()) {
+    if (!metric.reported()) continue;
+    if (!for_csv && parts.size() == kMostShown) {
+      parts.emplace_back("…");
+      break;
+    }
+    parts.push_back(absl::StrCat(
+        metric.method(), metric.method().empty() ? "" : ":", metric.name(), "=",
+        for_csv
+            ? FormatExact(metric.p50())
+            : FormatValue(metric.p50(), metric.unit(), metric.unit_name())));
+  }
+  return absl::StrJoin(parts, ", ");
+}
+
 }  // namespace
 
 Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
@@ -37,6 +59,11 @@ Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
   std::vector<std::string> headings = {
       "id", "received", "inferences", "failed", "median", "of", "labels"};
   if (for_csv) headings.emplace_back("unit");
+  const bool reports =
+      for_csv || std::ranges::any_of(runs, [](const auto& run) {
+        return !ReportedMetrics(run, false).empty();
+      });
+  if (reports) headings.emplace_back("metrics");
   Table table(headings);
   for (const v1::Run& run : runs) {
     const v1::Latency* latency = Headline(run);
@@ -57,6 +84,7 @@ Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
         FormatLabels(run.labels())};
     if (for_csv)
       row.emplace_back(latency == nullptr ? "" : UnitName(latency->unit()));
+    if (reports) row.emplace_back(ReportedMetrics(run, for_csv));
     table.AddRow(row);
   }
   return table;

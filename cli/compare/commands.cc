@@ -8,7 +8,6 @@
 #include "absl/strings/match.h"
 #include "analysis/compare/compare.h"
 #include "analysis/compare/noise.h"
-#include "analysis/measure/metrics.h"
 #include "analysis/policy/parse.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -16,6 +15,7 @@
 #include "cli/common/selection_flags.h"
 #include "cli/compare/local_side.h"
 #include "cli/compare/print.h"
+#include "schema/metrics/table.h"
 #include "schema/source/label_flags.h"
 
 namespace fleetprof {

@@ -92,12 +92,15 @@ std::string VerdictOf(const v1::MetricComparison& metric) {
 
 // Base, head, change and interval.
 void AddFigures(const v1::MetricComparison& metric, Page::Row* row) {
-  row->insert(
-      row->end(),
-      {metric.has_base() ? ValueCell(metric.base(), metric.unit()) : Cell(),
-       metric.has_head() ? ValueCell(metric.head(), metric.unit()) : Cell(),
-       metric.has_change() ? ChangeCell(metric.change()) : Cell(),
-       IntervalOf(metric)});
+  row->insert(row->end(),
+              {metric.has_base()
+                   ? ValueCell(metric.base(), metric.unit(), metric.unit_name())
+                   : Cell(),
+               metric.has_head()
+                   ? ValueCell(metric.head(), metric.unit(), metric.unit_name())
+                   : Cell(),
+               metric.has_change() ? ChangeCell(metric.change()) : Cell(),
+               IntervalOf(metric)});
 }
 
 std::string FailuresOf(const v1::CellComparison& cell) {
@@ -258,15 +261,18 @@ class Writer {
       row.insert(
           row.end(),
           {Cell::Number(metric.margin(), FormatMargin(metric.margin())),
-           metric.has_budget() ? ValueCell(metric.budget(), metric.unit())
-                               : Cell(),
+           metric.has_budget()
+               ? ValueCell(metric.budget(), metric.unit(), metric.unit_name())
+               : Cell(),
            VerdictOf(metric)});
     }
     page_.AddTable({"metric", "base", "head", "change", "95% interval",
                     "margin", "budget", "verdict"},
                    rows);
-    if (!cell.has_latency()) return;
-    page_.AddParagraph(DescribeSamples(cell) + " " + DescribeOperators(one));
+    if (cell.pairing() == v1::PAIRING_UNSPECIFIED) return;
+    page_.AddParagraph(
+        DescribeSamples(cell) +
+        (cell.has_latency() ? " " + DescribeOperators(one) : ""));
     WriteOperators(one);
     WriteProgramChanges(one);
   }

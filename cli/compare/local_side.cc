@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "analysis/history/build_order.h"
 #include "analysis/measure/collector.h"
+#include "analysis/measure/summary.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/common/target.h"
@@ -17,13 +18,9 @@ namespace fleetprof {
 namespace {
 
 // Of the times and not the bytes, so that a gzipped copy is a copy too.
-size_t HashOfContent(const LoadedRun& loaded) {
-  std::vector<double> counted;
-  for (const Counter& counter : loaded.trace.counters) {
-    for (const CounterSample& one : counter.samples)
-      counted.push_back(one.value);
-  }
-  return absl::HashOf(loaded.trace.starts, loaded.trace.durations, counted,
+size_t HashOfContent(const LoadedRun& loaded, const RunSamples& samples) {
+  return absl::HashOf(loaded.trace.starts, loaded.trace.durations,
+                      samples.SerializeAsString(),
                       FormatLabels(loaded.run.labels()),
                       loaded.run.context().SerializeAsString());
 }
@@ -42,10 +39,10 @@ class Gatherer {
   Gatherer(LocalSide* side, bool operators)
       : side_(*side), operators_(operators) {}
 
-  void Add(LoadedRun loaded) {
+  void Add(LoadedRun loaded, const RunSamples& samples) {
     current_ = std::move(loaded);
     LaunchCollector& collector = CollectorOf(current_.run);
-    collector.Add(current_.run, Measure(current_));
+    collector.Add(current_.run, samples);
     if (operators_) collector.AddOperators(current_.view());
   }
 
@@ -125,9 +122,11 @@ absl::StatusOr<LocalSide> ReadLocalSide(const std::string& path,
   uint32_t copies = 0;
   const auto add = [&](LoadedRun loaded) {
     any_run = true;
+    const RunSamples samples = Measure(loaded);
+    SummarizeMetrics(samples, &loaded.run);
     if (!SelectsLaunchOf(selector, loaded.run)) return absl::OkStatus();
-    if (seen.insert(HashOfContent(loaded)).second) {
-      gatherer.Add(std::move(loaded));
+    if (seen.insert(HashOfContent(loaded, samples)).second) {
+      gatherer.Add(std::move(loaded), samples);
     } else {
       ++copies;
     }

@@ -8,7 +8,6 @@
 #include "absl/strings/str_replace.h"
 #include "analysis/judge/judge.h"
 #include "analysis/judge/wording.h"
-#include "analysis/measure/metrics.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -16,6 +15,7 @@
 #include "cli/compare/comparison_page.h"
 #include "cli/compare/page.h"
 #include "proto/values.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -57,6 +57,7 @@ std::vector<Cell> CsvRow(const Message& cell, size_t width,
 
 std::string QuantityOf(const std::string& metric) {
   if (metric == kLatency) return "median";
+  if (FindMetric(metric) == nullptr) return metric;
   return absl::StrReplaceAll(metric, {{"latency_", ""}, {"_", " "}});
 }
 
@@ -81,7 +82,8 @@ Table ComparisonCsv(const v1::CompareResponse& answer) {
       std::vector<Cell> row = CsvRow(
           cell, kWidth,
           {QuantityOf(metric.name()), "", "", "",
-           real ? UnitName(metric.unit()) : "",
+           !real || !metric.unit_name().empty() ? metric.unit_name()
+                                                : UnitName(metric.unit()),
            Figure(metric.base(), metric.has_base()),
            Figure(metric.head(), metric.has_head()),
            Figure(metric.change(), metric.has_change()),
@@ -134,10 +136,9 @@ Table NoiseCsv(const v1::MeasureNoiseResponse& answer) {
   for (const v1::CellNoise& cell : answer.cells()) {
     table.AddRow(CsvRow(
         cell, 10,
-        {cell.build(),
-         cell.phase() == v1::PHASE_FIRST ? "first inference" : "median",
-         UnitName(cell.unit()), Figure(cell.latency()),
-         Figure(cell.launch_count()), Figure(cell.device_count()),
+        {cell.build(), QuantityOf(cell.metric()), UnitName(cell.unit()),
+         Figure(cell.latency()), Figure(cell.launch_count()),
+         Figure(cell.device_count()),
          Figure(cell.launch_noise(), cell.has_launch_noise()),
          Figure(cell.supported_margin(), cell.has_supported_margin()),
          Figure(cell.false_alarm_rate(), cell.has_false_alarm_rate()),

@@ -10,9 +10,9 @@
 #include "absl/strings/str_replace.h"
 #include "analysis/judge/judge.h"
 #include "analysis/judge/wording.h"
-#include "analysis/measure/metrics.h"
 #include "base/text.h"
 #include "proto/values.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -153,17 +153,20 @@ std::string SeriesText(const v1::TrendSeries& series) {
                "Failed runs", "", "Step"});
   for (const v1::TrendPoint& point : series.points()) {
     const bool timed = point.has_latency();
-    const double length = most > 0 ? kBarWidth * point.latency() / most : 0;
-    table.AddRow({OrDash(!point.build().empty(), point.build()),
-                  TimeText(point.time()),
-                  timed ? ValueCell(point.latency(), series.unit())
-                        : Cell(point.failed_run_count() > 0 ? "failed" : "-"),
-                  OrDash(timed, ValueCell(point.p10(), series.unit())),
-                  OrDash(timed, ValueCell(point.p90(), series.unit())),
-                  Cell::Integer(point.launch_count()),
-                  Cell::Integer(point.device_count()),
-                  Cell::Integer(point.failed_run_count()),
-                  std::string(std::lround(length), '#'), StepText(point)});
+    const double length =
+        most > 0 ? kBarWidth * std::max(point.latency(), 0.0) / most : 0;
+    table.AddRow(
+        {OrDash(!point.build().empty(), point.build()), TimeText(point.time()),
+         timed ? ValueCell(point.latency(), series.unit(), series.unit_name())
+               : Cell(point.failed_run_count() > 0 ? "failed" : "-"),
+         OrDash(timed,
+                ValueCell(point.p10(), series.unit(), series.unit_name())),
+         OrDash(timed,
+                ValueCell(point.p90(), series.unit(), series.unit_name())),
+         Cell::Integer(point.launch_count()),
+         Cell::Integer(point.device_count()),
+         Cell::Integer(point.failed_run_count()),
+         std::string(std::lround(length), '#'), StepText(point)});
   }
   return Title({series.model().empty() ? "(no model)" : series.model(),
                 series.method(), Prefixed("events ", series.signature()),
@@ -296,7 +299,9 @@ Table TrendTable(const v1::GetTrendResponse& answer) {
                     series.operator_name(),
                     point.build(),
                     TimeText(point.time()),
-                    timed ? UnitName(series.unit()) : "",
+                    timed ? series.unit_name().empty() ? UnitName(series.unit())
+                                                       : series.unit_name()
+                          : "",
                     ExactIf(timed, point.latency()),
                     ExactIf(timed, point.p10()),
                     ExactIf(timed, point.p90()),

@@ -231,11 +231,29 @@ std::string DescribeCounters(const v1::RunReport& report) {
   return table.empty() ? "" : "\n" + table.ToText();
 }
 
+bool IsInAGroup(const v1::MetricSummary& metric, const v1::RunReport& report) {
+  return !metric.reported() && report.run().inference_count() > 0;
+}
+
+// Those that the groups do not show.
+std::string DescribeMetrics(const v1::RunReport& report) {
+  Table table({"metric", "method", "readings", "median", "better"});
+  for (const v1::MetricSummary& metric : report.metrics()) {
+    if (IsInAGroup(metric, report)) {
+      continue;
+    }
+    table.AddRow({metric.name(), metric.method(), Cell::Integer(metric.count()),
+                  ValueCell(metric.p50(), metric.unit(), metric.unit_name()),
+                  metric.higher_is_better() ? "higher" : ""});
+  }
+  return table.empty() ? "" : "\n" + table.ToText();
+}
+
 }  // namespace
 
 std::string DescribeReport(const v1::RunReport& report, size_t top) {
   return absl::StrCat(Heading(report.run()), DescribeGroups(report, top),
-                      DescribeAllocators(report),
+                      DescribeMetrics(report), DescribeAllocators(report),
                       report.has_npu() ? "\n" + DescribeNpu(report.npu()) : "",
                       DescribeCounters(report));
 }
@@ -262,6 +280,14 @@ Table EventTable(const v1::RunReport& report) {
       row.insert(row.end(), {event.module(), event.source()});
       table.AddRow(row);
     }
+  }
+  for (const v1::MetricSummary& metric : report.metrics()) {
+    if (IsInAGroup(metric, report)) continue;
+    table.AddRow({"metric", metric.method(), "", metric.name(), "",
+                  metric.unit_name().empty() ? UnitName(metric.unit())
+                                             : metric.unit_name(),
+                  Cell::Integer(metric.count()), "", "",
+                  ValueCell(metric.p50(), metric.unit())});
   }
   return table;
 }

@@ -7,22 +7,23 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "proto/values.h"
-#include "schema/calls/format.h"
-#include "schema/chrome/reader.h"
-#include "schema/console_log/reader.h"
-#include "schema/etdump/reader.h"
 #include "schema/formats/not_a_run.h"
 #include "schema/name_budget.h"
-#include "schema/npu/reader.h"
 #include "schema/trace_builder.h"
 
 namespace fleetprof {
+
+#define FLEETPROF_FORMAT(folder, format, description) \
+  extern const Format format;
+#include "schema/formats/table.inc"
+#undef FLEETPROF_FORMAT
+
 namespace {
 
-// Tried in this order: those with the surest marks first.
 constexpr std::array kFormats = {
-    &kEtDumpFormat, &kRawProfilerFormat, &kNpuSamplesFormat,
-    &kChromeFormat, &kCallsFormat,       &kConsoleLogFormat,
+#define FLEETPROF_FORMAT(folder, format, description) &(format),
+#include "schema/formats/table.inc"  // NOLINT(readability-duplicate-include)
+#undef FLEETPROF_FORMAT
 };
 
 absl::StatusOr<std::string> ReadHead(const Bytes& payload) {
@@ -88,9 +89,11 @@ absl::StatusOr<Trace> DecodeRun(const v1::PushRequest& request,
         "a run has a payload or a list of inference times, not both; traced "
         "and untraced inferences go in separate runs");
   }
-  if (payload.empty() &&
-      request.context().outcome().result() == v1::Outcome::RESULT_FAILED) {
-    return TraceBuilder("failure", RawUnit::kNanoseconds).Finish();
+  const bool failed =
+      request.context().outcome().result() == v1::Outcome::RESULT_FAILED;
+  if (payload.empty() && (failed || !request.context().metrics().empty())) {
+    return TraceBuilder(failed ? "failure" : "metrics", RawUnit::kNanoseconds)
+        .Finish();
   }
   return DecodePayload(payload, {request.context(), attachments,
                                  Label(request.labels(), "method"), stored});

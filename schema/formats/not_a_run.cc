@@ -1,6 +1,9 @@
 #include "schema/formats/not_a_run.h"
 
+#include <array>
+
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "base/status.h"
 
 namespace fleetprof {
@@ -45,10 +48,13 @@ absl::Status RefuseUnrecognised(absl::string_view head) {
         "it is Vela's debug database, not a profile; give it with --attach, "
         "beside an FVP's PMU trace or the monitor's samples");
   }
-  return Invalid(
-      "it is not a profile that fleetprof knows, or its start is cut or "
-      "damaged; give an ETDump, a raw profiler buffer, a Chrome trace, an Arm "
-      "runner's log, an Event Recorder capture or a call recording");
+  constexpr std::array kKnown = {
+#define FLEETPROF_FORMAT(folder, format, description) description,
+#include "schema/formats/table.inc"
+#undef FLEETPROF_FORMAT
+  };
+  return Invalid("it is of no format that fleetprof knows; those are ",
+                 absl::StrJoin(kKnown, ", "));
 }
 
 }  // namespace fleetprof

@@ -18,6 +18,8 @@ namespace {
 // Well inside Prometheus's default scrape timeout of 10 s.
 constexpr absl::Duration kScrapePatience = absl::Seconds(2);
 
+constexpr size_t kMaxMetricSeries = 20'000;
+
 using GaugeLabels = std::vector<prometheus::ClientMetric::Label>;
 
 prometheus::MetricFamily Family(const std::string& suffix, std::string help) {
@@ -59,6 +61,14 @@ std::vector<prometheus::MetricFamily> GaugesOf(const Survey& survey) {
   auto low = Family("ratio_low", "The lower end of the ratio's 95% interval.");
   auto high =
       Family("ratio_high", "The upper end of the ratio's 95% interval.");
+  auto values = Family(
+      "metric_value",
+      "A metric in the latest build; times in seconds, and sizes in bytes.");
+  auto changes = Family(
+      "metric_change", "A metric's change from the build before; 0.1 is +10%.");
+  auto regressions =
+      Family("metric_regressed",
+             "1 if a metric regressed in the latest build, else 0.");
   for (const v1::OverviewCell& cell : survey.overview.cells()) {
     if (cell.build().empty()) continue;
     const GaugeLabels labels = LabelsOf(cell.trend());
@@ -70,13 +80,24 @@ std::vector<prometheus::MetricFamily> GaugesOf(const Survey& survey) {
                {{"verdict",
                  absl::StrReplaceAll(VerdictName(verdict), {{" ", "_"}})}});
     }
+    for (const v1::MetricComparison& metric : cell.metrics()) {
+      if (!metric.has_head() || values.metric.size() == kMaxMetricSeries)
+        continue;
+      const GaugeLabels name = {{"metric", metric.name()}};
+      const double scale = metric.unit() == v1::UNIT_NANOSECONDS ? 1e-9 : 1;
+      AddGauge(values, labels, metric.head() * scale, name);
+      if (metric.has_change()) AddGauge(changes, labels, metric.change(), name);
+      AddGauge(regressions, labels,
+               metric.verdict() == v1::VERDICT_REGRESSED ? 1 : 0, name);
+    }
     const v1::Change& change = cell.change();
     if (cell.has_change()) AddGauge(ratio, labels, 1 + change.change());
     if (change.has_low()) AddGauge(low, labels, 1 + change.low());
     if (change.has_high()) AddGauge(high, labels, 1 + change.high());
   }
   std::vector<prometheus::MetricFamily> families;
-  for (prometheus::MetricFamily* family : {&verdicts, &ratio, &low, &high}) {
+  for (prometheus::MetricFamily* family :
+       {&verdicts, &ratio, &low, &high, &values, &changes, &regressions}) {
     if (!family->metric.empty()) families.push_back(std::move(*family));
   }
   return families;

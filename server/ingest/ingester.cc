@@ -49,17 +49,13 @@ absl::Status FetchArtifacts(ArtifactStore& store, Submission* submission) {
 // A program's files may have come long before its run. One that cannot be read
 // now is left out, and the run is then measured again when it is asked about.
 void AddProgramFiles(ArtifactStore& store, LoadedRun* loaded) {
-  v1::Artifact bundle;
-  bundle.set_kind(v1::ARTIFACT_KIND_BUNDLE);
-  const bool has_outputs = !loaded->trace.values.empty();
-  if (loaded->run.program_sha256().empty() ||
-      !(has_outputs || BearsOnSamples(loaded->run, bundle))) {
-    return;
-  }
+  if (loaded->run.program_sha256().empty()) return;
   v1::Run served = loaded->run;
   if (!store.AddProgramArtifacts(&served).ok()) return;
   std::vector<Attachment> files;
   for (const v1::Artifact& artifact : served.artifacts()) {
+    if (!BearsOnSamples(served, artifact) && loaded->trace.values.empty())
+      continue;
     const auto own = std::ranges::find(
         loaded->attachments, artifact.sha256(),
         [](const Attachment& file) { return file.artifact.sha256(); });
@@ -158,7 +154,7 @@ absl::Status Ingester::Queue(Upload& upload) {
   }
   AddProgramFiles(services_.store, &loaded);
   const RunSamples samples = Measure(loaded);
-  encoded.samples = PackSamples(samples);
+  SetSamples(samples, &encoded);
   Receipt& receipt = upload.receipt_;
   for (const RunObserver& observer : services_.observers) {
     if (auto action = observer(loaded, samples)) {

@@ -156,6 +156,7 @@ absl::Status Rewrite(Transaction& transaction, const Arrival& arrival,
                      StoredRow* row) {
   const EncodedRun& encoded = arrival.encoded;
   *row->run.mutable_latencies() = encoded.run.latencies();
+  *row->run.mutable_metrics() = encoded.run.metrics();
   row->run.set_event_count(encoded.run.event_count());
   row->run.set_inference_count(encoded.run.inference_count());
   row->run.set_failure_count(encoded.run.failure_count());

@@ -78,7 +78,7 @@ TEST(StepsTest, OneTickIsNoStep) {
 // One reading for each of the run's medians.
 RunSamples SamplesLike(const v1::Run& run) {
   RunSamples samples;
-  if (run.failure_count() > 0) samples.add_failed_methods();
+  if (run.failure_count() > 0) samples.add_failures();
   for (const v1::Latency& latency : run.latencies()) {
     RunSamples::Group& group = *samples.add_groups();
     group.set_signature(latency.signature());

@@ -32,7 +32,7 @@ inline LaunchSet Collect(const std::vector<MadeLaunch>& launches) {
     }
     RunSamples samples;
     if (made.wrong) samples.set_check(v1::Outcome::CHECK_FAILED);
-    if (made.readings.empty()) samples.add_failed_methods();
+    if (made.readings.empty()) samples.add_failures();
     RunSamples::Group& group = *samples.add_groups();
     group.set_clock_unit(v1::UNIT_NANOSECONDS);
     for (const auto& [quantity, values] : made.readings) {

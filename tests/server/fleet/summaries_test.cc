@@ -95,8 +95,7 @@ class SummariesTest : public ::testing::TestWithParam<int> {
     *loaded.run.mutable_receive_time() = ToTimestamp(AnyTime());
     EncodedRun encoded = EncodeRun(loaded);
     // The others are as an earlier release left them.
-    if (GetParam() == 0 || !OneIn(10))
-      encoded.samples = PackSamples(Measure(loaded));
+    if (GetParam() == 0 || !OneIn(10)) SetSamples(Measure(loaded), &encoded);
     return encoded;
   }
 
