@@ -205,7 +205,11 @@ absl::StatusOr<absl::Time> ParseTime(absl::string_view text, absl::Time now) {
                            text.size() >= 9 && text.size() <= 10) {
     return absl::FromUnixSeconds(seconds);
   }
-  if (const auto ago = ParseDuration(text); ago.ok()) return now - *ago;
+  // 0 could be now or 1970, and one selects all that the other leaves out.
+  if (const auto ago = ParseDuration(text);
+      ago.ok() && *ago > absl::ZeroDuration()) {
+    return now - *ago;
+  }
   return Invalid("\"", text,
                  "\" is not a time; write it like 2026-03-01, "
                  "2026-03-01T14:05:00Z, or 7d for seven days ago");
