@@ -130,7 +130,8 @@ void AddDelete(Command& parent, ClientFlags& client) {
   AdminConnection& connection = AddConnection(command, client);
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     v1::DeleteRunsRequest request;
-    ASSIGN_OR_RETURN(*request.mutable_selection(), selection.Parse());
+    ASSIGN_OR_RETURN(*request.mutable_selection(),
+                     selection.ParseForDeleting());
     request.set_dry_run(dry_run);
     ASSIGN_OR_RETURN(
         const auto deleted,

@@ -1,5 +1,9 @@
 #include "cli/common/selection_flags.h"
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "analysis/selector.h"
 #include "base/status.h"
@@ -7,18 +11,52 @@
 #include "proto/values.h"
 
 namespace fleetprof {
+namespace {
+
+absl::Status CheckDeletingSelector(const std::string& text) {
+  ASSIGN_OR_RETURN(const Selector selector, Selector::Parse(text));
+  if (selector.matchers.empty()) return Invalid("it is empty");
+  const bool quotes_nothing = absl::StrContains(text, "\"\"") ||
+                              absl::StrContains(text, "''") ||
+                              absl::StrContains(text, "``");
+  for (const Matcher& matcher : selector.matchers) {
+    if (!matcher.value.empty() || quotes_nothing) continue;
+    return Invalid(matcher.label, " has no value; if that is meant, write ",
+                   matcher.ToString());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckDeletingTime(absl::string_view text) {
+  const absl::Time now = absl::Now();
+  ASSIGN_OR_RETURN(const absl::Time time, ParseTime(text, now));
+  if (time > now) {
+    return Invalid("\"", text, "\" is ", fleetprof::FormatTime(time),
+                   ", which is still to come");
+  }
+  text = absl::StripAsciiWhitespace(text);
+  if (text.substr(std::min(text.size(),
+                           text.find_first_not_of("0123456789. "))) == "m") {
+    return Invalid("\"", text,
+                   "\" could be minutes or months; write it like 6min or 180d");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 void SelectionFlags::AddTo(Command& command) {
-  command
-      .Add("--where", &where,
-           "Label matchers, such as 'model=mv2,device_type=~\"pixel.*\"'")
-      .Shown("SELECTOR");
-  command
-      .Add("--since", &since,
-           "Only runs received since then: 7d, 90m or 2026-03-01")
-      .Shown("TIME");
-  command.Add("--until", &until, "Only runs received before then")
-      .Shown("TIME");
+  flags = {
+      command
+          .Add("--where", &where,
+               "Label matchers, such as 'model=mv2,device_type=~\"pixel.*\"'")
+          .Shown("SELECTOR"),
+      command
+          .Add("--since", &since,
+               "Only runs received since then: 7d, 90m or 2026-03-01")
+          .Shown("TIME"),
+      command.Add("--until", &until, "Only runs received before then")
+          .Shown("TIME")};
 }
 
 absl::StatusOr<v1::RunSelection> SelectionFlags::Parse() const {
@@ -35,6 +73,16 @@ absl::StatusOr<v1::RunSelection> SelectionFlags::Parse() const {
     *selection.mutable_until() = ToTimestamp(time);
   }
   return selection;
+}
+
+absl::StatusOr<v1::RunSelection> SelectionFlags::ParseForDeleting() const {
+  if (flags[0].given())
+    RETURN_IF_ERROR(About("--where", CheckDeletingSelector(where)));
+  if (flags[1].given())
+    RETURN_IF_ERROR(About("--since", CheckDeletingTime(since)));
+  if (flags[2].given())
+    RETURN_IF_ERROR(About("--until", CheckDeletingTime(until)));
+  return Parse();
 }
 
 }  // namespace fleetprof

@@ -2,6 +2,7 @@
 #define FLEETPROF_CLI_COMMON_SELECTION_FLAGS_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "base/flags/command.h"
@@ -13,10 +14,14 @@ namespace fleetprof {
 struct SelectionFlags {
   void AddTo(Command& command);
   absl::StatusOr<v1::RunSelection> Parse() const;
+  // Also refuses whatever may select more than was meant, such as a flag whose
+  // shell variable was not set.
+  absl::StatusOr<v1::RunSelection> ParseForDeleting() const;
 
   std::string where;
   std::string since;
   std::string until;
+  std::vector<Flag> flags;  // Those three, once they are added.
 };
 
 }  // namespace fleetprof
