@@ -88,7 +88,7 @@ absl::StatusOr<AdminConnection::Open> AdminConnection::Connect() const {
     return open;
   }
   if (may_create_) {
-    RETURN_IF_ERROR(MakeFolders(options.data));
+    RETURN_IF_ERROR(sql::MakePrivateFolder(options.data));
   } else if (!HoldsAStore(options.data)) {
     return Invalid(options.data, ": this is not a server's data folder");
   }

@@ -38,12 +38,13 @@ struct Side {
   }
 
   absl::StatusOr<std::unique_ptr<sql::Store>> Open(const TempFolder& scratch,
-                                                   bool must_exist) const {
+                                                   bool is_source) const {
     return About(
         flag,
         OpenStore({IsDatabase() ? place : "", blobs},
                   {.folder = IsDatabase() ? scratch.path() + "/" + flag : place,
-                   .must_exist = must_exist}));
+                   .must_exist = is_source,
+                   .keep_format = is_source}));
   }
 
   std::string flag;
@@ -62,8 +63,8 @@ std::string DescribeProgress(const sql::CopyProgress& progress) {
 
 absl::StatusOr<v1::CopySummary> Copy(const Side& from, const Side& to) {
   ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Create());
-  ASSIGN_OR_RETURN(const auto source, from.Open(scratch, /*must_exist=*/true));
-  ASSIGN_OR_RETURN(const auto target, to.Open(scratch, /*must_exist=*/false));
+  ASSIGN_OR_RETURN(const auto source, from.Open(scratch, /*is_source=*/true));
+  ASSIGN_OR_RETURN(const auto target, to.Open(scratch, /*is_source=*/false));
   absl::Time next_note = absl::InfinitePast();
   const auto report = [&](const sql::CopyProgress& progress) {
     if (absl::Now() >= next_note) {

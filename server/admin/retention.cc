@@ -1,6 +1,9 @@
 #include "server/admin/retention.h"
 
 #include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
 
 #include "base/log.h"
 #include "base/status.h"
@@ -11,12 +14,36 @@ namespace {
 
 constexpr size_t kRunsPerStep = 5000;
 constexpr uint64_t kRowBytes = 1024;  // What any run takes in the index.
+// An upload has one interval, and at least this, for its run to follow it.
+constexpr absl::Duration kLeastGrace = absl::Seconds(5);
+// A run or a file is large if fewer than this many would fill the store.
+constexpr uint64_t kSmallPerStore = 64;
 
-struct Candidates {
-  std::vector<Sequence> runs;
-  // More than each takes in the store, which is less than its payload.
-  std::vector<uint64_t> bytes;
+// More than the run takes in the store without its artifacts.
+uint64_t MostBytesOf(const v1::Run& run) {
+  return kRowBytes + run.payload_bytes() + run.ByteSizeLong() +
+         run.event_count() * sizeof(uint64_t);
+}
 
+// Names whatever is large in the run, or is empty.
+std::string LargeParts(const v1::Run& run, uint64_t large_bytes) {
+  std::string parts = MostBytesOf(run) > large_bytes ? run.id() : "";
+  for (const v1::Artifact& artifact : run.artifacts()) {
+    if (artifact.size_bytes() > large_bytes) parts += " " + artifact.sha256();
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::vector<RunFilter> RetentionPolicy::Pinned() const {
+  std::vector<RunFilter> filters;
+  filters.reserve(pins.size());
+  for (const Selector& pin : pins) filters.push_back({.selector = pin});
+  return filters;
+}
+
+struct Retention::Candidates {
   // Keeps no more than it takes to free `wanted` bytes.
   void Trim(uint64_t wanted) {
     size_t count = 0;
@@ -25,22 +52,29 @@ struct Candidates {
     }
     runs.resize(count);
   }
+
+  std::vector<Sequence> runs;
+  std::vector<uint64_t> bytes;  // More than deleting each can free.
 };
 
-// One step's worth of the oldest runs of `filter` that are not pinned.
-absl::StatusOr<Candidates> Oldest(RunStore& store,
-                                  const RetentionPolicy& policy,
-                                  const RunFilter& filter) {
+Retention::Retention(Store& store, RetentionPolicy policy,
+                     std::function<bool()> stopping)
+    : store_(store),
+      policy_(std::move(policy)),
+      stopping_(std::move(stopping)) {}
+
+bool Retention::IsPinned(const v1::Run& run) const {
+  return std::any_of(policy_.pins.begin(), policy_.pins.end(),
+                     [&](const Selector& pin) { return pin.Matches(run); });
+}
+
+absl::StatusOr<Retention::Candidates> Retention::Oldest(
+    const RunFilter& filter) {
   Candidates oldest;
-  RETURN_IF_ERROR(store.List(
+  RETURN_IF_ERROR(store_.List(
       filter, Order::kOldestFirst, [&](Sequence sequence, const v1::Run& run) {
-        if (std::any_of(
-                policy.pins.begin(), policy.pins.end(),
-                [&](const Selector& pin) { return pin.Matches(run); })) {
-          return true;
-        }
-        uint64_t bytes = kRowBytes + run.payload_bytes() + run.ByteSizeLong() +
-                         run.event_count() * sizeof(uint64_t);
+        if (IsPinned(run)) return true;
+        uint64_t bytes = MostBytesOf(run);
         for (const v1::Artifact& artifact : run.artifacts()) {
           bytes += artifact.size_bytes();
         }
@@ -51,48 +85,114 @@ absl::StatusOr<Candidates> Oldest(RunStore& store,
   return oldest;
 }
 
-uint64_t Excess(UpkeepStore& store, const RetentionPolicy& policy) {
-  if (policy.max_bytes == 0) return 0;
-  const uint64_t used = store.Size().live_bytes;
-  return used - std::min(used, policy.max_bytes);
+absl::StatusOr<uint64_t> Retention::Excess() {
+  RETURN_IF_ERROR(store_.Reclaim(now_ - policy_.max_age));
+  const uint64_t before = store_.Size().live_bytes;
+  if (before <= policy_.max_bytes) return 0;
+  ASSIGN_OR_RETURN(
+      const UnusedArtifacts unused,
+      store_.DropUnusedArtifacts(now_ - std::max(policy_.interval, kLeastGrace),
+                                 before - policy_.max_bytes));
+  pass_.unused_artifacts += unused.dropped;
+  // Files come and go meanwhile, and none of them may cost a run.
+  const uint64_t used =
+      std::min(before - std::min(before, unused.dropped_bytes),
+               store_.Size().live_bytes);
+  return used - std::min(used, policy_.max_bytes + unused.kept_bytes);
 }
 
-}  // namespace
-
-absl::StatusOr<size_t> ApplyRetention(Store& store,
-                                      const RetentionPolicy& policy,
-                                      absl::Time now,
-                                      const std::function<bool()>& stopping) {
-  const absl::Time cutoff = now - policy.max_age;
-  size_t deleted = 0;
-  RunFilter aged = {.until = cutoff};
-  while (cutoff != absl::InfinitePast() && !stopping()) {
-    ASSIGN_OR_RETURN(const Candidates oldest, Oldest(store, policy, aged));
+absl::Status Retention::DeleteByAge() {
+  RunFilter aged = {.until = now_ - policy_.max_age};
+  while (aged.until != absl::InfinitePast() && !stopping_()) {
+    ASSIGN_OR_RETURN(const Candidates oldest, Oldest(aged));
     if (oldest.runs.empty()) break;
-    RETURN_IF_ERROR(store.Delete(oldest.runs));
-    deleted += oldest.runs.size();
+    RETURN_IF_ERROR(store_.Delete(oldest.runs));
+    pass_.runs_by_age += oldest.runs.size();
     aged.after = oldest.runs.back();
   }
-  if (deleted > 0) RETURN_IF_ERROR(store.Reclaim(cutoff));
-  for (RunFilter any; !stopping() && Excess(store, policy) > 0;) {
+  return pass_.runs_by_age > 0 ? store_.Reclaim(aged.until) : absl::OkStatus();
+}
+
+// Such a run came before the limit or a pin did. In its turn it would go too,
+// but only after every older run had gone for nothing.
+absl::Status Retention::DeleteOversized() {
+  struct Alike {
+    std::string id;  // Of one of them.
+    std::vector<Sequence> runs;
+  };
+  std::map<std::string, Alike> by_large_parts;
+  Sequence last = sized_up_;
+  RETURN_IF_ERROR(store_.List({.after = sized_up_}, Order::kOldestFirst,
+                              [&](Sequence sequence, const v1::Run& run) {
+                                last = sequence;
+                                const std::string parts = LargeParts(
+                                    run, policy_.max_bytes / kSmallPerStore);
+                                if (!parts.empty() && !IsPinned(run)) {
+                                  Alike& alike = by_large_parts[parts];
+                                  alike.id = run.id();
+                                  alike.runs.push_back(sequence);
+                                }
+                                return !stopping_();
+                              }));
+  for (const auto& [parts, alike] : by_large_parts) {
+    std::vector<RunFilter> kept = policy_.Pinned();
+    kept.push_back({.id = alike.id});
+    ASSIGN_OR_RETURN(const uint64_t bytes, store_.SizeWithOnly(kept));
+    if (bytes <= policy_.max_bytes) continue;
+    RETURN_IF_ERROR(store_.Delete(alike.runs));
+    pass_.runs_by_size += alike.runs.size();
+  }
+  sized_up_ = last;
+  return absl::OkStatus();
+}
+
+absl::Status Retention::DeleteBySize() {
+  if (policy_.max_bytes == 0 || store_.Size().live_bytes <= policy_.max_bytes) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(uint64_t excess, Excess());
+  if (excess == 0) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const uint64_t least, store_.SizeWithOnly(policy_.Pinned()));
+  if (least >= policy_.max_bytes) {
+    pass_.excess_bytes = excess;
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(DeleteOversized());
+  for (RunFilter any; !stopping_();) {
     // The size is taken after the runs are picked. If another server is at work
     // too, this one then deletes the same runs, and not the next ones as well.
-    ASSIGN_OR_RETURN(Candidates oldest, Oldest(store, policy, any));
-    RETURN_IF_ERROR(store.Reclaim(cutoff));
-    const uint64_t excess = Excess(store, policy);
-    if (excess == 0) break;
-    if (oldest.runs.empty()) {
-      LogWarning("the store is past its size, and no run may be deleted",
-                 {{"excess", FormatBytes(static_cast<double>(excess))}});
+    ASSIGN_OR_RETURN(Candidates oldest, Oldest(any));
+    ASSIGN_OR_RETURN(excess, Excess());
+    if (excess == 0 || oldest.runs.empty()) {
+      pass_.excess_bytes = excess;
       break;
     }
     oldest.Trim(excess);
-    RETURN_IF_ERROR(store.Delete(oldest.runs));
-    RETURN_IF_ERROR(store.Reclaim(cutoff));
-    deleted += oldest.runs.size();
+    RETURN_IF_ERROR(store_.Delete(oldest.runs));
+    pass_.runs_by_size += oldest.runs.size();
     any.after = oldest.runs.back();
   }
-  return deleted;
+  return absl::OkStatus();
+}
+
+RetentionPass Retention::Apply(absl::Time now) {
+  now_ = now;
+  pass_ = {};
+  pass_.status = DeleteByAge();
+  if (pass_.status.ok()) pass_.status = DeleteBySize();
+  if (pass_.runs_by_age + pass_.runs_by_size + pass_.unused_artifacts > 0) {
+    LogInfo("retention deleted",
+            {{"runs_by_age", absl::StrCat(pass_.runs_by_age)},
+             {"runs_by_size", absl::StrCat(pass_.runs_by_size)},
+             {"unused_artifacts", absl::StrCat(pass_.unused_artifacts)}});
+  }
+  if (pass_.excess_bytes > 0) {
+    LogWarning(
+        "the store is past its size, and deleting runs cannot mend that; "
+        "raise --max-size or pin less",
+        {{"excess", FormatBytes(static_cast<double>(pass_.excess_bytes))}});
+  }
+  return pass_;
 }
 
 }  // namespace fleetprof

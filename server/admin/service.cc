@@ -1,13 +1,14 @@
 #include "server/admin/service.h"
 
+#include <algorithm>
 #include <set>
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "absl/time/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "proto/values.h"
 
 namespace fleetprof {
 namespace {
@@ -16,19 +17,42 @@ constexpr int kListedDeletions = 20;
 constexpr int kListedProblems = 100;
 constexpr size_t kCheckedPerSnapshot = 1000;
 
+// A device goes with its last run if it was picked by name, or was known only
+// by its runs. One that sends heartbeats is otherwise still to be watched.
+absl::Status ForgetDevices(DeviceStore& store, const Selector& selector,
+                           const std::set<std::string>& of_deleted_runs) {
+  const bool by_name =
+      std::any_of(selector.matchers.begin(), selector.matchers.end(),
+                  [](const Matcher& matcher) {
+                    return matcher.label == "device" && !matcher.negated;
+                  });
+  ASSIGN_OR_RETURN(const auto contacts, store.Devices());
+  std::vector<std::string> devices;
+  for (const v1::DeviceContact& contact : contacts) {
+    if (of_deleted_runs.contains(contact.device()) &&
+        (by_name || !contact.has_heartbeat())) {
+      devices.push_back(contact.device());
+    }
+  }
+  return store.ForgetDevices(devices);
+}
+
 absl::StatusOr<v1::DeleteRunsResponse> DeleteRuns(
     Store& store, const v1::DeleteRunsRequest& request) {
   const v1::RunSelection& selection = request.selection();
   ASSIGN_OR_RETURN(const RunFilter filter, RunFilter::From(selection));
-  if (filter.selector.matchers.empty() && !selection.has_since() &&
+  // A time that a client left at its default is 1970.
+  if (filter.selector.matchers.empty() && filter.since <= absl::UnixEpoch() &&
       !selection.has_until()) {
     return Invalid("say which runs to delete, by a selector or a time");
   }
   v1::DeleteRunsResponse response;
   std::vector<Sequence> runs;
+  std::set<std::string> devices;
   RETURN_IF_ERROR(store.List(filter, Order::kOldestFirst,
                              [&](Sequence sequence, const v1::Run& run) {
                                runs.push_back(sequence);
+                               devices.insert(Label(run.labels(), "device"));
                                if (response.runs_size() < kListedDeletions) {
                                  *response.add_runs() = run;
                                }
@@ -40,8 +64,8 @@ absl::StatusOr<v1::DeleteRunsResponse> DeleteRuns(
   RETURN_IF_ERROR(store.Delete(runs));
   LogInfo("runs deleted", {{"selector", selection.selector()},
                            {"runs", absl::StrCat(runs.size())}});
-  // A device whose runs were all deleted is kept only if it still reports.
-  RETURN_IF_ERROR(store.Reclaim(absl::Now()));
+  RETURN_IF_ERROR(store.Reclaim(absl::InfinitePast()));
+  RETURN_IF_ERROR(ForgetDevices(store, filter.selector, devices));
   return response;
 }
 

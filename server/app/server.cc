@@ -85,6 +85,7 @@ class RunningServer : public Server {
     ASSIGN_OR_RETURN(tls_, Tls::Load(options_.tls));
     ASSIGN_OR_RETURN(store_, OpenStore());
     core_ = std::make_unique<Core>(*store_, metrics_, options_);
+    core_->services.metrics.push_back(retention_metrics_.collectable());
     RETURN_IF_ERROR(core_->tokens.Load());
     ASSIGN_OR_RETURN(grpc_port_,
                      Listen(options_.grpc, options_.max_connections));
@@ -125,7 +126,9 @@ class RunningServer : public Server {
         {.folder = options_.data,
          .on_commit =
              [this](absl::Duration took) { metrics_.ObserveCommit(took); },
-         .must_exist = options_.store_must_exist});
+         .must_exist = options_.store_must_exist,
+         .max_bytes = options_.retention.max_bytes,
+         .pinned = options_.retention.Pinned()});
   }
 
   absl::StatusOr<std::unique_ptr<Listener>> Listen(const std::string& address,
@@ -159,14 +162,15 @@ class RunningServer : public Server {
   }
 
   void KeepUp() {
+    Retention retention(*store_, options_.retention,
+                        [this] { return stopping_.HasBeenNotified(); });
     absl::Time reclaimed = absl::Now();
     while (!stopping_.WaitForNotificationWithTimeout(
         options_.retention.interval)) {
       const absl::Time now = absl::Now();
-      absl::Status status =
-          ApplyRetention(*store_, options_.retention, now, [this] {
-            return stopping_.HasBeenNotified();
-          }).status();
+      const RetentionPass pass = retention.Apply(now);
+      retention_metrics_.Count(pass);
+      absl::Status status = pass.status;
       if (now - reclaimed > kReclaimInterval) {
         reclaimed = now;
         status.Update(store_->Reclaim(now - options_.retention.max_age));
@@ -181,6 +185,7 @@ class RunningServer : public Server {
   const ServerOptions options_;
   Tls tls_;
   IngestMetrics metrics_;
+  RetentionMetrics retention_metrics_;
   std::unique_ptr<Store> store_;
   std::unique_ptr<Core> core_;
   AdminSocket admin_socket_;

@@ -10,7 +10,9 @@
 #include <iterator>
 #include <vector>
 
+#include "absl/time/clock.h"
 #include "proto/values.h"
+#include "server/admin/retention.h"
 #include "server/metrics/series_cap.h"
 
 namespace fleetprof {
@@ -64,6 +66,9 @@ class StoreMetrics : public prometheus::Collectable {
     const auto set = [&](const char* name, const char* help, uint64_t value) {
       Gauges(registry, name, help).Add({}).Set(static_cast<double>(value));
     };
+    set("fleetprof_start_time_seconds",
+        "When the server started, and its counters with it.",
+        absl::ToUnixSeconds(started_));
     const StoreSize size = store_.Size();
     set("fleetprof_store_database_bytes", "The database with its log.",
         size.database_bytes);
@@ -86,6 +91,7 @@ class StoreMetrics : public prometheus::Collectable {
 
  private:
   Store& store_;
+  const absl::Time started_ = absl::Now();
 };
 
 }  // namespace
@@ -128,6 +134,40 @@ void IngestMetrics::ObserveCommit(absl::Duration duration) {
 }
 
 std::shared_ptr<prometheus::Collectable> IngestMetrics::collectable() const {
+  return series_->registry;
+}
+
+struct RetentionMetrics::Series {
+  std::shared_ptr<prometheus::Registry> registry =
+      std::make_shared<prometheus::Registry>();
+  prometheus::Family<prometheus::Counter>& runs = Counters(
+      *registry, "fleetprof_retention_deleted_runs_total",
+      "Runs that retention deleted, by the limit that they were past.");
+  prometheus::Counter& by_age = runs.Add({{"reason", "age"}});
+  prometheus::Counter& by_size = runs.Add({{"reason", "size"}});
+  prometheus::Counter& artifacts =
+      Counters(*registry, "fleetprof_retention_deleted_artifacts_total",
+               "Files that no run used, and that retention deleted for space.")
+          .Add({});
+  prometheus::Gauge& excess =
+      Gauges(*registry, "fleetprof_retention_excess_bytes",
+             "How far the last pass had to leave the store past its size.")
+          .Add({});
+};
+
+RetentionMetrics::RetentionMetrics() : series_(std::make_unique<Series>()) {}
+
+RetentionMetrics::~RetentionMetrics() = default;
+
+void RetentionMetrics::Count(const RetentionPass& pass) {
+  series_->by_age.Increment(static_cast<double>(pass.runs_by_age));
+  series_->by_size.Increment(static_cast<double>(pass.runs_by_size));
+  series_->artifacts.Increment(static_cast<double>(pass.unused_artifacts));
+  if (pass.status.ok())
+    series_->excess.Set(static_cast<double>(pass.excess_bytes));
+}
+
+std::shared_ptr<prometheus::Collectable> RetentionMetrics::collectable() const {
   return series_->registry;
 }
 

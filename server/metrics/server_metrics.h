@@ -10,6 +10,8 @@
 
 namespace fleetprof {
 
+struct RetentionPass;
+
 // The server's own work. Safe to call from any thread.
 class IngestMetrics {
  public:
@@ -20,6 +22,20 @@ class IngestMetrics {
 
   void CountRun(Result result, size_t payload_bytes);
   void ObserveCommit(absl::Duration duration);
+  std::shared_ptr<prometheus::Collectable> collectable() const;
+
+ private:
+  struct Series;
+  std::unique_ptr<Series> series_;
+};
+
+// What retention has done. Safe to call from any thread.
+class RetentionMetrics {
+ public:
+  RetentionMetrics();
+  ~RetentionMetrics();
+
+  void Count(const RetentionPass& pass);
   std::shared_ptr<prometheus::Collectable> collectable() const;
 
  private:

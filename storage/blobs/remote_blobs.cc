@@ -1,19 +1,15 @@
 #include "storage/blobs/remote_blobs.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <map>
 #include <optional>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/synchronization/mutex.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/status.h"
+#include "storage/blobs/scratch_file.h"
 
 namespace fleetprof {
 namespace {
@@ -111,19 +107,13 @@ class RemoteBlobs : public BlobStore {
   }
 
   absl::Status List(const Visitor& visit) override {
-    std::string after;
     std::string last_blob;
-    while (true) {
-      ASSIGN_OR_RETURN(const auto keys, objects_->Keys(after));
-      if (keys.empty()) return absl::OkStatus();
-      for (const std::string& key : keys) {
-        const std::string blob = key.substr(0, key.find('.'));
-        if (std::exchange(last_blob, blob) == blob) continue;
-        const auto name = BlobName::Parse(blob);
-        if (name) RETURN_IF_ERROR(visit(*name));
-      }
-      after = keys.back();
-    }
+    return objects_->List([&](const std::string& key) {
+      const std::string blob = key.substr(0, key.find('.'));
+      const auto name = BlobName::Parse(blob);
+      return name && std::exchange(last_blob, blob) != blob ? visit(*name)
+                                                            : absl::OkStatus();
+    });
   }
 
   void DropCopies() override { copies_.Clear(); }
@@ -141,17 +131,14 @@ class RemoteBlobs : public BlobStore {
 
  private:
   absl::StatusOr<Bytes> Download(const BlobName& name) {
-    const std::string path = scratch_ + "/" + RandomId();
-    const auto file = OpenFile(path, O_WRONLY | O_CREAT | O_EXCL);
-    if (!file.ok()) return AsUnavailable(file.status());
-    const absl::Cleanup remove = [&path] { unlink(path.c_str()); };
+    ASSIGN_OR_RETURN(const auto file, ScratchFile::Create(scratch_));
     Sha256 hash;
     for (const std::string& key : KeysOf(name)) {
       ASSIGN_OR_RETURN(const std::string piece, objects_->Get(key));
       hash.Add(piece);
-      RETURN_IF_ERROR(AsUnavailable(WriteAll(file->get(), piece, path)));
+      RETURN_IF_ERROR(file->Append(piece));
     }
-    if (hash.Finish() == name.sha256) return Bytes::Map(path);
+    if (hash.Finish() == name.sha256) return Bytes::Map(file->path());
     return absl::DataLossError("the blob " + name.ToString() +
                                " does not match its checksum");
   }

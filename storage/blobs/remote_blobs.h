@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -18,6 +17,8 @@ inline constexpr size_t kMaxObjectBytes = 16 * kMiB;
 // Small named objects across a network. Safe to call from any thread.
 class ObjectStore {
  public:
+  using KeyVisitor = std::function<absl::Status(const std::string&)>;
+
   virtual ~ObjectStore() = default;
 
   // Durable after OK.
@@ -26,9 +27,8 @@ class ObjectStore {
   virtual absl::StatusOr<std::string> Get(const std::string& key) = 0;
   // OK if there is no such object.
   virtual absl::Status Delete(const std::string& key) = 0;
-  // Some of the keys that follow `after`, sorted. None at the end.
-  virtual absl::StatusOr<std::vector<std::string>> Keys(
-      const std::string& after) = 0;
+  // Goes through every key. `visit` may use the store.
+  virtual absl::Status List(const KeyVisitor& visit) = 0;
   // Whether it can be reached, and is the one that was opened.
   virtual absl::Status Probe() = 0;
 };

@@ -1,9 +1,12 @@
 #include "storage/postgres/connection.h"
 
+#include <arpa/inet.h>
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <deque>
 #include <utility>
 
@@ -99,23 +102,51 @@ bool IsUrl(const std::string& text) {
          absl::StartsWith(text, "postgresql://");
 }
 
+// A URL's options, by libpq's names.
+using Options = absl::flat_hash_map<std::string, std::string>;
+
 // libpq quotes a URL that it cannot parse, and takes the end of a password with
 // a bare '@' or '/' for a host or a database, which it then names in messages.
-absl::Status CheckUrl(const std::string& url) {
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
+absl::StatusOr<Options> ParseUrl(const std::string& url) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> parsed(
       PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
-  bool sound = IsUrl(url) && options != nullptr;
-  for (const auto* option = options.get(); sound && option->keyword != nullptr;
-       ++option) {
-    const absl::string_view key = option->keyword;
-    sound = option->val == nullptr || !absl::StrContains(option->val, '@') ||
-            (key != "host" && key != "port" && key != "dbname");
+  Options options;
+  for (const auto* option = parsed.get();
+       option != nullptr && option->keyword != nullptr; ++option) {
+    if (option->val != nullptr) options[option->keyword] = option->val;
   }
-  if (sound) return absl::OkStatus();
+  if (IsUrl(url) && parsed != nullptr &&
+      !absl::StrContains(options["host"] + options["port"] + options["dbname"],
+                         '@')) {
+    return options;
+  }
   return Invalid(
       "the store's URL must look like postgres://USER:PASSWORD@HOST:PORT/"
       "DATABASE?OPTION=VALUE; write '@', '/' and '%' in a password as %40, %2F "
       "and %25, or give it as PGPASSWORD");
+}
+
+bool IsOnThisMachine(const std::string& host) {
+  in_addr ipv4 = {};
+  return host[0] == '/' || host == "localhost" || host == "::1" ||
+         (inet_pton(AF_INET, host.c_str(), &ipv4) == 1 &&
+          ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
+// Left to itself, libpq goes on in the clear if a server offers no TLS.
+bool MustInsistOnTls(Options options) {
+  const auto setting = [&](const char* key, const char* variable) {
+    const char* value = std::getenv(variable);
+    return options[key].empty() && value != nullptr ? value : options[key];
+  };
+  if (!setting("sslmode", "PGSSLMODE").empty() ||
+      !setting("service", "PGSERVICE").empty()) {
+    return false;
+  }
+  const std::vector<std::string> hosts = absl::StrSplit(
+      setting("host", "PGHOST") + "," + setting("hostaddr", "PGHOSTADDR"), ',',
+      absl::SkipEmpty());
+  return !std::all_of(hosts.begin(), hosts.end(), IsOnThisMachine);
 }
 
 }  // namespace
@@ -171,19 +202,29 @@ Connection::Connection(pg_conn* handle, std::string begin,
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(
     const std::string& url, std::string begin, absl::Duration patience) {
-  RETURN_IF_ERROR(CheckUrl(url));
-  // The URL comes last, and so overrules the others.
-  const std::array<const char*, 5> keys = {
-      "connect_timeout", "target_session_attrs", "fallback_application_name",
-      "dbname", nullptr};
-  const std::array<const char*, 5> values = {"5", "read-write", "fleetprof",
-                                             url.c_str(), nullptr};
+  ASSIGN_OR_RETURN(const Options options, ParseUrl(url));
+  const bool insist = MustInsistOnTls(options);
+  // The URL comes last, and so overrules the others. Empty values are ignored.
+  const std::array<const char*, 6> keys = {"connect_timeout",
+                                           "target_session_attrs",
+                                           "fallback_application_name",
+                                           "sslmode",
+                                           "dbname",
+                                           nullptr};
+  const std::array<const char*, 6> values = {
+      "5",         "read-write", "fleetprof", insist ? "require" : "",
+      url.c_str(), nullptr};
   PGconn* const handle =
       PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1);
   std::unique_ptr<Connection> connection(
       new Connection(handle, std::move(begin), patience));
   if (PQstatus(handle) != CONNECTION_OK || PQsetnonblocking(handle, 1) != 0) {
-    return connection->Lost(PQerrorMessage(handle));
+    const absl::string_view why = PQerrorMessage(handle);
+    return connection->Lost(absl::StrCat(
+        why,
+        insist && absl::StrContains(why, "SSL")
+            ? "(on a network that you trust, add ?sslmode=disable to the URL)"
+            : ""));
   }
   PQsetNoticeProcessor(handle, [](void*, const char*) {}, nullptr);
   RETURN_IF_ERROR(connection->Script(kSettings));

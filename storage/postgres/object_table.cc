@@ -41,8 +41,20 @@ class ObjectTable : public ObjectStore {
     return connection->Commit();
   }
 
-  absl::StatusOr<std::vector<std::string>> Keys(
-      const std::string& after) override {
+  absl::Status List(const KeyVisitor& visit) override {
+    for (std::string after;;) {
+      ASSIGN_OR_RETURN(const auto keys, KeysAfter(after));
+      if (keys.empty()) return absl::OkStatus();
+      for (const std::string& key : keys) RETURN_IF_ERROR(visit(key));
+      after = keys.back();
+    }
+  }
+
+  // The store watches its database already.
+  absl::Status Probe() override { return absl::OkStatus(); }
+
+ private:
+  absl::StatusOr<std::vector<std::string>> KeysAfter(const std::string& after) {
     ASSIGN_OR_RETURN(const auto connection, pool_.Begin());
     return connection
         ->Query(
@@ -51,10 +63,6 @@ class ObjectTable : public ObjectStore {
         .FirstColumn();
   }
 
-  // The store watches its database already.
-  absl::Status Probe() override { return absl::OkStatus(); }
-
- private:
   sql::Pool pool_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/log.h"
 #include "base/status.h"
 
 namespace fleetprof::postgres {
@@ -84,7 +85,11 @@ absl::Status Migrate(Connection& connection, bool must_exist,
                                       "WHERE nspname = 'fleetprof'"));
   if (schemas == 0)
     RETURN_IF_ERROR(connection.Script("CREATE SCHEMA fleetprof"));
-  if (version > 0) RETURN_IF_ERROR(connection.Script(kLock));
+  if (version > 0) {
+    LogInfo(
+        "migrating the store; servers of older releases stop writing to it");
+    RETURN_IF_ERROR(connection.Script(kLock));
+  }
   for (size_t step = version; step < steps.size(); ++step) {
     RETURN_IF_ERROR(sql::TakeStep(connection, kDialect, steps[step]));
     if (step < kAdditions.size()) {

@@ -2,12 +2,11 @@
 
 #include <curl/curl.h>
 
-#include <algorithm>
 #include <pugixml.hpp>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/strip.h"
+#include "absl/strings/match.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "base/hash.h"
@@ -89,29 +88,45 @@ class Bucket : public ObjectStore {
     return absl::IsNotFound(status) ? absl::OkStatus() : status;
   }
 
-  absl::StatusOr<std::vector<std::string>> Keys(
-      const std::string& after) override {
-    const absl::StatusOr<std::string> page = Send(
-        {"GET", absl::StrCat("?list-type=2&prefix=", Escape(prefix_),
-                             after.empty() ? "" : "&start-after=",
-                             after.empty() ? "" : Escape(prefix_ + after))});
-    RETURN_IF_ERROR(AsUnavailable(page.status()));
-    pugi::xml_document document;
-    document.load_buffer(page->data(), page->size());
-    const pugi::xml_node list = document.child("ListBucketResult");
-    if (list.empty()) {
+  // Any page may be short or empty. Only the store knows which is the last.
+  absl::Status List(const KeyVisitor& visit) override {
+    for (std::string query = FirstPage();;) {
+      ASSIGN_OR_RETURN(const pugi::xml_document page, ReadPage(query));
+      const pugi::xml_node list = page.document_element();
+      std::string last;
+      for (const pugi::xml_node entry : list.children("Contents")) {
+        last = entry.child_value("Key");
+        if (!absl::StartsWith(last, prefix_)) continue;
+        RETURN_IF_ERROR(visit(last.substr(prefix_.size())));
+      }
+      if (!list.child("IsTruncated").text().as_bool()) return absl::OkStatus();
+      const std::string token = list.child_value("NextContinuationToken");
+      const std::string next =
+          token.empty()
+              ? FirstPage() + "&start-after=" + Escape(last)
+              : "continuation-token=" + Escape(token) + "&" + FirstPage();
+      if (std::exchange(query, next) == next ||
+          (token.empty() && last.empty())) {
+        return absl::UnavailableError(
+            location_.name + ": a listing is cut short, with no way to go on");
+      }
+    }
+  }
+
+  std::string FirstPage() const {
+    return "list-type=2&prefix=" + Escape(prefix_);
+  }
+
+  absl::StatusOr<pugi::xml_document> ReadPage(const std::string& query) {
+    const absl::StatusOr<std::string> text = Send({"GET", "?" + query});
+    RETURN_IF_ERROR(AsUnavailable(text.status()));
+    pugi::xml_document page;
+    if (!page.load_buffer(text->data(), text->size()) ||
+        page.child("ListBucketResult").empty()) {
       return absl::UnavailableError(location_.name +
                                     ": the answer is not an S3 store's");
     }
-    std::vector<std::string> keys;
-    for (const pugi::xml_node entry : list.children("Contents")) {
-      absl::string_view key = entry.child_value("Key");
-      if (absl::ConsumePrefix(&key, prefix_) && key > after) {
-        keys.emplace_back(key);
-      }
-    }
-    std::sort(keys.begin(), keys.end());
-    return keys;
+    return page;
   }
 
   absl::Status Probe() override {
@@ -218,7 +233,7 @@ absl::StatusOr<std::unique_ptr<ObjectStore>> OpenBucket(
   curl_global_init(CURL_GLOBAL_DEFAULT);
   auto bucket = std::make_unique<Bucket>(std::move(location), store_id);
   // A list comes first, since some stores create a bucket that is written to.
-  RETURN_IF_ERROR(bucket->Keys("").status());
+  RETURN_IF_ERROR(bucket->ReadPage(bucket->FirstPage()).status());
   if (!claim) RETURN_IF_ERROR(bucket->Probe());
   // Writing it again shows that the keys allow it.
   RETURN_IF_ERROR(bucket->Put(

@@ -78,14 +78,14 @@ absl::StatusOr<std::vector<std::string>> CheckCounts(Connection& connection) {
   return problems;
 }
 
-absl::StatusOr<uint64_t> BytesOfRuns(Connection& connection,
+absl::StatusOr<RunBytes> BytesOfRuns(Connection& connection,
                                      const std::vector<RunFilter>& filters) {
-  uint64_t bytes = 0;
+  RunBytes bytes;
   absl::flat_hash_set<int64_t> runs;
   absl::flat_hash_set<int64_t> parts;
   Names artifacts;
   const auto add = [&](const Match& match) {
-    if (runs.insert(match.sequence).second) bytes += match.bytes;
+    if (runs.insert(match.sequence).second) bytes.in_rows += match.bytes;
     parts.insert({match.layout, match.skeleton});
     for (const v1::Artifact& artifact : match.run.artifacts()) {
       artifacts.insert(artifact.sha256());
@@ -99,7 +99,10 @@ absl::StatusOr<uint64_t> BytesOfRuns(Connection& connection,
   }
   const auto add_blobs = [&](const char* sql, const Batch& keys) {
     Rows rows = connection.QueryAll(sql, keys);
-    while (rows.Next()) bytes += BlobBytes(rows.Text(0)) + rows.Integer(1);
+    while (rows.Next()) {
+      bytes.in_blobs += BlobBytes(rows.Text(0));
+      bytes.in_rows += rows.Integer(1);
+    }
     return rows.status();
   };
   RETURN_IF_ERROR(add_blobs(

@@ -15,8 +15,13 @@ namespace fleetprof::sql {
 // Where the tables disagree with each other.
 absl::StatusOr<std::vector<std::string>> CheckCounts(Connection& connection);
 
+struct RunBytes {
+  uint64_t in_rows = 0;
+  uint64_t in_blobs = 0;
+};
+
 // What the runs that match any of `filters` take, with all that they use.
-absl::StatusOr<uint64_t> BytesOfRuns(Connection& connection,
+absl::StatusOr<RunBytes> BytesOfRuns(Connection& connection,
                                      const std::vector<RunFilter>& filters);
 
 }  // namespace fleetprof::sql

@@ -1,17 +1,14 @@
 #include "storage/sql/bulk.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <utility>
 
 #include "absl/time/clock.h"
 #include "base/compression.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "storage/blobs/scratch_file.h"
 #include "storage/sql/artifacts.h"
 #include "storage/sql/reader.h"
 
@@ -35,9 +32,8 @@ absl::StatusOr<std::string> FindArtifact(Connection& connection,
 
 class Bulk::Upload : public ArtifactWriter {
  public:
-  Upload(Bulk& bulk, std::string path, Descriptor file)
-      : bulk_(bulk), path_(std::move(path)), file_(std::move(file)) {}
-  ~Upload() override { unlink(path_.c_str()); }
+  Upload(Bulk& bulk, Capacity& capacity, std::unique_ptr<ScratchFile> file)
+      : bulk_(bulk), capacity_(capacity), file_(std::move(file)) {}
 
   absl::Status Append(absl::string_view data) override {
     bytes_ += data.size();
@@ -45,8 +41,9 @@ class Bulk::Upload : public ArtifactWriter {
       return Invalid("the artifact is larger than the limit of ",
                      FormatBytes(kMaxArtifactBytes));
     }
+    RETURN_IF_ERROR(capacity_.AdmitFile(bytes_, /*whole=*/false));
     hash_.Add(data);
-    return AsUnavailable(WriteAll(file_.get(), data, path_));
+    return file_->Append(data);
   }
 
   absl::Status Commit(const std::string& sha256) override {
@@ -54,22 +51,22 @@ class Bulk::Upload : public ArtifactWriter {
       return Invalid("the uploaded bytes have the SHA-256 ", actual, ", not \"",
                      Shorten(sha256, 80), "\"");
     }
-    return bulk_.AddArtifact(BlobName::New(sha256, bytes_), path_);
+    RETURN_IF_ERROR(capacity_.AdmitFile(bytes_, /*whole=*/true));
+    return bulk_.AddArtifact(BlobName::New(sha256, bytes_), file_->path());
   }
 
  private:
   Bulk& bulk_;
-  const std::string path_;
-  const Descriptor file_;
+  Capacity& capacity_;
+  const std::unique_ptr<ScratchFile> file_;
   Sha256 hash_;
   uint64_t bytes_ = 0;
 };
 
-absl::StatusOr<std::unique_ptr<ArtifactWriter>> Bulk::NewArtifact() {
-  const std::string path = scratch_ + "/" + RandomId();
-  absl::StatusOr<Descriptor> file = OpenFile(path, O_WRONLY | O_CREAT | O_EXCL);
-  if (!file.ok()) return AsUnavailable(file.status());
-  return std::make_unique<Upload>(*this, path, *std::move(file));
+absl::StatusOr<std::unique_ptr<ArtifactWriter>> Bulk::NewArtifact(
+    Capacity& capacity) {
+  ASSIGN_OR_RETURN(auto file, ScratchFile::Create(scratch_));
+  return std::make_unique<Upload>(*this, capacity, std::move(file));
 }
 
 absl::StatusOr<std::string> Bulk::BlobOfArtifact(const std::string& sha256) {

@@ -11,6 +11,7 @@
 #include "storage/artifact_store.h"
 #include "storage/blobs/blob_store.h"
 #include "storage/encoded_run.h"
+#include "storage/sql/capacity.h"
 #include "storage/sql/committer.h"
 #include "storage/sql/pool.h"
 
@@ -28,7 +29,8 @@ class Bulk {
         readers_(readers),
         scratch_(std::move(scratch)) {}
 
-  absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewArtifact();
+  absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewArtifact(
+      Capacity& capacity);
   absl::StatusOr<Bytes> ReadArtifact(const std::string& sha256);
 
   // Stores the run's skeleton and, unless it is a small column, its original.

@@ -23,6 +23,8 @@ constexpr size_t kMaxBytes = 32 * kMiB;
 constexpr absl::Duration kGatherPause = absl::Milliseconds(1);
 constexpr absl::Duration kMaxGathering = absl::Milliseconds(50);
 constexpr size_t kEnoughRuns = 128;
+// How much smaller each try of a deletion is than the last.
+constexpr int64_t kRetryShrink = 8;
 
 // Writes about as much as a run does. Duplicates write next to nothing, so they
 // cannot show that writing works again.
@@ -34,9 +36,10 @@ absl::Status Probe(Connection& connection) {
 
 }  // namespace
 
-Committer::Committer(Connector connect,
+Committer::Committer(Connector connect, Disk* disk,
                      std::function<void(absl::Duration)> on_commit)
     : connection_(std::move(connect), 1),
+      disk_(disk),
       on_commit_(std::move(on_commit)),
       thread_([this] { Loop(); }) {}
 
@@ -56,7 +59,28 @@ void Committer::Submit(Arrival arrival) {
 }
 
 absl::Status Committer::Run(Write write, Afterwards afterwards) {
-  Job job = {std::move(write), std::move(afterwards)};
+  return Await({std::move(write), std::move(afterwards)});
+}
+
+absl::Status Committer::Free(int64_t most, const Deletion& deletion,
+                             const Afterwards& afterwards) {
+  const Write write = [&](Transaction& transaction) {
+    return deletion(transaction, most);
+  };
+  absl::Status status = Run(write, afterwards);
+  for (; !status.ok() && disk_ != nullptr && most > 0;
+       most = most > 1 ? std::max<int64_t>(1, most / kRetryShrink) : 0) {
+    status = Await({write, afterwards, /*in_reserve=*/true});
+  }
+  return status;
+}
+
+absl::Status Committer::Free(const Write& write) {
+  return Free(
+      1, [&](Transaction& transaction, int64_t) { return write(transaction); });
+}
+
+absl::Status Committer::Await(Job job) {
   std::future<absl::Status> finished = job.promise.get_future();
   {
     const absl::MutexLock lock(&mu_);
@@ -73,6 +97,7 @@ void Committer::WaitForRuns(Sequence after, absl::Time deadline) {
 }
 
 absl::Status Committer::Health() {
+  if (disk_ != nullptr) RETURN_IF_ERROR(disk_->Check());
   const absl::MutexLock lock(&mu_);
   return health_;
 }
@@ -88,7 +113,14 @@ void Committer::Gather() {
 }
 
 Committer::Work Committer::TakeWork() {
-  Work work = {.jobs = std::exchange(jobs_, {})};
+  Work work;
+  if (const auto alone = std::ranges::find_if(jobs_, &Job::in_reserve);
+      alone != jobs_.end()) {
+    work.jobs.push_back(std::move(*alone));
+    jobs_.erase(alone);
+    return work;
+  }
+  work.jobs = std::exchange(jobs_, {});
   work.arrivals.reserve(std::min(arrivals_.size(), kMaxRuns));
   size_t bytes = 0;
   while (!arrivals_.empty() && work.arrivals.size() < kMaxRuns &&
@@ -109,7 +141,9 @@ absl::StatusOr<Sequence> Committer::Commit(Connection& connection, Work& work) {
   RETURN_IF_ERROR(PutRuns(transaction, absl::MakeSpan(work.arrivals)));
   for (const Job& job : work.jobs) RETURN_IF_ERROR(job.write(transaction));
   RETURN_IF_ERROR(transaction.Flush());
+  if (disk_ != nullptr) RETURN_IF_ERROR(disk_->PrepareCommit());
   RETURN_IF_ERROR(connection.Commit());
+  if (disk_ != nullptr) RETURN_IF_ERROR(disk_->Check());
   return transaction.state().newest;
 }
 
@@ -159,7 +193,9 @@ void Committer::Loop() {
     }
     probed = work.empty();
     busy = work.arrivals.size() > 1;
+    if (work.in_reserve()) disk_->OpenReserve();
     const bool failed = !Do(work).ok();
+    if (work.in_reserve()) disk_->CloseReserve();
     if (probed) next_probe = absl::InfiniteFuture();
     if (failed) next_probe = std::min(next_probe, absl::Now() + kProbeInterval);
   }

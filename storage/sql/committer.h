@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "storage/run_store.h"
+#include "storage/sql/disk.h"
 #include "storage/sql/pool.h"
 #include "storage/sql/run_writer.h"
 #include "storage/sql/transaction.h"
@@ -23,10 +24,14 @@ class Committer {
   // A failure undoes the whole transaction. A write that refuses its input
   // therefore does so before it changes anything, and keeps that to itself.
   using Write = std::function<absl::Status(Transaction&)>;
+  // A write that deletes up to `most` things. It may be tried several times.
+  using Deletion = std::function<absl::Status(Transaction&, int64_t most)>;
   using Afterwards = std::function<absl::Status(Connection&)>;
 
   // `on_commit` is told how long each transaction took, and may be empty.
-  Committer(Connector connect, std::function<void(absl::Duration)> on_commit);
+  // `disk` is null for a database on another machine.
+  Committer(Connector connect, Disk* disk,
+            std::function<void(absl::Duration)> on_commit);
   // Finishes what is queued.
   ~Committer();
 
@@ -36,6 +41,12 @@ class Committer {
   // writing connection outside any transaction.
   absl::Status Run(Write write, Afterwards afterwards = nullptr)
       ABSL_LOCKS_EXCLUDED(mu_);
+  // Likewise, but it works on a full disk too: in the reserve, and with fewer
+  // than `most` if need be.
+  absl::Status Free(int64_t most, const Deletion& deletion,
+                    const Afterwards& afterwards = nullptr)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Status Free(const Write& write) ABSL_LOCKS_EXCLUDED(mu_);
 
   // Waits until this server has committed a run past `after`, or `deadline`.
   void WaitForRuns(Sequence after, absl::Time deadline)
@@ -46,25 +57,29 @@ class Committer {
   struct Job {
     Write write;
     Afterwards afterwards;
+    bool in_reserve = false;  // It then has a transaction to itself.
     std::promise<absl::Status> promise;
   };
   struct Work {
     bool empty() const { return arrivals.empty() && jobs.empty(); }
+    bool in_reserve() const { return !jobs.empty() && jobs[0].in_reserve; }
 
     std::vector<Arrival> arrivals;
     std::vector<Job> jobs;
   };
 
+  absl::Status Await(Job job) ABSL_LOCKS_EXCLUDED(mu_);
   void Loop() ABSL_LOCKS_EXCLUDED(mu_);
   // Waits a little, while runs keep arriving. A transaction writes whole pages
   // of every index, so each run of a large one costs far less.
   void Gather() ABSL_LOCKS_EXCLUDED(mu_);
   Work TakeWork() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   // Gives the newest run's number.
-  static absl::StatusOr<Sequence> Commit(Connection& connection, Work& work);
+  absl::StatusOr<Sequence> Commit(Connection& connection, Work& work);
   absl::Status Do(Work& work) ABSL_LOCKS_EXCLUDED(mu_);
 
   Pool connection_;
+  Disk* const disk_;
   const std::function<void(absl::Duration)> on_commit_;
 
   absl::Mutex mu_;

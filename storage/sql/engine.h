@@ -25,6 +25,8 @@ class Engine {
   virtual absl::StatusOr<std::unique_ptr<Connection>> Connect(
       Access access) = 0;
   virtual BlobStore& blobs() = 0;
+  // Null if the database is on another machine.
+  virtual Disk* disk() { return nullptr; }
 
   // Gives the space of deleted rows back.
   virtual absl::Status Shrink(Committer& committer) = 0;

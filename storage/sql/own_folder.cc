@@ -8,8 +8,21 @@
 
 namespace fleetprof::sql {
 
-absl::StatusOr<OwnFolder> OwnFolder::Take(const std::string& path) {
+absl::Status MakePrivateFolder(const std::string& path) {
+  namespace fs = std::filesystem;
   RETURN_IF_ERROR(MakeFolders(path));
+  // One that is another user's, or everybody's like /tmp, stays as it is.
+  std::error_code ignored;
+  const fs::perms mode = fs::status(path, ignored).permissions();
+  if (fs::is_empty(path, ignored) &&
+      (mode & fs::perms::sticky_bit) == fs::perms::none) {
+    fs::permissions(path, fs::perms::owner_all, ignored);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OwnFolder> OwnFolder::Take(const std::string& path) {
+  RETURN_IF_ERROR(MakePrivateFolder(path));
   absl::StatusOr<Descriptor> lock = LockFile(path + "/lock");
   if (absl::IsFailedPrecondition(lock.status())) {
     return absl::FailedPreconditionError(

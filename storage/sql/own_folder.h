@@ -8,6 +8,10 @@
 
 namespace fleetprof::sql {
 
+// Creates a folder for a store or a backup. If it is new or empty, only its
+// owner may then enter it: tokens do not guard files.
+absl::Status MakePrivateFolder(const std::string& path);
+
 // A server's own folder, which no other process is using.
 struct OwnFolder {
   // Also removes the scratch files of an earlier server.

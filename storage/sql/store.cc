@@ -14,6 +14,7 @@
 #include "storage/sql/artifacts.h"
 #include "storage/sql/builds.h"
 #include "storage/sql/bulk.h"
+#include "storage/sql/capacity.h"
 #include "storage/sql/engine.h"
 #include "storage/sql/policy.h"
 #include "storage/sql/reader.h"
@@ -42,7 +43,8 @@ class SqlStore : public Store {
         folder_(std::move(folder)),
         engine_(std::move(engine)),
         traits_(traits),
-        committer_(Connect(Access::kWrite), options_.on_commit),
+        committer_(Connect(Access::kWrite), engine_->disk(),
+                   options_.on_commit),
         scans_(Connect(Access::kRead), traits.shared ? kSharedScans : SIZE_MAX),
         lookups_(Connect(Access::kRead),
                  traits.shared ? kSharedLookups : SIZE_MAX) {
@@ -56,7 +58,9 @@ class SqlStore : public Store {
   std::future<absl::StatusOr<PutResult>> Put(EncodedRun run) override {
     Arrival arrival = {.encoded = std::move(run)};
     auto future = arrival.promise.get_future();
-    if (const absl::Status ready = Prepare(&arrival); ready.ok()) {
+    absl::Status ready = capacity_.AdmitRun(arrival.encoded);
+    if (ready.ok()) ready = Prepare(&arrival);
+    if (ready.ok()) {
       committer_.Submit(std::move(arrival));
     } else {
       arrival.promise.set_value(ready);
@@ -79,6 +83,7 @@ class SqlStore : public Store {
   absl::Status Attach(const std::vector<v1::Artifact>& artifacts,
                       const std::vector<std::string>& run_ids) override {
     const Artifacts files(artifacts.begin(), artifacts.end());
+    RETURN_IF_ERROR(capacity_.AdmitAttachments(files, run_ids));
     size_t first = 0;
     do {
       const auto some = absl::MakeSpan(run_ids).subspan(first, kRowsPerCommit);
@@ -201,8 +206,8 @@ class SqlStore : public Store {
   }
 
   absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewArtifact() override {
-    RETURN_IF_ERROR(Reachable());
-    return bulk_.NewArtifact();
+    RETURN_IF_ERROR(Health());
+    return bulk_.NewArtifact(capacity_);
   }
 
   absl::StatusOr<Bytes> ReadArtifact(const std::string& sha256) override {
@@ -235,9 +240,10 @@ class SqlStore : public Store {
   }
 
   absl::Status ForgetDevices(const std::vector<std::string>& devices) override {
-    return InSteps(devices, [](Transaction& transaction, const auto& some) {
+    if (devices.empty()) return absl::OkStatus();
+    return committer_.Free([&](Transaction& transaction) {
       RETURN_IF_ERROR(transaction.Settle());
-      return DeleteDevices(transaction.connection(), some);
+      return DeleteDevices(transaction.connection(), devices);
     });
   }
 
@@ -254,7 +260,7 @@ class SqlStore : public Store {
   }
 
   absl::Status Delete(const std::vector<Sequence>& runs) override {
-    return InSteps(runs, DeleteRuns);
+    return upkeep_.Delete(runs);
   }
 
   absl::Status Reclaim(absl::Time forget_before) override {
@@ -280,24 +286,11 @@ class SqlStore : public Store {
     return CheckCounts(*connection);
   }
 
-  StoreSize Size() override {
-    StoreSize size;
-    const absl::StatusOr<Pool::Lease> lease = lookups_.Begin();
-    Connection* const connection = lease.ok() ? lease->get() : nullptr;
-    if (connection != nullptr) {
-      const State state = State::Read(*connection).value_or(State());
-      size.artifact_bytes = state.blob_bytes;
-      size.live_bytes = state.row_bytes + state.blob_bytes;
-    }
-    engine_->Measure(connection, &size);
-    return size;
-  }
+  StoreSize Size() override { return capacity_.Size(); }
 
   absl::StatusOr<uint64_t> SizeWithOnly(
       const std::vector<RunFilter>& kept) override {
-    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
-    ASSIGN_OR_RETURN(const uint64_t bytes, BytesOfRuns(*connection, kept));
-    return bytes + engine_->FixedBytes(*connection);
+    return capacity_.SizeWithOnly(kept);
   }
 
   absl::Status Health() override {
@@ -361,6 +354,7 @@ class SqlStore : public Store {
   Pool scans_;
   Pool lookups_;
   LayoutCache layouts_;
+  Capacity capacity_{options_, *engine_, lookups_, scans_};
   Bulk bulk_{engine_->blobs(), committer_, lookups_, folder_.scratch};
   Upkeep upkeep_{engine_->blobs(), committer_, lookups_};
   // Held throughout, so that no blob goes while a backup needs it.

@@ -37,7 +37,8 @@ absl::Status DropProgramsAndDevices(Connection& connection,
 
 // Looks at some of the artifacts that are no longer kept for a run to come. One
 // that is in use is looked at again when a run or a program lets go of it.
-absl::StatusOr<size_t> DropSomeArtifacts(Transaction& transaction) {
+absl::StatusOr<size_t> DropSomeArtifacts(Transaction& transaction,
+                                         int64_t most) {
   Connection& connection = transaction.connection();
   ASSIGN_OR_RETURN(
       const auto due,
@@ -45,7 +46,7 @@ absl::StatusOr<size_t> DropSomeArtifacts(Transaction& transaction) {
           .Query("UPDATE artifacts SET keep_until_us = ?1 WHERE sha256 IN "
                  "(SELECT sha256 FROM artifacts WHERE keep_until_us < ?2 "
                  "LIMIT ?3) RETURNING sha256",
-                 kInUse, absl::ToUnixMicros(absl::Now()), kRowsPerCommit)
+                 kInUse, absl::ToUnixMicros(absl::Now()), most)
           .FirstColumn());
   ASSIGN_OR_RETURN(
       const auto blobs,
@@ -61,13 +62,13 @@ absl::StatusOr<size_t> DropSomeArtifacts(Transaction& transaction) {
   return due.size();
 }
 
-absl::StatusOr<size_t> DropSomeParts(Transaction& transaction) {
+absl::StatusOr<size_t> DropSomeParts(Transaction& transaction, int64_t most) {
   RETURN_IF_ERROR(transaction.Settle());
   Connection& connection = transaction.connection();
   Batch unused;
   {
     Rows rows = connection.Query(
-        "SELECT part FROM part_uses WHERE runs = 0 LIMIT ?1", kRowsPerCommit);
+        "SELECT part FROM part_uses WHERE runs = 0 LIMIT ?1", most);
     while (rows.Next()) unused.Add(rows.Integer(0));
     RETURN_IF_ERROR(rows.status());
   }
@@ -171,20 +172,32 @@ absl::Status RemoveAll(BlobStore& blobs,
 
 }  // namespace
 
+absl::Status Upkeep::Delete(absl::Span<const Sequence> runs) {
+  for (size_t deleted = 0; !runs.empty(); runs.remove_prefix(deleted)) {
+    RETURN_IF_ERROR(committer_.Free(
+        kRowsPerCommit, [&](Transaction& transaction, int64_t most) {
+          deleted = std::min<size_t>(most, runs.size());
+          return DeleteRuns(transaction, runs.first(deleted));
+        }));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Upkeep::DropUnused(absl::Time forget_before) {
-  RETURN_IF_ERROR(committer_.Run([&](Transaction& transaction) {
+  RETURN_IF_ERROR(committer_.Free([&](Transaction& transaction) {
     RETURN_IF_ERROR(transaction.Settle());
     return DropProgramsAndDevices(transaction.connection(), forget_before);
   }));
-  for (bool more = true; more;) {
-    RETURN_IF_ERROR(
-        committer_.Run([&](Transaction& transaction) -> absl::Status {
-          ASSIGN_OR_RETURN(const size_t artifacts,
-                           DropSomeArtifacts(transaction));
-          ASSIGN_OR_RETURN(const size_t parts, DropSomeParts(transaction));
-          more = std::max(artifacts, parts) == size_t{kRowsPerCommit};
-          return absl::OkStatus();
-        }));
+  for (const auto drop_some : {DropSomeArtifacts, DropSomeParts}) {
+    for (bool more = true; more;) {
+      RETURN_IF_ERROR(committer_.Free(
+          kRowsPerCommit,
+          [&](Transaction& transaction, int64_t most) -> absl::Status {
+            ASSIGN_OR_RETURN(const size_t seen, drop_some(transaction, most));
+            more = std::cmp_equal(seen, most);
+            return absl::OkStatus();
+          }));
+    }
   }
   return RemoveReleased();
 }
@@ -201,7 +214,7 @@ absl::StatusOr<UnusedArtifacts> Upkeep::DropWaiting(absl::Time uploaded_before,
     }
     bool dropped = false;
     RETURN_IF_ERROR(
-        committer_.Run([&](Transaction& transaction) -> absl::Status {
+        committer_.Free([&](Transaction& transaction) -> absl::Status {
           ASSIGN_OR_RETURN(dropped, DropIfUnused(transaction, artifact.sha256));
           return absl::OkStatus();
         }));
@@ -226,7 +239,7 @@ absl::Status Upkeep::RemoveReleased() {
     }
     if (names.empty()) return absl::OkStatus();
     RETURN_IF_ERROR(RemoveAll(blobs_, names));
-    RETURN_IF_ERROR(committer_.Run([&](Transaction& transaction) {
+    RETURN_IF_ERROR(committer_.Free([&](Transaction& transaction) {
       return transaction.connection().ExecuteAll(
           "DELETE FROM released_blobs WHERE name IN (?1)", Batch::Of(names));
     }));
@@ -241,7 +254,7 @@ absl::Status Upkeep::ReleaseOrphans(const std::vector<std::string>& blobs) {
     ASSIGN_OR_RETURN(const auto unnamed, UnnamedAmong(*connection, blobs));
     if (unnamed.empty()) return absl::OkStatus();
   }
-  return committer_.Run([&](Transaction& transaction) -> absl::Status {
+  return committer_.Free([&](Transaction& transaction) -> absl::Status {
     RETURN_IF_ERROR(transaction.Settle());
     ASSIGN_OR_RETURN(const auto orphans,
                      UnnamedAmong(transaction.connection(), blobs));

@@ -13,13 +13,14 @@
 
 namespace fleetprof::sql {
 
-// Removes what no run uses. It works in short transactions, so that runs are
-// stored meanwhile, and any number of servers may do so at once.
+// Removes runs, and what no run uses. It works in short transactions, so that
+// runs are stored meanwhile, and any number of servers may do so at once.
 class Upkeep {
  public:
   Upkeep(BlobStore& blobs, Committer& committer, Pool& readers)
       : blobs_(blobs), committer_(committer), readers_(readers) {}
 
+  absl::Status Delete(absl::Span<const Sequence> runs);
   // As UpkeepStore::Reclaim, but for shrinking the database.
   absl::Status DropUnused(absl::Time forget_before);
   // As ArtifactStore::DropUnusedArtifacts.

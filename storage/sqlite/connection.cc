@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include "absl/strings/str_cat.h"
+#include "base/status.h"
 
 namespace fleetprof::sqlite {
 namespace {
@@ -111,6 +112,21 @@ absl::Status Connection::Script(const std::string& sql) {
   const int code =
       sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr);
   return code == SQLITE_OK ? absl::OkStatus() : Failure(code);
+}
+
+absl::StatusOr<int64_t> Connection::Allocate() {
+  ASSIGN_OR_RETURN(const int64_t pages, Integer("PRAGMA page_count"));
+  ASSIGN_OR_RETURN(const int64_t page_bytes, Integer("PRAGMA page_size"));
+  // SQLite takes the hint only for a file that grows by chunks.
+  auto chunk = static_cast<int>(page_bytes);
+  sqlite3_file_control(handle_, "main", SQLITE_FCNTL_CHUNK_SIZE, &chunk);
+  sqlite3_int64 bytes = pages * page_bytes;
+  if (sqlite3_file_control(handle_, "main", SQLITE_FCNTL_SIZE_HINT, &bytes) !=
+      SQLITE_OK) {
+    return absl::UnavailableError(
+        path_ + ": it cannot grow; the disk is full or failing");
+  }
+  return bytes;
 }
 
 sql::Rows Connection::Start(const char* sql,

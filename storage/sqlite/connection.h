@@ -14,6 +14,9 @@ struct sqlite3_stmt;
 
 namespace fleetprof::sqlite {
 
+// A query in progress keeps the log as it is, until the next time.
+inline constexpr char kEmptyLog[] = "PRAGMA wal_checkpoint(TRUNCATE)";
+
 // SQLite's C interface with ownership and statuses.
 class Connection : public sql::Connection {
  public:
@@ -28,6 +31,11 @@ class Connection : public sql::Connection {
   absl::Status Commit() override { return Execute("COMMIT"); }
   bool RollBack() override;
   absl::Status Script(const std::string& sql) override;
+
+  const std::string& path() const { return path_; }
+  // Gives the file room for every page that the database now has, those in the
+  // log too. Returns their size.
+  absl::StatusOr<int64_t> Allocate();
 
  protected:
   sql::Rows Start(const char* sql,

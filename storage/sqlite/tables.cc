@@ -1,5 +1,6 @@
 #include "storage/sqlite/tables.h"
 
+#include "base/log.h"
 #include "base/status.h"
 
 namespace fleetprof::sqlite {
@@ -29,8 +30,9 @@ absl::Status TakeSteps(Connection& connection, size_t version,
 
 }  // namespace
 
-absl::Status Migrate(Connection& connection, const std::string& path,
-                     absl::Span<const sql::Step> steps) {
+absl::StatusOr<size_t> ReadVersion(Connection& connection,
+                                   const std::string& path,
+                                   absl::Span<const sql::Step> steps) {
   ASSIGN_OR_RETURN(const int64_t tables,
                    connection.Integer("SELECT count(*) FROM sqlite_schema"));
   ASSIGN_OR_RETURN(const int64_t application,
@@ -42,12 +44,19 @@ absl::Status Migrate(Connection& connection, const std::string& path,
   ASSIGN_OR_RETURN(const auto version,
                    connection.Integer("PRAGMA user_version"));
   RETURN_IF_ERROR(sql::CheckVersion(path, version, steps));
+  return version;
+}
+
+absl::Status Migrate(Connection& connection, const std::string& path,
+                     absl::Span<const sql::Step> steps) {
+  ASSIGN_OR_RETURN(const size_t version, ReadVersion(connection, path, steps));
   // The kind of vacuum can be chosen only before the first write.
   RETURN_IF_ERROR(connection.Script(
-      tables == 0
+      version == 0
           ? "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
           : "PRAGMA journal_mode = WAL"));
-  if (static_cast<size_t>(version) == steps.size()) return absl::OkStatus();
+  if (version == steps.size()) return absl::OkStatus();
+  if (version > 0) LogInfo("migrating the store", {{"database", path}});
   absl::Status status = TakeSteps(connection, version, steps);
   connection.RollBack();
   return status;

@@ -235,6 +235,14 @@ def test_a_wrong_setting_stops_the_start_and_shows_no_secret(tmp_path, settings,
     assert "does not hold this database's blobs" in refusal(FLEETPROF_BLOBS=seaweed.new_prefix())
 
 
+def test_a_database_on_another_machine_must_offer_tls(postgres):
+    # The name is never looked up, since the address is given.
+    url = postgres.new_database().replace("127.0.0.1", "db.invalid") + "?hostaddr=127.0.0.1"
+    create = "admin", "token", "create", "ci", "--role", "read", "--store"
+    assert "sslmode=disable" in fleetprof(*create, url, status=2).stderr
+    fleetprof(*create, url + "&sslmode=disable")
+
+
 def test_check_finds_what_the_bucket_has_lost(tmp_path, settings, seaweed):
     with Server(tmp_path / "data", env=settings) as server:
         (run,) = server.push(MLP)

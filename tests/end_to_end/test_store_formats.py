@@ -1,15 +1,47 @@
 """Stores that each release wrote, which every later one must open."""
 
+import contextlib
 import gzip
 import json
+import sqlite3
+import subprocess
 import tarfile
 
 import pytest
 from engines import Postgres
-from harness import SAMPLES, Server
+from harness import BIN, SAMPLES, Server, answer, environment, fleetprof, wait_for
 from store_fixtures import FIXTURES, TRACE
 
 VERSIONS = sorted(path.name for path in FIXTURES.iterdir())
+pytestmark = pytest.mark.parametrize("version", VERSIONS)
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    if not Postgres.programs():
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture
+def folder(tmp_path, version):
+    with tarfile.open(FIXTURES / version / "sqlite.tar.gz") as archive:
+        archive.extractall(tmp_path / "released")
+    return tmp_path / "released"
+
+
+@pytest.fixture
+def database(postgres, version):
+    name = postgres.new_database().rpartition("/")[2]
+    script = gzip.decompress((FIXTURES / version / "postgres.sql.gz").read_bytes())
+    postgres.sql(script.decode(), name, "fleetprof")
+    return name
+
+
+def query(folder, *statement):
+    with contextlib.closing(sqlite3.connect(folder / "fleetprof.db")) as connection:
+        return connection.execute(*statement).fetchall()
 
 
 def check(server, version):
@@ -31,20 +63,95 @@ def check(server, version):
     assert (checked["run_count"], checked["artifact_count"], checked["problems"]) == (3, 1, [])
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_sqlite(tmp_path, version):
-    with tarfile.open(FIXTURES / version / "sqlite.tar.gz") as archive:
-        archive.extractall(tmp_path / "data")
-    with Server(tmp_path / "data") as server:
+def check_folder(folder, version):
+    with Server(folder) as server:
         check(server, version)
+    assert query(folder, "SELECT name FROM builds ORDER BY received_us") == [("1",), ("2",)]
 
 
-@pytest.mark.skipif(not Postgres.programs(), reason="PostgreSQL is not installed")
-@pytest.mark.parametrize("version", VERSIONS)
-def test_postgres(tmp_path, version):
-    with Postgres() as postgres:
-        url = postgres.new_database()
-        script = gzip.decompress((FIXTURES / version / "postgres.sql.gz").read_bytes())
-        postgres.sql(script.decode(), url.rpartition("/")[2], "fleetprof")
-        with Server(tmp_path / "data", "--store", url) as server:
-            check(server, version)
+def check_database(tmp_path, postgres, database, version):
+    with Server(tmp_path / "data", "--store", postgres.url(database)) as server:
+        check(server, version)
+    builds = "SELECT encode(name, 'escape') FROM fleetprof.builds ORDER BY received_us"
+    assert postgres.sql(builds, database).split() == ["1", "2"]
+
+
+def test_sqlite(folder, version):
+    check_folder(folder, version)
+
+
+def test_postgres(tmp_path, postgres, database, version):
+    check_database(tmp_path, postgres, database, version)
+
+
+def test_a_new_store_has_the_tables_of_a_migrated_one(tmp_path, folder, postgres, database):
+    def of_sqlite(data):
+        fleetprof("admin", "token", "create", "any", "--role", "read", "--data", data)
+        columns = "SELECT s.name, c.* FROM sqlite_schema s, pragma_table_info(s.name) c"
+        keys = "SELECT s.name, c.* FROM sqlite_schema s, pragma_index_xinfo(s.name) c"
+        return query(data, columns), query(data, keys)
+
+    def of_postgres(url):
+        fleetprof("admin", "token", "create", "any", "--role", "read", "--store", url)
+        script = subprocess.check_output([postgres.bin / "pg_dump", "--schema-only", url])
+        return [line for line in script.splitlines() if b"restrict " not in line]
+
+    assert of_sqlite(tmp_path / "new") == of_sqlite(folder)
+    assert of_postgres(postgres.new_database()) == of_postgres(postgres.url(database))
+
+
+def test_a_backup_restores(tmp_path, folder, version):
+    backup = tmp_path / "backup"
+    backup.mkdir()
+    query(folder, "VACUUM INTO ?", [str(backup / "fleetprof.db")])  # As `admin backup` does.
+    (folder / "artifacts").rename(backup / "artifacts")
+    fleetprof("admin", "restore", backup, "--data", tmp_path / "restored")
+    check_folder(tmp_path / "restored", version)
+
+
+def test_a_copy_from_sqlite_is_whole_and_leaves_the_source_as_it_was(
+    tmp_path, folder, postgres, version
+):
+    before = (folder / "fleetprof.db").read_bytes()
+    url = postgres.new_database()
+    assert answer("admin", "copy", "--from", folder, "--to", url)["verified_count"] == 2
+    assert (folder / "fleetprof.db").read_bytes() == before
+    assert list((folder / "scratch").iterdir()) == []
+    check_database(tmp_path, postgres, url.rpartition("/")[2], version)
+
+
+def test_a_copy_from_postgres_is_whole(tmp_path, postgres, database, version):
+    fleetprof("admin", "copy", "--from", postgres.url(database), "--to", tmp_path / "copy")
+    check_folder(tmp_path / "copy", version)
+
+
+def test_a_kill_in_the_middle_of_postgres_migration_loses_nothing(
+    tmp_path, postgres, database, version
+):
+    url = postgres.url(database)
+    command = [BIN / "fleetprof", "serve", "--data", tmp_path / "data", "--store", url]
+    command += ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+    waiting = "SELECT query FROM pg_stat_activity WHERE wait_event = 'transactionid'"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen([postgres.bin / "psql", "-XqAt", url], **pipes) as obstacle:
+        # The migration changes the other tables, and then waits to learn if this name is free.
+        obstacle.stdin.write("BEGIN; CREATE TABLE fleetprof.policy (); SELECT 'held';\n")
+        assert obstacle.stdout.readline() == "held\n"
+        with subprocess.Popen(command, env=environment()) as server:
+            try:
+                wait_for(lambda: "ALTER TABLE runs" in postgres.sql(waiting))
+            finally:
+                server.kill()
+    assert "v" + postgres.sql("SELECT version FROM fleetprof.format", database) == version
+    check_database(tmp_path, postgres, database, version)
+
+
+def test_a_server_of_that_release_cannot_write_after_the_migration(postgres, database, version):
+    def begin_writing():
+        script = f"SET search_path = fleetprof; SELECT require_format({version[1:]})"
+        command = [postgres.bin / "psql", "-Xc", script, postgres.url(database)]
+        return subprocess.run(command, capture_output=True, text=True, check=False).stderr
+
+    assert begin_writing() == ""
+    fleetprof("admin", "check", "--store", postgres.url(database))
+    assert "upgrade this server" in begin_writing()

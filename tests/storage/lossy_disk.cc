@@ -64,6 +64,10 @@ void LossyDisk::WriteRemains(Loss loss, const std::string& folder) {
 
 int LossyDisk::Open(sqlite3_vfs*, const char* path, sqlite3_file* file,
                     int flags, int* out_flags) {
+  if (path != nullptr && !disk->files_.contains(NameOf(path)) &&
+      std::filesystem::exists(path)) {
+    disk->files_[NameOf(path)].synced = Slurp(path);
+  }
   const int code =
       disk->real_->xOpen(disk->real_, path, file, flags, out_flags);
   if (code != SQLITE_OK || path == nullptr) return code;

@@ -14,7 +14,7 @@ namespace fleetprof::testing {
 
 // A SQLite VFS that works on real files, and knows what of them power loss
 // could leave. Only one thread may write. Creating and removing a file count as
-// durable at once.
+// durable at once, and so does what a file held before.
 class LossyDisk {
  public:
   static constexpr char kName[] = "lossy";

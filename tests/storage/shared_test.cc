@@ -130,8 +130,8 @@ TEST_P(SharedTest, RetentionByAllDeletesNoMoreThanByOne) {
   const RetentionPolicy policy = {.max_bytes =
                                       stores_[0]->Size().live_bytes * 41 / 60};
   OnEach([&](size_t i) {
-    EXPECT_OK(
-        ApplyRetention(*stores_[i], policy, absl::Now(), [] { return false; }));
+    Retention retention(*stores_[i], policy, [] { return false; });
+    EXPECT_OK(retention.Apply(absl::Now()).status);
   });
   const std::vector<std::string> left = Ids(*stores_[0]);
   ASSERT_EQ(left.size(), 20);

@@ -1,4 +1,6 @@
 // What every engine must do.
+#include "tests/storage/store_test.h"
+
 #include <algorithm>
 #include <future>
 #include <limits>
@@ -13,7 +15,6 @@
 #include "storage/lookup.h"
 #include "storage/sql/copy.h"
 #include "storage/sqlite/restore.h"
-#include "tests/storage/stores.h"
 
 namespace fleetprof::testing {
 namespace {
@@ -21,42 +22,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-
-constexpr absl::Time kDay0 = absl::FromUnixSeconds(1'700'000'000);
-
-class StoreTest : public ::testing::TestWithParam<Engine> {
- protected:
-  void SetUp() override {
-    SKIP_WITHOUT(GetParam());
-    place_ = Place::New(GetParam());
-    Reopen();
-  }
-
-  void Reopen() {
-    store_.reset();
-    ASSERT_OK_AND_ASSIGN(store_, place_.Open());
-  }
-
-  absl::StatusOr<PutResult> Put(EncodedRun run) {
-    return store_->Put(std::move(run)).get();
-  }
-
-  absl::StatusOr<PutResult> PutWith(const std::string& id,
-                                    const v1::Artifact& artifact) {
-    EncodedRun run = MakeRun(id, {{"name", id}});
-    *run.run.add_artifacts() = artifact;
-    run.run.set_program_sha256(artifact.program_sha256());
-    return Put(std::move(run));
-  }
-
-  void Remove(const std::string& selector) {
-    ASSERT_OK(store_->Delete(Sequences(*store_, Where(selector))));
-    ASSERT_OK(store_->Reclaim(absl::InfinitePast()));
-  }
-
-  Place place_;
-  std::unique_ptr<sql::Store> store_;
-};
 
 INSTANTIATE_TEST_SUITE_P(Engines, StoreTest,
                          ::testing::Values(Engine::kSqlite, Engine::kPostgres,
@@ -270,7 +235,7 @@ TEST_P(StoreTest, ARunCanGainArtifactsAndBeReadAnew) {
   ASSERT_OK(Put(MakeRun("a", {{"name", "a"}})));
   ASSERT_OK_AND_ASSIGN(const PutResult again,
                        PutWith("a", Upload(*store_, "buffer").value()));
-  EXPECT_TRUE(again.duplicate);
+  EXPECT_TRUE(again.duplicate && again.gained_artifacts);
   EXPECT_EQ(store_->Find("a").value().artifacts_size(), 1);
 
   ASSERT_OK(Put(MakeRun("b", {}, ChromeTrace())));
