@@ -3,16 +3,25 @@ groups:
     rules:
       # The server's own verdict, from launches paired by device. A step in a
       # histogram could be no more than another mix of devices.
+      # Any judged metric can regress, so this does not look at latency's ratio.
       - alert: FleetprofLatencyStep
-        expr: max without (verdict) (model:fleetprof_latest_build_change:max{verdict="regressed"})
+        expr: max without (verdict) (model:fleetprof_latest_build_verdict:max{verdict="regressed"}) == 1
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: >-
-            {{ $labels.model }} on {{ $labels.device_type }} is
-            {{ $value | humanizePercentage }} slower in its latest build;
-            `fleetprof trend` names it
+            {{ $labels.model }} on {{ $labels.device_type }}{{ with $labels.backend }} with {{ . }}{{ end }}
+            regressed in its latest build; `fleetprof trend` names it
+      - alert: FleetprofBuildBroken
+        expr: max without (verdict) (model:fleetprof_latest_build_verdict:max{verdict="broken"}) == 1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ $labels.model }} on {{ $labels.device_type }}{{ with $labels.backend }} with {{ . }}{{ end }}
+            fails in its latest build and did not before; `fleetprof trend` names it
       - alert: FleetprofRunsFailing
         expr: >
           model:fleetprof_failed_runs:ratio1h > 0.1
@@ -23,13 +32,15 @@ groups:
         annotations:
           summary: >-
             {{ $value | humanizePercentage }} of the last hour's runs of
-            {{ $labels.model }} on {{ $labels.device_type }} failed
+            {{ $labels.model }} on {{ $labels.device_type }}{{ with $labels.backend }} with {{ . }}{{ end }} failed
       - alert: FleetprofOutputChecksFailing
         expr: model:fleetprof_output_checks:increase1h{result="failed"} > 0
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.model }} gave wrong outputs on {{ $labels.device_type }}"
+          summary: >-
+            {{ $labels.model }} gave wrong outputs
+            on {{ $labels.device_type }}{{ with $labels.backend }} with {{ . }}{{ end }}
 
   - name: fleetprof-devices
     rules:
@@ -85,6 +96,13 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} is refusing runs as damaged or over a limit"
+      - alert: FleetprofStoreTooLarge
+        expr: last_over_time(fleetprof_retention_excess_bytes[4m]) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The store of {{ $labels.instance }} is past --max-size, and deleting runs cannot mend that"
       - alert: FleetprofDiskLow
         expr: instance:fleetprof_store_disk_free:ratio < 0.1
         for: 5m

@@ -34,7 +34,7 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: warning, model: a, device_type: t}
-            exp_annotations: {summary: "a on t is 25% slower in its latest build; `fleetprof trend` names it"}
+            exp_annotations: {summary: "a on t regressed in its latest build; `fleetprof trend` names it"}
 
   - name: failures alert by their share, and never run is not zero
     interval: 1m
@@ -62,18 +62,121 @@ tests:
   - name: a first failed output check alerts for an hour
     interval: 1m
     input_series:
-      - series: fleetprof_output_checks_total{model="a",device_type="t",result="passed"}
-        values: 0+1x90
-      - series: fleetprof_output_checks_total{model="a",device_type="t",result="failed"}
-        values: _x10 1x80
+      - {series: 'up{job="fleetprof"}', values: 1x20 0 1x69}
+      - series: fleetprof_output_checks_total{job="fleetprof",model="a",device_type="t",result="failed"}
+        values: _x10 1x10 stale 1x69
     alert_rule_test:
       - {alertname: FleetprofOutputChecksFailing, eval_time: 5m}
       - alertname: FleetprofOutputChecksFailing
         eval_time: 11m
-        exp_alerts:
+        exp_alerts: &wrong_outputs
           - exp_labels: {severity: critical, model: a, device_type: t, result: failed}
             exp_annotations: {summary: a gave wrong outputs on t}
+      - {alertname: FleetprofOutputChecksFailing, eval_time: 21m, exp_alerts: *wrong_outputs}
+      - {alertname: FleetprofOutputChecksFailing, eval_time: 65m, exp_alerts: *wrong_outputs}
       - {alertname: FleetprofOutputChecksFailing, eval_time: 80m}
+
+  # Each server has old failures in its counters. `missed` loses one scrape, `cut`
+  # is not scraped for over an hour, `found` is first scraped late, and
+  # `restarted` loses its counters.
+  - name: missed scrapes and restarts raise no alert
+    interval: 1m
+    input_series:
+      - {series: 'up{job="fleetprof",instance="missed"}', values: 1x69 0 1x99}
+      - {series: 'fleetprof_start_time_seconds{job="fleetprof",instance="missed"}', values: -9000x69 stale -9000x99}
+      - {series: 'fleetprof_runs_total{job="fleetprof",instance="missed",model="missed"}', values: 9x69 stale 9x99}
+      - {series: 'fleetprof_failed_runs_total{job="fleetprof",instance="missed",model="missed"}', values: 9x69 stale 9x99}
+      - {series: 'fleetprof_output_checks_total{job="fleetprof",instance="missed",result="failed"}', values: 9x69 stale 9x99}
+      - {series: 'fleetprof_ingest_runs_total{job="fleetprof",instance="missed",result="error"}', values: 9x69 stale 9x99}
+      - {series: 'fleetprof_ingest_runs_total{job="fleetprof",instance="missed",result="refused"}', values: 9x69 stale 9x99}
+      - {series: 'up{job="fleetprof",instance="cut"}', values: 1x9 _x80 1x80}
+      - {series: 'fleetprof_start_time_seconds{job="fleetprof",instance="cut"}', values: -9000x9 _x80 -9000x80}
+      - {series: 'fleetprof_runs_total{job="fleetprof",instance="cut",model="cut"}', values: 9x9 _x80 9x80}
+      - {series: 'fleetprof_failed_runs_total{job="fleetprof",instance="cut",model="cut"}', values: 9x9 _x80 9x80}
+      - {series: 'fleetprof_output_checks_total{job="fleetprof",instance="cut",result="failed"}', values: 9x9 _x80 9x80}
+      - {series: 'fleetprof_ingest_runs_total{job="fleetprof",instance="cut",result="error"}', values: 9x9 _x80 9x80}
+      - {series: 'fleetprof_ingest_runs_total{job="fleetprof",instance="cut",result="refused"}', values: 9x9 _x80 9x80}
+      - {series: 'up{job="fleetprof",instance="found"}', values: _x70 1x100}
+      - {series: 'fleetprof_start_time_seconds{job="fleetprof",instance="found"}', values: _x70 -9000x100}
+      - {series: 'fleetprof_runs_total{job="fleetprof",instance="found",model="found"}', values: _x70 9x100}
+      - {series: 'fleetprof_failed_runs_total{job="fleetprof",instance="found",model="found"}', values: _x70 9x100}
+      - {series: 'fleetprof_output_checks_total{job="fleetprof",instance="found",result="failed"}', values: _x70 9x100}
+      - {series: 'fleetprof_ingest_runs_total{job="fleetprof",instance="found",result="error"}', values: _x70 9x100}
+      - {series: 'fleetprof_ingest_runs_total{job="fleetprof",instance="found",result="refused"}', values: _x70 9x100}
+      - {series: 'up{job="fleetprof",instance="restarted"}', values: 1x69 0 1 0 1x97}
+      - {series: 'fleetprof_start_time_seconds{job="fleetprof",instance="restarted"}', values: -9000x69 stale 4230 stale 4230x97}
+      - {series: 'fleetprof_runs_total{job="fleetprof",instance="restarted",model="restarted"}', values: 9x69 stale}
+      - {series: 'fleetprof_failed_runs_total{job="fleetprof",instance="restarted",model="restarted"}', values: 9x69 stale}
+      - {series: 'fleetprof_output_checks_total{job="fleetprof",instance="restarted",result="failed"}', values: 9x69 stale}
+      - {series: 'fleetprof_ingest_runs_total{job="fleetprof",instance="restarted",result="error"}', values: 9x69 stale 0 stale 0x97}
+      - {series: 'fleetprof_ingest_runs_total{job="fleetprof",instance="restarted",result="refused"}', values: 9x69 stale 0 stale 0x97}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertname!="FleetprofDown"}[3h])', eval_time: 170m}
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[3h])', eval_time: 170m}
+
+  - name: a failure just after a restart alerts, though its counter reads the same
+    interval: 1m
+    input_series:
+      - {series: 'up{job="fleetprof"}', values: 1x80}
+      - {series: 'fleetprof_start_time_seconds{job="fleetprof"}', values: -9000x69 4170x10}
+      - series: fleetprof_output_checks_total{job="fleetprof",model="a",device_type="t",result="failed"}
+        values: 1x80
+    alert_rule_test:
+      - {alertname: FleetprofOutputChecksFailing, eval_time: 69m}
+      - {alertname: FleetprofOutputChecksFailing, eval_time: 71m, exp_alerts: *wrong_outputs}
+
+  - name: verdicts alert without a ratio, for one backend, and through a missed scrape
+    interval: 1m
+    input_series:
+      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="npu",verdict="broken"}
+        values: 1x8 stale 1x3
+      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="gpu",verdict="regressed"}
+        values: 1x8 stale 1x3
+      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="gpu",verdict="broken"}
+        values: 0x12
+      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="cpu",verdict="no_worse"}
+        values: 1x12
+      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="dsp",verdict="broken"}
+        values: 1 stale
+    alert_rule_test:
+      - alertname: FleetprofBuildBroken
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, model: a, device_type: t, backend: npu}
+            exp_annotations:
+              summary: a on t with npu fails in its latest build and did not before; `fleetprof trend` names it
+      - alertname: FleetprofLatencyStep
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: a, device_type: t, backend: gpu}
+            exp_annotations: {summary: a on t with gpu regressed in its latest build; `fleetprof trend` names it}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{backend="dsp",alertstate="firing"}[1h])', eval_time: 12m}
+
+  - name: a busy backend does not hide one that fails
+    interval: 1m
+    input_series:
+      - {series: 'fleetprof_runs_total{model="a",device_type="t",backend="cpu"}', values: 0+64x20}
+      - {series: 'fleetprof_runs_total{model="a",device_type="t",backend="npu"}', values: 0+1x20}
+      - {series: 'fleetprof_failed_runs_total{model="a",device_type="t",backend="npu"}', values: 0+1x20}
+    alert_rule_test:
+      - alertname: FleetprofRunsFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: a, device_type: t, backend: npu}
+            exp_annotations: {summary: 100% of the last hour's runs of a on t with npu failed}
+
+  - name: a store alerts when it stays past its size
+    interval: 1m
+    input_series:
+      - {series: 'fleetprof_retention_excess_bytes{instance="pinned"}', values: 500x20}
+      - {series: 'fleetprof_retention_excess_bytes{instance="mended"}', values: 500x10 0x10}
+    alert_rule_test:
+      - alertname: FleetprofStoreTooLarge
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: pinned}
+            exp_annotations: {summary: "The store of pinned is past --max-size, and deleting runs cannot mend that"}
 
   - name: a device alerts after an hour of silence, until it counts as retired
     interval: 1m
@@ -196,7 +299,7 @@ tests:
         eval_time: 90m
         exp_alerts:
           - exp_labels: {severity: warning, model: m, device_type: t}
-            exp_annotations: {summary: "m on t is 25% slower in its latest build; `fleetprof trend` names it"}
+            exp_annotations: {summary: "m on t regressed in its latest build; `fleetprof trend` names it"}
 
   - name: quantiles keep phases apart and skip what has not run
     interval: 1m
