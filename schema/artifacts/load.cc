@@ -22,9 +22,6 @@
 namespace fleetprof {
 namespace {
 
-// A larger program is uploaded as an extract.
-constexpr size_t kMaxWholeProgramBytes = 4 * kMiB;
-
 absl::StatusOr<Bytes> ReadUnwrapped(const std::string& path) {
   std::error_code ignored;
   Bytes bytes;
@@ -90,9 +87,7 @@ absl::Status PrepareForUpload(Attachment* attachment) {
     case v1::ARTIFACT_KIND_PROGRAM: {
       ASSIGN_OR_RETURN(const Program program, ReadProgram(content.view()));
       artifact.set_program_sha256(HashPart(content, content.view()));
-      if (content.size() > kMaxWholeProgramBytes) {
-        attachment->content = Bytes(WriteProgramExtract(program));
-      }
+      attachment->content = Bytes(WriteProgramExtract(program));
       return absl::OkStatus();
     }
     case v1::ARTIFACT_KIND_BUNDLE: {

@@ -125,6 +125,12 @@ def test_large_program_is_uploaded_as_an_extract(server, tmp_path):
     assert fifth(server.answer("show", run["id"])) == NAMED
 
 
+def test_weights_of_a_small_program_are_not_uploaded(server):
+    (run,) = server.push(DUMP, "--attach", PROGRAM)
+    assert int(run["artifacts"][0]["size_bytes"]) < 8192 < PROGRAM.stat().st_size
+    assert run["program_sha256"] == sha256(PROGRAM)
+
+
 def test_record_with_no_maps_says_so(corpus):
     shown = fleetprof("show", DUMP, "--attach", corpus / "public/sample-2023.etrecord")
     assert "maps no instruction" in shown.stderr
