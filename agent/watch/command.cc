@@ -67,9 +67,12 @@ absl::Status WatchUntilStopped(const WatchOptions& options, Outbox& outbox,
     if (short_of_room && (nothing_to_upload || !outbox.draining())) {
       watcher->CountThoseWithoutRoom();
     }
-    // Looking at a large folder in vain takes at most 2% of a core.
+    // Looking at a large folder in vain takes at most 2% of a core, or 20%
+    // while a file is about to be ready.
     if (backlog->taken == 0) {
-      wait = std::clamp(50 * (absl::Now() - start), wait, absl::Seconds(10));
+      const int factor = backlog->settling > 0 ? 5 : 50;
+      wait =
+          std::clamp(factor * (absl::Now() - start), wait, absl::Seconds(10));
     }
   }
   return absl::OkStatus();

@@ -123,7 +123,7 @@ bool Taker::IsTaken(const std::string& path, const Stamp& stamp) {
 
 bool Taker::Replaces(const std::string& path, absl::string_view content) {
   const std::optional<Ledger::Entry> entry = ledger_.Find(path);
-  return entry && !Begins(content, *entry);
+  return entry && entry->modified != kNoDigest && !Begins(content, *entry);
 }
 
 bool Taker::Trailed(const std::string& path, const Sidecar& sidecar) {

@@ -60,7 +60,7 @@ class Taker {
 
   // Whether the file needs no reading. The ledger then keeps it.
   bool IsTaken(const std::string& path, const Stamp& stamp);
-  // Whether `content` stands in place of other bytes that were taken there.
+  // Whether `content` was written over other bytes that were taken there.
   bool Replaces(const std::string& path, absl::string_view content);
   // Whether `sidecar` trailed the dump that was last taken from `path`.
   bool Trailed(const std::string& path, const Sidecar& sidecar);

@@ -70,7 +70,7 @@ def test_debug_buffer_is_known_by_its_name_or_by_its_dump(server, tmp_path):
     tensors = (SAMPLES / "mlp_outputs.debug.bin").read_bytes()
     for name, tail in {"debug_buffer.bin": b"\1" * 999, "outputs.raw": bytes(999)}.items():
         (tmp_path / name).write_bytes(tensors + tail)
-        (pushed,) = server.push(LOGGING_DUMP, "--attach", tmp_path / name)
+        (pushed,) = server.push(LOGGING_DUMP, "--build", name, "--attach", tmp_path / name)
         assert [file["kind"] for file in pushed["artifacts"]] == ["ARTIFACT_KIND_DEBUG_BUFFER"]
     fleetprof("show", SAMPLES / "mlp_x10.etdp", "--attach", tmp_path / "outputs.raw", status=2)
 
