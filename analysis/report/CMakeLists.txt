@@ -1,2 +1,2 @@
 find_package(Boost REQUIRED)
-fleetprof_library(USES analysis analysis/measure/names analysis/npu schema/tensor)
+fleetprof_library(USES analysis/measure analysis/names analysis/npu schema/tensor)
