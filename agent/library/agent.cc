@@ -92,6 +92,13 @@ bool Agent::SubmitTimes(const std::vector<uint64_t>& nanoseconds,
   });
 }
 
+bool Agent::ReportMetric(const Metric& metric, const RunInfo& info) {
+  if (!enabled() || metric.values.empty()) return false;
+  return core_->Enqueue(
+      {}, info, metric.values.size() * sizeof(double),
+      [&](QueuedRun& run) { run.info.metrics.push_back(metric); });
+}
+
 bool Agent::ReportFailure(std::string_view reason, const RunInfo& info) {
   if (!enabled()) return false;
   return core_->Enqueue({}, info, reason.size(), [&](QueuedRun& run) {
@@ -132,6 +139,7 @@ Sampler::Sampler(Agent& agent, tracer::Tracer& tracer, RunInfo info)
   try {
     untraced_ = traced_;
     untraced_.files.clear();
+    untraced_.metrics.clear();
     times_.reserve(kBatchTimes);
   } catch (const std::bad_alloc&) {
     enabled_ = false;

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <utility>
 
 #include "agent/spool/encoding.h"
@@ -61,6 +62,16 @@ void GiveWayToTheApp() {
   const sched_param priority = {};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
 #endif
+}
+
+// Unlike getrusage, it does not count what the parent had before the exec.
+std::optional<double> OwnPeakMemory() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    double kibibytes = 0;
+    if (word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -119,6 +130,9 @@ bool Core::alive() const {
 bool Core::Admit(size_t bytes, const RunInfo& info, QueuedRun* run) {
   run->cost = bytes + kRunOverheadBytes + info.blocks.size() * sizeof(Block);
   for (const File& file : info.files) run->cost += file.size;
+  for (const Metric& metric : info.metrics) {
+    run->cost += metric.values.size() * sizeof(double);
+  }
   run->submitted = std::chrono::system_clock::now();
   const std::lock_guard lock(mutex_);
   if (queue_bytes_ > 0 && queue_bytes_ + run->cost > options_.max_queue_bytes) {
@@ -373,6 +387,9 @@ spool::Error Core::OpenSpool() {
 
 bool Core::Write(QueuedRun* run) try {
   numbering_.Apply(options_.labels, run);
+  if (const std::optional<double> bytes = OwnPeakMemory()) {
+    run->info.metrics.push_back({"peak_memory", {*bytes}, "bytes"});
+  }
   const std::string description =
       Describe(*run, spool::RandomHex(32), options_.labels, options_.launch_id);
   const std::string_view bytes = run->bytes;

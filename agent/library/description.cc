@@ -121,6 +121,15 @@ Wire ToWire(const Block& block) {
   return wire.Number(5, block.inference_index);
 }
 
+Wire ToWire(const Metric& metric) {
+  Wire wire;
+  wire.Text(1, metric.name);
+  for (const double value : metric.values) wire.Real(2, value);
+  return wire.Text(3, metric.unit)
+      .Text(4, metric.better == Better::kHigher ? "higher" : "")
+      .Text(5, metric.method);
+}
+
 Wire ContextOf(const QueuedRun& run, const std::string& launch_id) {
   const RunInfo& info = run.info;
   Wire wire;
@@ -141,6 +150,7 @@ Wire ContextOf(const QueuedRun& run, const std::string& launch_id) {
   wire.Number(12, run.dropped_events);
   if (run.before != nullptr) wire.Message(13, ToWire(*run.before));
   if (run.after != nullptr) wire.Message(14, ToWire(*run.after));
+  for (const Metric& metric : info.metrics) wire.Message(17, ToWire(metric));
   return wire;
 }
 
@@ -157,8 +167,10 @@ std::string Describe(const QueuedRun& run, const std::string& id,
   }
   wire.Message(3, ContextOf(run, launch_id));
   for (const File& file : run.info.files) {
-    wire.Message(
-        4, Wire().Number(2, file.kind).Text(3, file.name).Number(4, file.size));
+    Wire artifact;
+    artifact.Number(2, file.kind).Text(3, file.name).Number(4, file.size);
+    if (file.kind == FileKind::kProgram) artifact.Number(6, file.size);
+    wire.Message(4, artifact);
   }
   for (const uint64_t time : run.times) wire.Number(6, time);
   return wire.data();

@@ -58,6 +58,13 @@ std::vector<std::pair<uint32_t, std::string_view>> InferencesOf(
   inferences.reserve(run.times.size());
   for (uint32_t i = 0; i < run.times.size(); ++i)
     inferences.emplace_back(i, "");
+  for (const Metric& metric : run.info.metrics) {
+    if (metric.name != "latency" || run.payload_size > 0 ||
+        !run.times.empty() || !inferences.empty())
+      continue;
+    inferences.insert(inferences.end(), metric.values.size(),
+                      {0, metric.method});
+  }
   const std::string_view dump(run.bytes.data(), run.payload_size);
   if (dump.size() < 12) return inferences;
 

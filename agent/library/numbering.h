@@ -15,7 +15,7 @@ namespace fleetprof::agent::internal {
 class Numbering {
  public:
   // Notes in `run` where its inferences fall, unless it says so itself. It
-  // knows ETDumps and lists of times.
+  // knows ETDumps, lists of times and a reported `latency`.
   void Apply(const Labels& agent_labels, QueuedRun* run);
 
  private:

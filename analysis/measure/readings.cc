@@ -17,11 +17,15 @@ std::vector<Metric> MetricsOf(absl::string_view quantity, bool aggregate) {
     if (!aggregate && metric.statistic_of == quantity)
       metrics.push_back(metric);
   }
-  metrics.insert(metrics.begin(), {.name = quantity});
+  const Metric* const own = FindMetric(quantity);
+  const bool peak =
+      own != nullptr && own->statistic == Metric::Statistic::kMaximum;
+  metrics.insert(metrics.begin(), peak ? *own : Metric{.name = quantity});
   return metrics;
 }
 
 double StatisticOf(absl::Span<const double> sorted, const Metric& metric) {
+  if (metric.statistic == Metric::Statistic::kMaximum) return sorted.back();
   if (metric.statistic == Metric::Statistic::kMean) {
     return std::accumulate(sorted.begin(), sorted.end(), 0.0) /
            static_cast<double>(sorted.size());

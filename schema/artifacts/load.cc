@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "base/compression.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -19,6 +21,8 @@
 
 namespace fleetprof {
 namespace {
+
+namespace fs = std::filesystem;
 
 absl::StatusOr<Bytes> ReadUnwrapped(const std::string& path) {
   std::error_code ignored;
@@ -44,6 +48,14 @@ std::string HashPart(const Bytes& whole, absl::string_view part) {
   return hash.Finish();
 }
 
+void NoteSizes(const Program& program, size_t bytes, v1::Artifact* artifact) {
+  artifact->set_program_bytes(bytes);
+  for (const ProgramMethod& method : program.methods) {
+    artifact->set_planned_bytes(artifact->planned_bytes() +
+                                method.planned_memory_bytes);
+  }
+}
+
 // Checks the content, finds its program and reduces it to what is uploaded.
 absl::Status PrepareForUpload(const Bytes& dump, Attachment* attachment) {
   const Bytes content = attachment->content;
@@ -52,12 +64,14 @@ absl::Status PrepareForUpload(const Bytes& dump, Attachment* attachment) {
     case v1::ARTIFACT_KIND_PROGRAM: {
       ASSIGN_OR_RETURN(const Program program, ReadProgram(content.view()));
       artifact.set_program_sha256(HashPart(content, content.view()));
+      NoteSizes(program, content.size(), &artifact);
       attachment->content = Bytes(WriteProgramExtract(program));
       return absl::OkStatus();
     }
     case v1::ARTIFACT_KIND_BUNDLE: {
       ASSIGN_OR_RETURN(const Bundle bundle, ReadBundle(content.view()));
-      RETURN_IF_ERROR(ReadProgram(bundle.program).status());
+      ASSIGN_OR_RETURN(const Program program, ReadProgram(bundle.program));
+      NoteSizes(program, bundle.program.size(), &artifact);
       artifact.set_program_sha256(HashPart(content, bundle.program));
       return absl::OkStatus();
     }
@@ -114,13 +128,49 @@ absl::Status TieToProgram(std::vector<Attachment>* attachments) {
   return absl::OkStatus();
 }
 
+bool IsWeightFile(const fs::path& path) {
+  return absl::EqualsIgnoreCase(path.extension().string(), ".ptd");
+}
+
+// Weights count towards their program's size, and are never read or uploaded.
+absl::Status AddWeights(const std::set<fs::path>& files,
+                        std::vector<Attachment>* attachments) {
+  for (const fs::path& file : files) {
+    std::error_code error;
+    const uintmax_t bytes = fs::file_size(file, error);
+    if (error) return Invalid(file.string(), ": ", error.message());
+    bool counted = false;
+    for (auto& [artifact, content] : *attachments) {
+      if (artifact.program_bytes() == 0) continue;
+      artifact.set_program_bytes(artifact.program_bytes() + bytes);
+      counted = true;
+    }
+    if (counted) continue;
+    return Invalid(
+        file.string(),
+        ": weights only add to a program's size; attach its .pte too");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Attachment>> LoadAttachments(
     const std::vector<std::string>& paths, const Bytes& dump) {
   std::vector<Attachment> attachments;
+  std::set<fs::path> weights;
   for (const std::string& path : paths) {
+    std::error_code missing;
+    if (IsWeightFile(path)) {
+      weights.insert(fs::weakly_canonical(path, missing));
+      continue;
+    }
     ASSIGN_OR_RETURN(Attachment attachment, LoadAttachment(path, dump));
+    if (const fs::path beside = fs::path(path).replace_extension(".ptd");
+        attachment.artifact.program_bytes() > 0 &&
+        fs::exists(beside, missing)) {
+      weights.insert(fs::weakly_canonical(beside, missing));
+    }
     // The same file may be named by a flag and by a sidecar.
     std::erase_if(attachments, [&](const Attachment& earlier) {
       return earlier.artifact.sha256() == attachment.artifact.sha256();
@@ -128,6 +178,7 @@ absl::StatusOr<std::vector<Attachment>> LoadAttachments(
     attachments.push_back(std::move(attachment));
   }
   RETURN_IF_ERROR(TieToProgram(&attachments));
+  RETURN_IF_ERROR(AddWeights(weights, &attachments));
   return attachments;
 }
 

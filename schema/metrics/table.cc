@@ -39,6 +39,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {.name = "peak_memory",
      .unit = v1::UNIT_BYTES,
      .margin = 0.05,
+     .statistic = Metric::Statistic::kMaximum,
      .incidental = true},
     {.name = kProgramSize,
      .unit = v1::UNIT_BYTES,

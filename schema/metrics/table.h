@@ -24,7 +24,7 @@ inline constexpr double kPrimaryMargin = 0.03;
 
 // The defaults are those of a metric of the user's own.
 struct Metric {
-  enum class Statistic : uint8_t { kMedian, kMean, kP90 };
+  enum class Statistic : uint8_t { kMedian, kMean, kP90, kMaximum };
 
   // A time may also be in cycles.
   bool Takes(v1::Unit given) const;
@@ -39,7 +39,7 @@ struct Metric {
   double least_change_ns = 0;  // A smaller one never matters.
   // What `latency` may change by, this may too.
   bool follows_latency = false;
-  // If set, it is that statistic of this other metric's readings.
+  // If set, its readings are those of this other metric.
   absl::string_view statistic_of;
   Statistic statistic = Statistic::kMedian;
   bool exact = false;       // It has no noise, so one launch is enough.

@@ -19,7 +19,7 @@ test("the overview leads to the regressed operator and its timeline", async (t) 
   const overview = await fleet.api("GetOverview");
   assertShows(await figure(page, "Runs"), overview.run_count);
   assertShows(await figure(page, "Failed runs"), overview.failed_run_count);
-  assertShows(await figure(page, "Regressed"), 2);
+  assertShows(await figure(page, "Broken or regressed"), 2);
   assert.equal(overview.cells.length, 4);
   for (const { trend, change } of overview.cells) {
     const tile = region(page, trend.model).getByRole("article", { name: trend.device_type });
@@ -105,7 +105,9 @@ test("builds are picked, and the selector completed, by keyboard", async (t) => 
   await page.keyboard.press("Enter");
   await drawn(page);
   assert.match(page.url(), /#\/compare\?base=5&head=build=6&where=model=mlp$/);
-  assert.match(await page.locator(".verdict").innerText(), /Unchanged/);
+  const fields = { base: "build=5", head: "build=6", "selection.selector": "model=mlp" };
+  const { summary } = await fleet.api("Compare", fields);
+  assert.equal(await page.locator(".verdict p").innerText(), summary);
   assert.equal(await page.evaluate(() => document.activeElement.name), "where");
 
   await visit(page, "compare?base=5&head=6&where=model=convnet&margin=50%25");

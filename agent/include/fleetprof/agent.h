@@ -126,6 +126,18 @@ struct File {
   size_t size = 0;
 };
 
+enum class Better : uint8_t { kLower, kHigher };
+
+// Something that the app measured itself. docs/measuring.md has the names that
+// fleetprof knows; any other is the app's own.
+struct Metric {
+  std::string name = {};
+  std::vector<double> values = {};
+  std::string unit = {};           // "ms", "MiB", "tokens/s" or any other.
+  Better better = Better::kLower;  // For a metric of the app's own.
+  std::string method = {};         // Default: it is about the whole launch.
+};
+
 // What a buffer does not say about itself. All of it is optional.
 struct RunInfo {
   Labels labels = {};  // On top of the agent's.
@@ -143,6 +155,8 @@ struct RunInfo {
   std::optional<Outcome> outcome = {};    // Likewise.
   std::vector<Block> blocks = {};
   std::vector<File> files = {};
+  // The process's `peak_memory` is added to these.
+  std::vector<Metric> metrics = {};
 };
 
 struct FlushResult {
@@ -206,6 +220,8 @@ class Agent {
   // The durations of inferences that ran with tracing off, in order.
   bool SubmitTimes(const std::vector<uint64_t>& nanoseconds,
                    const RunInfo& info = {});
+  // A metric with no dump: ReportMetric({"decode_rate", {24.1}, "tokens/s"}).
+  bool ReportMetric(const Metric& metric, const RunInfo& info = {});
   // A load or an inference that failed and left no dump.
   bool ReportFailure(std::string_view reason, const RunInfo& info = {});
 

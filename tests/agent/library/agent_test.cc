@@ -69,6 +69,28 @@ void Infer(tracer::Tracer& tracer) {
   const tracer::ScopedSpan span(tracer, "Method::execute");
 }
 
+TEST_F(AgentTest, ReportsMetricsAndItsProcessesPeakMemory) {
+  {
+    Agent agent(options_);
+    EXPECT_TRUE(agent.ReportMetric({"latency", {30, 10}, "ms"}));
+    EXPECT_TRUE(agent.Flush(kLong).done);
+    const std::string touched(size_t{64} << 20, 'x');
+    EXPECT_TRUE(agent.Submit(touched.data(), 1));
+    EXPECT_TRUE(agent.ReportMetric({"latency", {11}, "ms"}));
+    EXPECT_TRUE(agent.ReportMetric({"score", {0.5}, "", Better::kHigher, "f"}));
+    EXPECT_FALSE(agent.ReportMetric({"score", {}}));
+  }
+  const std::vector<v1::PushRequest> runs = Spooled();
+  ASSERT_EQ(runs.size(), 4);
+  EXPECT_THAT(runs[0].context().metrics(0).values(), ElementsAre(30, 10));
+  EXPECT_EQ(runs[2].context().first_inference_index(), 2);
+  EXPECT_EQ(runs[3].context().metrics(0).ShortDebugString(),
+            R"(name: "score" values: 0.5 better: "higher" method: "f")");
+  const v1::MetricValues& peak = runs[3].context().metrics(1);
+  EXPECT_EQ(peak.name(), "peak_memory");
+  EXPECT_GT(peak.values(0), 64 << 20);
+}
+
 TEST_F(AgentTest, IsOffWithNoServerAndNoSpool) {
   Agent agent{Options()};
   Sampler sampler(agent, tracer_);

@@ -111,6 +111,41 @@ TEST(JudgeTest, AFirstInferenceAloneIsPromoted) {
                  "metrics.latency.margin = '10%'");
 }
 
+TEST(JudgeTest, ARateIsBetterWhenItIsHigher) {
+  const Outcome lower =
+      Judged(Some("decode_rate", 25), Some("decode_rate", 22.5));
+  EXPECT_EQ(lower.verdict, v1::VERDICT_REGRESSED);
+  EXPECT_THAT(lower.cells[0].finding(),
+              HasSubstr("is 10.0% lower in decode_rate"));
+  EXPECT_VERDICT(IMPROVED, Some("decode_rate", 25), Some("decode_rate", 27.5));
+  EXPECT_VERDICT(NO_WORSE, Some("decode_rate", 25, 6, 0.036),
+                 Some("decode_rate", 25.6, 6, 0.036));
+  const std::string floor = "metrics.decode_rate.budget = '24 tokens/s'";
+  EXPECT_VERDICT(UNCHANGED, Some("decode_rate", 25), Some("decode_rate", 25),
+                 floor);
+  EXPECT_VERDICT(REGRESSED, Some("decode_rate", 23), Some("decode_rate", 23),
+                 floor);
+}
+
+TEST(JudgeTest, OwnMetricsAreGuardsUnlessThereIsNothingElse) {
+  EXPECT_VERDICT(REGRESSED, Some("error", 100), Some("error", 105));
+  EXPECT_VERDICT(UNCHANGED, And(Timed(10), Some("error", 100)),
+                 And(Timed(10), Some("error", 105)));
+  EXPECT_VERDICT(IMPROVED, Some("error", 100), Some("error", 105),
+                 "metrics.error.better = 'higher'");
+}
+
+TEST(JudgeTest, ZeroAndNegativeValuesAreJudgedToo) {
+  EXPECT_VERDICT(UNCHANGED, Some("stalls", 0), Some("stalls", 0));
+  EXPECT_VERDICT(REGRESSED, Some("stalls", 0), Some("stalls", 4));
+  EXPECT_VERDICT(IMPROVED, Some("stalls", 4), Some("stalls", 0));
+  EXPECT_VERDICT(REGRESSED, Some("slack", -10), Some("slack", -9));
+  EXPECT_VERDICT(UNCHANGED, Some("slack", -10), Some("slack", -10.1));
+  EXPECT_VERDICT(REGRESSED, Some("decode_rate", 25), Some("decode_rate", 0));
+  EXPECT_VERDICT(REGRESSED, Some("stalls", 2), Some("stalls", 2),
+                 "metrics.stalls.budget = 0");
+}
+
 TEST(JudgeTest, FailuresBreakOrBlock) {
   EXPECT_VERDICT(BROKEN, Timed(10, 12), Timed(10, 6) + Crashed(6));
   EXPECT_VERDICT(INCONCLUSIVE, Timed(10, 12), Timed(10, 9) + Crashed(3));

@@ -9,12 +9,13 @@
 #include "analysis/judge/judge.h"
 #include "analysis/measure/collector.h"
 #include "analysis/policy/parse.h"
+#include "schema/metrics/table.h"
 
 // Launches whose readings a test chooses.
 namespace fleetprof::testing {
 
 struct MadeLaunch {
-  // In nanoseconds, but for `npu_cycles`. With none it crashed.
+  // In each metric's own unit. With none it crashed.
   std::map<std::string, std::vector<double>> readings;
   std::map<std::string, std::string> labels;
   int64_t minute = -1;  // Of the device's clock, if it is known.
@@ -38,9 +39,12 @@ inline LaunchSet Collect(const std::vector<MadeLaunch>& launches) {
     for (const auto& [quantity, values] : made.readings) {
       RunSamples::Readings& readings = *group.add_readings();
       readings.set_quantity(quantity);
-      readings.set_unit(quantity == "npu_cycles" ? v1::UNIT_CYCLES
-                                                 : v1::UNIT_NANOSECONDS);
-      readings.set_tick(1);
+      const Metric* const known = FindMetric(quantity);
+      const Metric metric =
+          known == nullptr ? Metric{.unit = v1::UNIT_COUNT} : *known;
+      readings.set_unit(metric.unit);
+      readings.set_better(static_cast<uint32_t>(metric.better));
+      readings.set_tick(IsDuration(quantity) ? 1 : 0);
       readings.mutable_values()->Add(values.begin(), values.end());
     }
     collector.Add(run, samples);

@@ -67,6 +67,7 @@ export function intervalsCard({ cells, margin }) {
         },
         {
           title: "Verdict",
+          kind: "text",
           cell: (cell) => [verdictBadge(cell.verdict), aside(reasonFor(cell))],
         },
         {
