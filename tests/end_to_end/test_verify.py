@@ -133,7 +133,7 @@ def test_what_is_missing_is_said_and_never_guessed(tmp_path):
     for flags, cause in [
         ([*attaching(BUFFER), "--test-case", 0], "attach a bundle"),
         ([*attaching(BUNDLE), "--test-case", 0], "none is attached"),
-        ([*attaching(short, BUNDLE), "--test-case", 0], "short.bin is too short"),
+        ([*attaching(short, BUNDLE), "--test-case", 0], "short.debug.bin is too short"),
         (attaching(BUFFER, BUNDLE), "give --test-case"),
         ([*attaching(BUFFER, BUNDLE), "--test-case", 4], "no test case 4"),
         ([*attaching(BUFFER, BUNDLE), "--test-case", 0, "--method", "x"], "for forward"),
