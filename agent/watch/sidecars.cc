@@ -91,17 +91,24 @@ bool Sidecars::Describes(const History& history, const Version& version,
 
 void Sidecars::NoteDumps(const std::string& dump,
                          const std::vector<uint64_t>& orders) {
-  History* history = orders.empty() ? nullptr : Find(dump);
-  if (history == nullptr) return;
-  history->dumps.insert(orders.begin(), orders.end());
-  while (history->dumps.size() > kMaxDumpsOfASidecar) {
-    history->dumps.erase(history->dumps.begin());
+  if (orders.empty()) return;
+  if (History* history = Find(dump)) {
+    history->dumps.insert(orders.begin(), orders.end());
+    while (history->dumps.size() > kMaxDumpsOfASidecar) {
+      history->dumps.erase(history->dumps.begin());
+    }
   }
-  // Even a dump that is missed shows whether its sidecar trailed it.
+  // Even a dump that is missed shows whether its sidecar trailed it. Each
+  // choice rests on the one before, whose sidecar may have come since.
+  if (const auto last = last_dumps_.find(dump); last != last_dumps_.end()) {
+    Choose(dump, last->second);
+  }
   for (const uint64_t order : orders) Choose(dump, {order, absl::Now()});
 }
 
 Sidecars::Version Sidecars::Choose(const std::string& dump, Moment written) {
+  Moment& last = last_dumps_[dump];
+  if (last.order <= written.order) last = written;
   const History* history = Find(dump);
   if (history == nullptr) return nullptr;
   Version before;
@@ -163,8 +170,10 @@ void Sidecars::Remove(const Version& sidecar) {
 }
 
 void Sidecars::ForgetUnused() {
-  if (histories_.size() <= kHistoriesWorthKeeping) return;
   const absl::Time old = absl::Now() - settle_ - kMemory;
+  std::erase_if(last_dumps_,
+                [&](const auto& dump) { return dump.second.time < old; });
+  if (histories_.size() <= kHistoriesWorthKeeping) return;
   std::erase_if(histories_,
                 [&](const auto& history) { return history.second.used < old; });
 }

@@ -92,6 +92,7 @@ class Sidecars {
   FolderWrites& writes_;
   const absl::Duration settle_;
   std::map<std::string, History> histories_;
+  std::map<std::string, Moment> last_dumps_;  // By the path of the dump.
   std::map<std::string, Version> spent_;
 };
 

@@ -135,6 +135,25 @@ def test_sidecar_of_the_next_launch_is_not_given_to_the_last_dump(device, server
     assert builds(server) == labelled((dump(1), 1), (dump(2), 2))
 
 
+def test_sidecars_that_follow_their_dumps_stay_in_step_past_a_missed_one(device, server):
+    with device.watch(server.address, "--settle", "1h") as watch:
+        with watch.step():
+            device.write("out.etdp", dump(1))
+        with watch.step():
+            device.describe("out", build=1)
+            device.write("out.etdp", dump(2))
+            (device.dumps / "out.etdp").unlink()
+        with watch.step():
+            device.describe("out", build=2)
+        with watch.step():
+            device.write("out.etdp", dump(3))
+            device.describe("out", build=3)
+        assert watch.stop() == 0
+    device.once(server.address)
+    assert builds(server) == labelled((dump(1), 1), (dump(3), 3))
+    assert watch.missed() == 1
+
+
 def test_shared_sidecar_goes_with_the_last_of_its_dumps(device, server):
     device.describe("run", build=7, time_unit="cycles")
     for name, payload in {"run.0": dump(0), "run.1": dump(1), "run.json": trace(3)}.items():
