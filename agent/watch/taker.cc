@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "google/protobuf/text_format.h"
+#include "schema/chrome/reader.h"
 #include "schema/console_log/reader.h"
 #include "schema/etdump/reader.h"
 #include "schema/formats/decode.h"
@@ -104,8 +105,10 @@ struct Taker::Candidate {
 };
 
 bool IsConsoleLog(absl::string_view content) {
+  const absl::string_view head = content.substr(0, kFormatHeadBytes);
   return !kEtDumpFormat.recognises(content) &&
-         !kNpuSamplesFormat.recognises(content.substr(0, kFormatHeadBytes)) &&
+         !kNpuSamplesFormat.recognises(head) &&
+         !kChromeFormat.recognises(head) &&
          kConsoleLogFormat.recognises(content);
 }
 
