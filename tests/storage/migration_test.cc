@@ -21,6 +21,7 @@ std::string ReleasedStore() {
   std::string folder = NewFolder();
   const std::string unpack =
       "tar -xzf tests/storage/fixtures/v1/sqlite.tar.gz -C " + folder;
+  // NOLINTNEXTLINE(bugprone-command-processor): the words are the test's own.
   EXPECT_EQ(std::system(unpack.c_str()), 0);
   return folder;
 }
