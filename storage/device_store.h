@@ -19,6 +19,9 @@ class DeviceStore {
                                        absl::Time now) = 0;
   // Every device that sent a run or a heartbeat, sorted by name.
   virtual absl::StatusOr<std::vector<v1::DeviceContact>> Devices() = 0;
+  // Retires those of Devices() that have not been heard from since.
+  virtual absl::Status Retire(
+      const std::vector<v1::DeviceContact>& devices) = 0;
   // Forgets those of `devices` that have no runs.
   virtual absl::Status ForgetDevices(
       const std::vector<std::string>& devices) = 0;

@@ -26,8 +26,8 @@ class UpkeepStore {
  public:
   virtual ~UpkeepStore() = default;
 
-  // Removes what no run uses any longer, and devices without runs that were
-  // last seen before `forget_before`, and gives the disk space back.
+  // Removes what no run uses any longer, and retired devices without runs
+  // that were last seen before `forget_before`, and gives the disk space back.
   virtual absl::Status Reclaim(absl::Time forget_before) = 0;
   // Copies the runs that are stored now to a missing or empty folder, which
   // then opens as a SQLite store. Gives the number of runs in it.

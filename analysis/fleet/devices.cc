@@ -160,6 +160,8 @@ void DescribeContact(const v1::DeviceContact& contact, absl::Time now,
   status->set_device(contact.device());
   status->set_device_type(contact.device_type());
   *status->mutable_last_seen() = contact.last_seen();
+  status->set_retired(contact.retired());
+  if (contact.retired()) return status->clear_problems();
   const absl::Duration unheard = now - FromTimestamp(contact.last_seen());
   status->set_silent(unheard > silence);
   if (status->silent()) status->add_problems("silent for " + Roughly(unheard));
@@ -244,9 +246,8 @@ absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
 }
 
 void AddContacts(const v1::ListDevicesRequest& request,
-                 const Selector& selector,
-                 const std::vector<v1::DeviceContact>& contacts, absl::Time now,
-                 v1::ListDevicesResponse* answer) {
+                 const Selector& selector, const Contacts& contacts,
+                 absl::Time now, v1::ListDevicesResponse* answer) {
   const absl::Duration silence =
       request.silent_after_seconds() > 0
           ? absl::Seconds(request.silent_after_seconds())
@@ -255,8 +256,11 @@ void AddContacts(const v1::ListDevicesRequest& request,
   for (v1::DeviceStatus& status : *answer->mutable_devices()) {
     by_name[status.device()].Swap(&status);
   }
-  for (const v1::DeviceContact& contact : contacts) {
-    if (by_name.contains(contact.device()) ||
+  for (const v1::DeviceContact& contact : contacts.devices) {
+    const bool fell_silent =
+        contacts.ever_selected.contains(contact.device()) &&
+        now - FromTimestamp(contact.last_seen()) > silence;
+    if (by_name.contains(contact.device()) || fell_silent ||
         OwnLabelsMatch(contact, selector) ||
         contact.device() == request.device()) {
       DescribeContact(contact, now, silence, &by_name[contact.device()]);
@@ -264,7 +268,10 @@ void AddContacts(const v1::ListDevicesRequest& request,
   }
   answer->clear_devices();
   for (auto& [name, status] : by_name) {
-    if (NameMatches(name, selector)) *answer->add_devices() = std::move(status);
+    if (NameMatches(name, selector) &&
+        (!status.retired() || name == request.device())) {
+      *answer->add_devices() = std::move(status);
+    }
   }
   std::stable_sort(answer->mutable_devices()->pointer_begin(),
                    answer->mutable_devices()->pointer_end(),

@@ -1,6 +1,8 @@
 #ifndef FLEETPROF_ANALYSIS_FLEET_DEVICES_H_
 #define FLEETPROF_ANALYSIS_FLEET_DEVICES_H_
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -21,13 +23,18 @@ absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
     const v1::ListDevicesRequest& request, const History& history,
     const AliveCheck& alive);
 
+struct Contacts {
+  std::vector<v1::DeviceContact> devices;
+  // The devices whose runs the selector matches at any time.
+  std::set<std::string> ever_selected;
+};
+
 // Adds what was last heard from each device, and the devices without a run
-// whose own labels match `selector`. Drops those that its `device` matchers
-// refuse, and sorts the rest.
+// whose own labels match `selector` or that fell silent. Drops those that are
+// retired or that its `device` matchers refuse, and sorts the rest.
 void AddContacts(const v1::ListDevicesRequest& request,
-                 const Selector& selector,
-                 const std::vector<v1::DeviceContact>& contacts, absl::Time now,
-                 v1::ListDevicesResponse* answer);
+                 const Selector& selector, const Contacts& contacts,
+                 absl::Time now, v1::ListDevicesResponse* answer);
 
 }  // namespace fleetprof
 

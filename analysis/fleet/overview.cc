@@ -47,9 +47,10 @@ absl::StatusOr<Survey> SurveyFleet(const History& history, const Policy& policy,
   return survey;
 }
 
-v1::GetOverviewResponse CompleteOverview(
-    Survey survey, const Selector& selector,
-    const std::vector<v1::DeviceContact>& contacts, absl::Time now) {
+v1::GetOverviewResponse CompleteOverview(Survey survey,
+                                         const Selector& selector,
+                                         const Contacts& contacts,
+                                         absl::Time now) {
   AddContacts({}, selector, contacts, now, &survey.devices);
   v1::GetOverviewResponse overview = std::move(survey.overview);
   overview.set_device_count(survey.devices.devices_size());

@@ -1,8 +1,6 @@
 #ifndef FLEETPROF_ANALYSIS_FLEET_OVERVIEW_H_
 #define FLEETPROF_ANALYSIS_FLEET_OVERVIEW_H_
 
-#include <vector>
-
 #include "absl/status/statusor.h"
 #include "analysis/fleet/devices.h"
 #include "analysis/history/history.h"
@@ -21,9 +19,10 @@ absl::StatusOr<Survey> SurveyFleet(const History& history, const Policy& policy,
                                    const AliveCheck& alive);
 
 // `selector` is the one that chose the surveyed runs.
-v1::GetOverviewResponse CompleteOverview(
-    Survey survey, const Selector& selector,
-    const std::vector<v1::DeviceContact>& contacts, absl::Time now);
+v1::GetOverviewResponse CompleteOverview(Survey survey,
+                                         const Selector& selector,
+                                         const Contacts& contacts,
+                                         absl::Time now);
 
 }  // namespace fleetprof
 

@@ -1,11 +1,13 @@
 #include "analysis/judge/wording.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/text.h"
 #include "proto/values.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -54,6 +56,16 @@ std::string FormatChange(double change) {
 
 std::string FormatMargin(double margin) {
   return absl::StrFormat(margin < 1 ? "%.3g%%" : "%.0f%%", margin * 100);
+}
+
+std::string DescribeMargin(const v1::MetricComparison& metric) {
+  const Metric* const known = FindMetric(metric.name());
+  const double amount = metric.margin() * metric.base();
+  const bool is_floor =
+      known != nullptr &&
+      std::abs(amount - known->least_change_ns) < known->least_change_ns / 1000;
+  return is_floor ? ValueOf(known->least_change_ns, metric)
+                  : FormatMargin(metric.margin());
 }
 
 std::string FormatNeed(uint32_t count, v1::Pairing pairing) {

@@ -18,6 +18,9 @@ std::string FormatChange(double change);
 // As a user would type it: "3%".
 std::string FormatMargin(double margin);
 
+// The same, or "1 ms" where the metric's least change is what applies.
+std::string DescribeMargin(const v1::MetricComparison& metric);
+
 // "12 more launches a side", or devices if those are the samples.
 std::string FormatNeed(uint32_t count, v1::Pairing pairing);
 

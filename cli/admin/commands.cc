@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cli/admin/connection.h"
 #include "cli/admin/copy.h"
+#include "cli/admin/device.h"
 #include "cli/admin/policy.h"
 #include "cli/common/run_table.h"
 #include "cli/common/selection_flags.h"
@@ -224,7 +225,8 @@ void AddCheck(Command& parent, ClientFlags& client) {
 
 void AddAdminCommands(Command& program, ClientFlags& client) {
   Command& admin = program.AddCommand(
-      "admin", "Tokens, the policy, deletion, backups, checks and copies",
+      "admin",
+      "Tokens, the policy, devices, deletion, backups, checks and copies",
       "fleetprof admin check --data /var/lib/fleetprof");
   Command& token =
       admin.AddCommand("token", "Make, list and revoke tokens",
@@ -233,6 +235,7 @@ void AddAdminCommands(Command& program, ClientFlags& client) {
   AddListTokens(token, client);
   AddRevokeToken(token, client);
   AddPolicyCommands(admin, client);
+  AddDeviceCommands(admin, client);
   AddDelete(admin, client);
   AddBackup(admin, client);
   AddRestore(admin);

@@ -260,7 +260,7 @@ class Writer {
       AddFigures(metric, &row);
       row.insert(
           row.end(),
-          {Cell::Number(metric.margin(), FormatMargin(metric.margin())),
+          {Cell::Number(metric.margin(), DescribeMargin(metric)),
            metric.has_budget()
                ? ValueCell(metric.budget(), metric.unit(), metric.unit_name())
                : Cell(),

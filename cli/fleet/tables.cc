@@ -338,7 +338,8 @@ std::string DevicesText(const v1::ListDevicesResponse& answer) {
          OrDash(device.has_temperature_celsius(),
                 CelsiusCell(device.temperature_celsius())),
          OrDash(device.has_cpu_hz(), HertzCell(device.cpu_hz())),
-         absl::StrJoin(device.problems(), "; ")});
+         device.retired() ? "retired"
+                          : absl::StrJoin(device.problems(), "; ")});
   }
   return table.empty() ? "" : table.ToText() + LaunchesText(answer);
 }

@@ -44,9 +44,9 @@ groups:
 
   - name: fleetprof-devices
     rules:
-      # After a week a device is taken to be retired.
+      # A retired device has no series.
       - alert: FleetprofDeviceSilent
-        expr: device:fleetprof_silence_seconds:min > 3600 < 7 * 86400
+        expr: device:fleetprof_silence_seconds:min > 3600
         for: 5m
         labels:
           severity: warning

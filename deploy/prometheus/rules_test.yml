@@ -178,12 +178,12 @@ tests:
           - exp_labels: {severity: warning, instance: pinned}
             exp_annotations: {summary: "The store of pinned is past --max-size, and deleting runs cannot mend that"}
 
-  - name: a device alerts after an hour of silence, until it counts as retired
+  - name: a device alerts after an hour of silence, until it is retired
     interval: 1m
     input_series:
       - {series: 'fleetprof_device_last_seen_timestamp_seconds{device="quiet",device_type="t"}', values: 0x90}
       - {series: 'fleetprof_device_last_seen_timestamp_seconds{device="busy",device_type="t"}', values: 0+60x90}
-      - {series: 'fleetprof_device_last_seen_timestamp_seconds{device="old",device_type="t"}', values: -700000x90}
+      - {series: 'fleetprof_device_last_seen_timestamp_seconds{device="retired",device_type="t"}', values: 0x80 stale}
     alert_rule_test:
       - {alertname: FleetprofDeviceSilent, eval_time: 59m}
       - alertname: FleetprofDeviceSilent

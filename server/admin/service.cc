@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "proto/values.h"
+#include "storage/lookup.h"
 
 namespace fleetprof {
 namespace {
@@ -66,6 +67,28 @@ absl::StatusOr<v1::DeleteRunsResponse> DeleteRuns(
                            {"runs", absl::StrCat(runs.size())}});
   RETURN_IF_ERROR(store.Reclaim(absl::InfinitePast()));
   RETURN_IF_ERROR(ForgetDevices(store, filter.selector, devices));
+  return response;
+}
+
+absl::StatusOr<v1::RetireDevicesResponse> RetireDevices(
+    Store& store, const v1::RetireDevicesRequest& request) {
+  std::set<std::string> unknown(request.devices().begin(),
+                                request.devices().end());
+  if (unknown.empty()) return Invalid("say which devices to retire");
+  ASSIGN_OR_RETURN(std::vector<v1::DeviceContact> named, store.Devices());
+  std::erase_if(named, [&unknown](const v1::DeviceContact& contact) {
+    return unknown.erase(contact.device()) == 0;
+  });
+  if (!unknown.empty()) {
+    return absl::NotFoundError(ExplainNoMatch(
+        store, {.selector = Selector().AndEquals("device", *unknown.begin())}));
+  }
+  RETURN_IF_ERROR(store.Retire(named));
+  v1::RetireDevicesResponse response;
+  for (const v1::DeviceContact& contact : named) {
+    LogInfo("device retired", {{"device", contact.device()}});
+    response.add_devices(contact.device());
+  }
   return response;
 }
 
@@ -164,6 +187,10 @@ void AddAdminService(Services& services, Tokens& tokens) {
                                          [&store](const auto& request, Call&) {
                                            return DeleteRuns(store, request);
                                          });
+  router.AddUnary<v1::RetireDevicesRequest>(
+      "Admin/RetireDevices", [&store](const auto& request, Call&) {
+        return RetireDevices(store, request);
+      });
   router.AddUnary<v1::BackUpRequest>(
       "Admin/BackUp",
       [&store](const auto& request, Call&) { return BackUp(store, request); });

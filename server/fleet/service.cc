@@ -119,6 +119,18 @@ absl::Status NarrowToKin(RunStore& store, const std::string& device,
   return absl::OkStatus();
 }
 
+absl::StatusOr<Contacts> ReadContacts(Store& store, const RunFilter& filter) {
+  Contacts contacts;
+  ASSIGN_OR_RETURN(contacts.devices, store.Devices());
+  if (filter.since > absl::InfinitePast() ||
+      filter.until < absl::InfiniteFuture()) {
+    ASSIGN_OR_RETURN(const auto names,
+                     store.LabelValues("device", filter.selector));
+    contacts.ever_selected.insert(names.begin(), names.end());
+  }
+  return contacts;
+}
+
 absl::StatusOr<v1::ListDevicesResponse> AnswerDevices(
     Fleet& fleet, const v1::ListDevicesRequest& request, Call& call) {
   Store& store = fleet.store;
@@ -135,7 +147,7 @@ absl::StatusOr<v1::ListDevicesResponse> AnswerDevices(
   ASSIGN_OR_RETURN(v1::ListDevicesResponse answer,
                    MeasureDevices(request, history, AliveOf(call)));
   // Read after the runs, so that it has every device that they name.
-  ASSIGN_OR_RETURN(const auto contacts, store.Devices());
+  ASSIGN_OR_RETURN(const Contacts contacts, ReadContacts(store, filter));
   AddContacts(request, filter.selector, contacts, absl::Now(), &answer);
   if (history.run_count == 0 ||
       (answer.devices().empty() && !filter.selector.matchers.empty() &&
@@ -164,7 +176,7 @@ absl::StatusOr<v1::GetOverviewResponse> AnswerOverview(
       (timed || !filter.selector.matchers.empty())) {
     survey.overview.add_warnings(ExplainNoMatch(fleet.store, filter));
   }
-  ASSIGN_OR_RETURN(const auto contacts, fleet.store.Devices());
+  ASSIGN_OR_RETURN(const Contacts contacts, ReadContacts(fleet.store, filter));
   return CompleteOverview(std::move(survey), filter.selector, contacts,
                           absl::Now());
 }

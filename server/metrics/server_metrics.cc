@@ -43,6 +43,7 @@ void DescribeDevices(const std::vector<v1::DeviceContact>& devices,
                            "Runs that met a full queue or spool.");
   SeriesCap cap(kMaxDeviceSeries);
   for (const v1::DeviceContact& device : devices) {
+    if (device.retired()) continue;
     const auto labels = cap.Admit(
         {{"device", device.device()}, {"device_type", device.device_type()}});
     prometheus::Gauge& last_seen = seen.Add(labels);

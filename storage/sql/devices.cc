@@ -13,8 +13,9 @@ void DeviceRows::See(const v1::DeviceContact& contact) {
     known.set_device_type(contact.device_type());
   }
   if (contact.has_heartbeat()) *known.mutable_heartbeat() = contact.heartbeat();
-  if (FromTimestamp(contact.last_seen()) > FromTimestamp(known.last_seen())) {
+  if (FromTimestamp(contact.last_seen()) >= FromTimestamp(known.last_seen())) {
     *known.mutable_last_seen() = contact.last_seen();
+    known.set_retired(contact.retired());
   }
 }
 
@@ -29,17 +30,20 @@ void DeviceRows::See(const v1::Run& run) {
 absl::Status DeviceRows::Write(Connection& connection) const {
   Batch devices;
   for (const auto& [device, contact] : devices_) {
-    devices.Add(device, contact.device_type(),
-                absl::ToUnixMicros(FromTimestamp(contact.last_seen())),
-                devices.Keep(contact.heartbeat().SerializeAsString()));
+    const int64_t seen = absl::ToUnixMicros(FromTimestamp(contact.last_seen()));
+    devices.Add(device, contact.device_type(), seen,
+                devices.Keep(contact.heartbeat().SerializeAsString()),
+                contact.retired() ? seen : int64_t{-1});
   }
   return connection.ExecuteAll(
-      "INSERT INTO devices AS old VALUES (?1, ?2, ?3, ?4) "
+      "INSERT INTO devices AS old VALUES (?1, ?2, ?3, ?4, ?5) "
       "ON CONFLICT (device) DO UPDATE SET "
       "device_type = CASE length(excluded.device_type) WHEN 0 "
       "  THEN old.device_type ELSE excluded.device_type END, "
       "last_seen_us = CASE WHEN excluded.last_seen_us < old.last_seen_us "
       "  THEN old.last_seen_us ELSE excluded.last_seen_us END, "
+      "retired_us = CASE WHEN excluded.last_seen_us < old.last_seen_us "
+      "  THEN old.retired_us ELSE excluded.retired_us END, "
       "heartbeat = CASE length(excluded.heartbeat) WHEN 0 "
       "  THEN old.heartbeat ELSE excluded.heartbeat END",
       devices);
@@ -48,8 +52,8 @@ absl::Status DeviceRows::Write(Connection& connection) const {
 absl::StatusOr<std::vector<v1::DeviceContact>> ReadDevices(
     Connection& connection) {
   Rows rows = connection.Query(
-      "SELECT device, device_type, last_seen_us, heartbeat FROM devices "
-      "ORDER BY device");
+      "SELECT device, device_type, last_seen_us, heartbeat, retired_us "
+      "FROM devices ORDER BY device");
   std::vector<v1::DeviceContact> devices;
   while (rows.Next()) {
     v1::DeviceContact& device = devices.emplace_back();
@@ -57,6 +61,7 @@ absl::StatusOr<std::vector<v1::DeviceContact>> ReadDevices(
     device.set_device_type(std::string(rows.Text(1)));
     *device.mutable_last_seen() =
         ToTimestamp(absl::FromUnixMicros(rows.Integer(2)));
+    device.set_retired(rows.Integer(4) == rows.Integer(2));
     if (rows.Text(3).empty()) continue;
     RETURN_IF_ERROR(ParseColumn(rows.Text(3), device.mutable_heartbeat()));
   }
@@ -75,10 +80,12 @@ absl::Status DeleteDevices(Connection& connection,
       Batch::Of(devices));
 }
 
-absl::Status DeleteDevicesSeenBefore(Connection& connection, absl::Time time) {
+absl::Status DeleteDevicesRetiredBefore(Connection& connection,
+                                        absl::Time time) {
   if (time == absl::InfinitePast()) return absl::OkStatus();
   return connection.Execute(
-      "DELETE FROM devices WHERE last_seen_us < ?1" FLEETPROF_WITHOUT_RUNS,
+      "DELETE FROM devices WHERE retired_us = last_seen_us "
+      "AND last_seen_us < ?1" FLEETPROF_WITHOUT_RUNS,
       absl::ToUnixMicros(time));
 }
 

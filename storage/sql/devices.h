@@ -29,7 +29,8 @@ absl::StatusOr<std::vector<v1::DeviceContact>> ReadDevices(
 // Each of these spares the devices that have runs.
 absl::Status DeleteDevices(Connection& connection,
                            absl::Span<const std::string> devices);
-absl::Status DeleteDevicesSeenBefore(Connection& connection, absl::Time time);
+absl::Status DeleteDevicesRetiredBefore(Connection& connection,
+                                        absl::Time time);
 
 }  // namespace fleetprof::sql
 

@@ -239,6 +239,17 @@ class SqlStore : public Store {
     return ReadDevices(*connection);
   }
 
+  absl::Status Retire(const std::vector<v1::DeviceContact>& devices) override {
+    std::vector<v1::DeviceContact> marks;
+    for (const v1::DeviceContact& device : devices) {
+      v1::DeviceContact& mark = marks.emplace_back();
+      mark.set_device(device.device());
+      *mark.mutable_last_seen() = device.last_seen();
+      mark.set_retired(true);
+    }
+    return RecordContacts(marks);
+  }
+
   absl::Status ForgetDevices(const std::vector<std::string>& devices) override {
     if (devices.empty()) return absl::OkStatus();
     return committer_.Free([&](Transaction& transaction) {

@@ -113,6 +113,8 @@ constexpr char kVersion2[] = R"sql(
   ALTER TABLE runs ADD samples_version {int} NOT NULL DEFAULT 0;
   ALTER TABLE runs ADD samples {bytes} NOT NULL DEFAULT '';
   CREATE INDEX runs_by_samples ON runs (samples_version, sequence);
+  -- A device is retired while this equals its last_seen_us.
+  ALTER TABLE devices ADD retired_us {int} NOT NULL DEFAULT -1;
   CREATE TABLE builds (
     branch {text} NOT NULL,
     name {text} NOT NULL,

@@ -32,7 +32,7 @@ absl::Status DropProgramsAndDevices(Connection& connection,
   RETURN_IF_ERROR(connection.ExecuteAll(
       "UPDATE artifacts SET keep_until_us = 0 WHERE sha256 IN (?1)",
       Batch::Of(artifacts)));
-  return DeleteDevicesSeenBefore(connection, forget_before);
+  return DeleteDevicesRetiredBefore(connection, forget_before);
 }
 
 // Looks at some of the artifacts that are no longer kept for a run to come. One

@@ -243,7 +243,9 @@ def test_a_bundle_that_comes_later_still_breaks_the_build(server, tmp_path):
     right = SAMPLES / "mlp_outputs.debug.bin"
     (np.fromfile(right, "<f4") * np.float32(2)).tofile(tmp_path / "wrong.bin")
     for build, buffer in [(1, right), (2, tmp_path / "wrong.bin")]:
-        server.push(SAMPLES / "mlp_outputs.etdp", "--build", build, "--test-case", 0, "--attach", buffer)
+        server.push(
+            SAMPLES / "mlp_outputs.etdp", "--build", build, "--test-case", 0, "--attach", buffer
+        )
     assert verdict(server.api("GetOverview")["cells"][0]) == "INCONCLUSIVE"
     server.fleetprof("attach", SAMPLES / "mlp.bpte", "--where", 'build!=""')
     assert verdict(server.answer("compare", *BUILDS, status=1)) == "BROKEN"

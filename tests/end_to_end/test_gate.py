@@ -88,7 +88,10 @@ def test_backends_are_cases_unless_the_sides_differ_in_them(farm):
     for build, backend, factor in [(1, "cpu", 1), (1, "npu", 1), (2, "cpu", 0.8), (2, "npu", 1.25)]:
         farm.launch(build, factor, backend=backend)
     cells = farm.compare("REGRESSED")["cells"]
-    assert [(c["backend"], verdict(c)) for c in cells] == [("npu", "REGRESSED"), ("cpu", "IMPROVED")]
+    assert [(c["backend"], verdict(c)) for c in cells] == [
+        ("npu", "REGRESSED"),
+        ("cpu", "IMPROVED"),
+    ]
     (cell,) = farm.compare("IMPROVED", base="backend=npu", head="backend=cpu")["cells"]
     assert cell["latency"]["change"] == pytest.approx(0.8 / 1.25 - 1)
 
@@ -96,7 +99,9 @@ def test_backends_are_cases_unless_the_sides_differ_in_them(farm):
 @pytest.mark.parametrize("flags", [[], ["--headline-only"]])
 def test_a_new_program_with_unnamed_methods_is_found(farm, flags):
     def method(*kernels):
-        events = [e for i, k in enumerate(kernels) for e in operator(k, i * 9000, i * 9000 + 8000, i)]
+        events = [
+            e for i, k in enumerate(kernels) for e in operator(k, i * 9000, i * 9000 + 8000, i)
+        ]
         return [inference(1, len(kernels) * 9000, *events)] * 4
 
     small = method("gather.out", "mm.out")
@@ -222,7 +227,9 @@ def test_npu_cycles_are_judged_on_an_fvp(corpus, tmp_path):
     def compared(edit, status, head="head"):
         for side, name in [("base", "base"), ("head", head)]:
             (tmp_path / side).mkdir(exist_ok=True)
-            (tmp_path / side / "uart.log").write_text(edit((source / name / "uart.log").read_text()))
+            (tmp_path / side / "uart.log").write_text(
+                edit((source / name / "uart.log").read_text())
+            )
         return answer("compare", *folders(tmp_path), "--deterministic", status=status)["cells"][0]
 
     only_npu = compared(lambda log: log[log.index("Ethos-U PMU report") :], 1)

@@ -40,7 +40,10 @@ def test_a_rate_is_judged_worded_and_listed_the_right_way_round(farm):
     assert (series["metric"], series["higher_is_better"]) == ("decode_rate", True)
     assert [verdict(point["step"]) for point in series["points"][1:]] == ["REGRESSED", "IMPROVED"]
     (energy,) = server.answer("trend", "--metric", "energy")["series"]
-    assert (energy["unit"], energy["points"][0]["latency"]) == ("UNIT_JOULES", pytest.approx(0.9018))
+    assert (energy["unit"], energy["points"][0]["latency"]) == (
+        "UNIT_JOULES",
+        pytest.approx(0.9018),
+    )
     assert "decode_rate, energy" in server.fleetprof("trend", "--metric", "x", status=3).stderr
 
     shown = named(server.answer("show", run.id)["metrics"])["decode_rate"]
@@ -98,7 +101,9 @@ def test_unlike_units_are_converted_or_never_compared(farm):
     ],
 )
 def test_a_faulty_metric_is_refused_with_its_cause(farm, metrics, cause):
-    assert cause in farm.client.fails("INVALID_ARGUMENT", "Ingest/Push", context={"metrics": metrics})
+    assert cause in farm.client.fails(
+        "INVALID_ARGUMENT", "Ingest/Push", context={"metrics": metrics}
+    )
 
 
 def test_a_programs_size_counts_its_weight_files(server, tmp_path):

@@ -303,7 +303,16 @@ TEST_P(StoreTest, DevicesAndTokensAreRemembered) {
   EXPECT_EQ(devices[1].device_type(), "pixel");
   EXPECT_EQ(devices[1].heartbeat().spool_runs(), 4);
   ASSERT_OK(store_->Reclaim(absl::InfiniteFuture()));
-  EXPECT_EQ(store_->Devices().value().size(), 1);
+  EXPECT_EQ(store_->Devices().value().size(), 2);  // Neither is retired.
+  ASSERT_OK(store_->Retire(devices));
+  EXPECT_TRUE(store_->Devices().value()[1].retired());
+  ASSERT_OK(store_->Reclaim(absl::InfiniteFuture()));
+  ASSERT_OK(Put(MakeRun("t", {{"device", "b"}})));
+  ASSERT_OK(store_->Retire({devices[1]}));  // It has been heard from since.
+  ASSERT_OK_AND_ASSIGN(const auto left, store_->Devices());
+  ASSERT_EQ(left.size(), 1);
+  EXPECT_FALSE(left[0].retired());
+  EXPECT_EQ(left[0].heartbeat().spool_runs(), 4);
 
   v1::Token token;
   token.set_name("ci");

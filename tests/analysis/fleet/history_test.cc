@@ -187,7 +187,8 @@ class HistoryTest : public ::testing::Test {
       const std::vector<v1::DeviceContact>& contacts = {}) const {
     v1::ListDevicesResponse answer =
         MeasureDevices({}, Read(), absl::OkStatus).value();
-    AddContacts({}, {}, contacts, absl::UnixEpoch() + absl::Hours(3), &answer);
+    AddContacts({}, {}, {contacts}, absl::UnixEpoch() + absl::Hours(3),
+                &answer);
     std::map<std::string, Device> devices;
     for (const Device& device : answer.devices())
       devices[device.device()] = device;
