@@ -44,10 +44,10 @@ std::string_view FileMappedAt(uintptr_t address, Line& line) {
     }
     // "7f00-7f80 r--p 00000000 fe:01 1234    /path"
     const std::string_view text(line.data(), std::exchange(size, 0));
-    const char* const last = text.data() + text.size();
+    const char* const last = line.data() + text.size();
     uintptr_t begin = 0;
     uintptr_t end = 0;
-    const char* dash = std::from_chars(text.data(), last, begin, 16).ptr;
+    const char* dash = std::from_chars(line.data(), last, begin, 16).ptr;
     std::from_chars(dash + 1, last, end, 16);
     const size_t path = text.find('/');
     if (address >= begin && address < end && path != std::string_view::npos) {
