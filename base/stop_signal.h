@@ -3,8 +3,8 @@
 
 #include "absl/time/time.h"
 
-// Turns SIGINT and SIGTERM into a request to stop. A second signal ends the
-// process at once.
+// Turns SIGINT, SIGTERM and SIGHUP into a request to stop. After that, SIGINT
+// or SIGTERM ends the process at once.
 namespace fleetprof {
 
 void CatchStopSignals();
