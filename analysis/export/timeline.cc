@@ -72,6 +72,7 @@ void Timeline::Place(const Block& block, const std::vector<uint32_t>& order) {
   const Trace& trace = loaded_.trace;
   const Layout& layout = *trace.layout;
   const Shape& shape = layout.shapes[block.shape];
+  std::vector<uint64_t> last_child(shape.size());  // Its offset, by parent.
   for (const uint32_t slot : order) {
     const size_t span = block.first_span + slot;
     const int32_t parent = shape[slot].parent;
@@ -89,6 +90,10 @@ void Timeline::Place(const Block& block, const std::vector<uint32_t>& order) {
       uint64_t offset = trace.starts[span] - trace.starts[around];
       if (wrap_mask_ != 0 && (offset & wrap_mask_) <= trace.durations[around]) {
         offset &= wrap_mask_;
+        if (trace.durations[around] > wrap_mask_) {
+          offset = last_child[parent] +=
+              (offset - last_child[parent]) & wrap_mask_;
+        }
       }
       ticks_[span] =
           ticks_[around] + static_cast<double>(static_cast<int64_t>(offset));
@@ -109,7 +114,10 @@ double Timeline::PlaceRoot(size_t span) {
   }
   const uint64_t before = trace.starts[last_root_];
   uint64_t step = start - before;
-  if (wrap_mask_ != 0 && start + trace.durations[span] < before) {
+  if (const uint64_t length = trace.durations[last_root_];
+      wrap_mask_ != 0 && length > wrap_mask_) {
+    step = length + ((step - length) & wrap_mask_);
+  } else if (wrap_mask_ != 0 && start + trace.durations[span] < before) {
     step &= wrap_mask_;
   }
   return ticks_[last_root_] + static_cast<double>(static_cast<int64_t>(step));

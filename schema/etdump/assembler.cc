@@ -136,6 +136,7 @@ absl::Status Assembler::AddPiece(Block block, absl::Span<const RawSpan> spans,
                                  absl::Span<Event* const> events) {
   DescribeDelegates(spans, events);
   Nest(spans, events);
+  MeasureSpans(spans, events);
   Trace& trace = builder_.trace();
   const Event* total = nullptr;
   for (size_t i = 0; i < spans.size(); ++i) {
@@ -143,14 +144,13 @@ absl::Status Assembler::AddPiece(Block block, absl::Span<const RawSpan> spans,
     Event& event = *events[i];
     if (!event.key) event.key = builder_.Intern(Describe(i, events));
     if (event.level == Level::kTotal) total = &event;
-    if (span.end < span.start) ++wrapped_spans_;
+    if (lengths_[i] != span.end - span.start) ++wrapped_spans_;
     if (!span.metadata.empty()) {
       trace.metadata.push_back({static_cast<uint32_t>(trace.starts.size()),
                                 std::string(span.metadata)});
     }
     trace.time_offsets.push_back(span.offsets);
-    builder_.AddSpan({*event.key, parents_[i]}, span.start,
-                     counter_.Elapsed(span.start, span.end).value_or(0));
+    builder_.AddSpan({*event.key, parents_[i]}, span.start, lengths_[i]);
   }
   if (total != nullptr) {
     block.kind = total->identity.name == kExecute ? BlockKind::kInference
@@ -231,6 +231,19 @@ void Assembler::Nest(absl::Span<const RawSpan> spans,
   }
 }
 
+// Children come first. Until its turn, a span's entry is the sum of theirs.
+void Assembler::MeasureSpans(absl::Span<const RawSpan> spans,
+                             absl::Span<Event* const> events) {
+  lengths_.assign(spans.size(), 0);
+  for (size_t step = 0; step < spans.size(); ++step) {
+    const size_t i = order_ == Order::kByEnd ? step : spans.size() - 1 - step;
+    lengths_[i] = counter_.Length(spans[i], lengths_[i]);
+    if (parents_[i] >= 0 && events[i]->on_host && counter_.Holds(spans[i])) {
+      lengths_[parents_[i]] += lengths_[i];
+    }
+  }
+}
+
 EventKey Assembler::Describe(size_t slot,
                              absl::Span<Event* const> events) const {
   const Event& event = *events[slot];
@@ -274,9 +287,10 @@ absl::StatusOr<Trace> Assembler::Finish() && {
                              " that never ended, or ended before starting");
   }
   if (wrapped_spans_ > 0) {
-    trace.warnings.push_back(
-        "the clock wrapped in " + Counted(wrapped_spans_, "span") +
-        "; one wrap in a span is corrected, and more cannot be seen");
+    trace.warnings.push_back("the clock wrapped in " +
+                             Counted(wrapped_spans_, "span") +
+                             "; one wrap in a span is corrected, and more only "
+                             "where the spans in it show them");
   }
   // A tracer that ran out of memory may have kept nothing; that is worth a run.
   if (EventCount(trace) == 0 && trace.dropped_events == 0) {

@@ -61,6 +61,8 @@ class Assembler {
   void DescribeDelegates(absl::Span<const RawSpan> spans,
                          absl::Span<Event* const> events);
   void Nest(absl::Span<const RawSpan> spans, absl::Span<Event* const> events);
+  void MeasureSpans(absl::Span<const RawSpan> spans,
+                    absl::Span<Event* const> events);
   bool Encloses(const Event& outer, const RawSpan& outer_span,
                 const Event& inner, const RawSpan& inner_span) const;
   EventKey Describe(size_t slot, absl::Span<Event* const> events) const;
@@ -72,6 +74,7 @@ class Assembler {
   absl::node_hash_map<Identity, Event> known_;
   std::vector<Event*> events_;  // Of the latest block; a guess for the next.
   std::vector<int32_t> parents_;
+  std::vector<uint64_t> lengths_;
   size_t first_allocator_ = 0;
   size_t block_allocators_ = 0;
   std::optional<uint32_t> unregistered_allocator_;

@@ -53,6 +53,23 @@ class TickCounter {
     return (to - from) & mask_;
   }
 
+  // How long `span` took, given that the spans in it add up to `inside`. Its
+  // stamps hide whole turns of the counter. Spans inside can overlap or be
+  // rounded up, so only a shortfall of over half a turn shows one.
+  uint64_t Length(const RawSpan& span, uint64_t inside) const {
+    const uint64_t seen = Elapsed(span.start, span.end).value_or(0);
+    if (!Holds(span) || inside <= seen || inside - seen <= mask_ / 2 ||
+        mask_ == ~uint64_t{0}) {
+      return seen;
+    }
+    return inside + ((seen - inside) & mask_);
+  }
+
+  // Whether the stamps of `span` can have come from this counter.
+  bool Holds(const RawSpan& span) const {
+    return span.start <= mask_ && span.end <= mask_;
+  }
+
   // Whether `inner` lies within `outer`. An empty span at the very start of
   // another came before it.
   bool Within(const RawSpan& inner, const RawSpan& outer) const {

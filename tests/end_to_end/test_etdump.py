@@ -253,3 +253,36 @@ def test_random_damage_is_refused_or_comes_back_exactly(server):
     for payload, stored in zip(payloads, answers, strict=True):
         if stored.code == 0:
             assert client.download("Query/DownloadRun", id=stored.stored.run.id) == payload
+
+
+def test_an_inference_longer_than_its_counter(server, tmp_path):
+    turn, length = 2**32, 2 * 10**9
+    operators = [
+        event
+        for i in range(5)
+        for event in operator("conv.out", (10 + i * length) % turn, (i + 1) * length % turn, i)
+    ]
+    block = inference(5, (5 * length + 95) % turn, *operators)
+    after = inference((5 * length + 105) % turn, (5 * length + 205) % turn)
+    path = tmp_path / "long.etdp"
+    path.write_bytes(dump(block, after))
+    (run,) = server.push(path, "--time-unit", "cycles")
+    group = server.answer("show", run["id"])["groups"][0]
+    assert group["latency"]["p50"] == 5 * length + 90
+    exported = server.fleetprof("export", run["id"], "--to", "csv", "-o", "-").stdout
+    rows = [row for row in csv.DictReader(exported.splitlines()) if "conv" not in row["name"]]
+    starts = [5 + i * length for i in range(5)] + [0, 5 * length + 100]
+    assert [float(row["start"]) for row in rows] == starts
+    server.fleetprof("export", run["id"], "--to", "original", "-o", tmp_path / "back")
+    assert (tmp_path / "back").read_bytes() == path.read_bytes()
+
+
+def test_operators_that_overlap_show_no_wrap(show):
+    both = [delegated(name, 20, 90, 0) for name in ("A #1", "B #1")]
+    (group,) = show(dump(inference(1, 101, *both, span("DELEGATE_CALL", 10, 95, 0))))["groups"]
+    assert group["latency"]["p50"] == 100
+
+
+def test_the_long_inference_of_the_corpus(corpus):
+    report = answer("show", corpus / "faults/long-inference/long.etdp", "--time-unit", "cycles")
+    assert report["groups"][1]["latency"]["p50"] == 6_000_000_095
