@@ -120,7 +120,9 @@ class CsvWriter {
       if (timeline_.Holds(key))
         row_[kStart] = Exactly(timeline_.Start(first + i));
       row_[kValue] = Exactly(scale(trace_.durations[first + i]));
-      row_[kSelfValue] = Exactly(scale(self_[i]));
+      // A figure that overlaps others has no time of its own to add.
+      row_[kSelfValue] =
+          Exactly(key.role == Role::kMeasurement ? 0 : scale(self_[i]));
       row_[kOperator] = names.op;
       row_[kShapes] = absl::StrJoin(names.shapes, " ");
       row_[kBackend] = run_.BackendOf(block, shape[i].key);
