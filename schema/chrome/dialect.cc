@@ -6,10 +6,13 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "schema/chrome/device_work.h"
 
 namespace fleetprof::chrome {
 namespace {
@@ -18,7 +21,7 @@ constexpr char kStepName[] = "ProfilerStep";
 constexpr uint64_t kOnnxRuntimeEventCap = 1'000'000;
 
 bool IsOnnxNode(const SliceKind& kind) {
-  return kind.category == "Node" && absl::EndsWith(kind.name, "_kernel_time");
+  return kind.category == "Node" && absl::EndsWith(kind.name, kNodeSuffix);
 }
 
 bool IsOnnxRun(const SliceKind& kind) {
@@ -55,21 +58,60 @@ Runtime FindRuntime(const std::vector<SliceKind>& kinds) {
   return Runtime::kOther;
 }
 
-Part PartOf(const SliceKind& kind, Runtime runtime) {
+bool IsTorchGpuWork(const SliceKind& kind) {
+  for (const char* device :
+       {"kernel", "Kernel", "gpu_memcpy", "Memcpy", "gpu_memset", "Memset"}) {
+    if (kind.category == device) return true;
+  }
+  return false;
+}
+
+bool IsTorchHostWork(const SliceKind& kind) {
+  const std::string& category = kind.category;
+  return IsTorchOperator(kind) || category == "user_annotation" ||
+         category == "python_function" || category == "Runtime" ||
+         absl::EndsWith(category, "_runtime") ||
+         absl::EndsWith(category, "_driver");
+}
+
+// Which processes stand for a device. ONNX Runtime numbers its GPU -1. PyTorch
+// gives each device a process in which the host does nothing, and its own
+// overhead -1.
+std::vector<bool> FindDevices(const Recording& recording, Runtime runtime) {
+  std::vector<bool> devices(recording.process_names.size());
+  for (const Track& track : recording.tracks) {
+    uint32_t number = 0;
+    devices[track.process] = runtime == Runtime::kOnnxRuntime
+                                 ? track.pid == "-1"
+                                 : absl::SimpleAtoi(track.pid, &number);
+  }
+  for (const SliceKind& kind : recording.kinds) {
+    if (IsTorchHostWork(kind) || IsOnnxRun(kind)) {
+      devices[recording.tracks[kind.track].process] = false;
+    }
+  }
+  return devices;
+}
+
+Part PartOf(const SliceKind& kind, Runtime runtime, bool on_device) {
   if (kind.async) return Part::kAside;
   if (runtime == Runtime::kOther) return Part::kOperator;
   const std::string& category = kind.category;
   if (runtime == Runtime::kOnnxRuntime) {
-    if (category == "Kernel") return Part::kDeviceOperator;
+    if (category == "Kernel" || (category == "Api" && on_device)) {
+      return Part::kDeviceOperator;
+    }
     return IsOnnxNode(kind) ? Part::kOperator : Part::kDetail;
   }
   if (IsTorchStep(kind) || category == "Trace" || category == "cuda_sync" ||
       category == "gpu_user_annotation") {
     return Part::kAside;
   }
-  for (const char* device :
-       {"kernel", "Kernel", "gpu_memcpy", "Memcpy", "gpu_memset", "Memset"}) {
-    if (category == device) return Part::kDeviceOperator;
+  // CUDA's other categories repeat its kernels.
+  if (IsTorchGpuWork(kind) ||
+      (on_device && !category.empty() && category != "overhead" &&
+       !absl::StartsWith(category, "cuda_"))) {
+    return Part::kDeviceOperator;
   }
   return IsTorchOperator(kind) ? Part::kOperator : Part::kDetail;
 }
@@ -79,13 +121,17 @@ class DialectFinder {
   explicit DialectFinder(Recording* recording)
       : recording_(*recording), kinds_(recording->kinds) {
     dialect_.runtime = FindRuntime(kinds_);
+    const std::vector<bool> devices = FindDevices(recording_, dialect_.runtime);
     for (const SliceKind& kind : kinds_) {
-      dialect_.parts.push_back(PartOf(kind, dialect_.runtime));
+      dialect_.parts.push_back(
+          PartOf(kind, dialect_.runtime,
+                 devices[recording_.tracks[kind.track].process]));
     }
   }
 
   absl::StatusOr<Dialect> Find(absl::string_view span) && {
     const bool onnx = dialect_.runtime == Runtime::kOnnxRuntime;
+    WarnOfEndlessDeviceWork(dialect_, &recording_);
     if (onnx) MarkOnnxLoad();
     if (span.empty() || span == kStepName) MarkTorchSteps();
     if (dialect_.stepped) {
@@ -235,6 +281,14 @@ class DialectFinder {
 };
 
 }  // namespace
+
+std::string DeviceOf(const SliceKind& kind) {
+  constexpr size_t kLongestName = 32;
+  if (IsTorchGpuWork(kind) || kind.category == "Api") return "GPU";
+  return Shorten(
+      absl::AsciiStrToUpper(kind.category.substr(0, kind.category.find('_'))),
+      kLongestName);
+}
 
 absl::StatusOr<Dialect> FindDialect(absl::string_view inference_span,
                                     Recording* recording) {

@@ -19,7 +19,7 @@ enum class Part : uint8_t {
   kInference,  // Unless it is inside another on its track.
   kLoad,
   kOperator,
-  kDeviceOperator,  // Work on a GPU, which belongs with its launch.
+  kDeviceOperator,  // Work on an accelerator, which belongs with its launch.
   kDetail,
   kAside,  // It overlaps or repeats others, so it is in no inference.
 };
@@ -31,6 +31,9 @@ struct Dialect {
   bool whole_file = false;  // The one inference is the trace itself.
   bool stepped = false;     // The inferences are PyTorch's profiler steps.
 };
+
+// The backend of a kind whose part is kDeviceOperator: "GPU", "MTIA".
+std::string DeviceOf(const SliceKind& kind);
 
 // Adds a slice to `recording` for each load or inference that has none of its
 // own. `inference_span` is the name that the user gave for one, or empty.

@@ -10,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "schema/chrome/path_stream.h"
 #include "schema/chrome/text_window.h"
 #include "schema/format.h"
 
@@ -111,6 +112,12 @@ bool IsSpace(int byte) {
   return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
 }
 
+bool IsBadEscape(rapidjson::ParseErrorCode code) {
+  return code == rapidjson::kParseErrorStringEscapeInvalid ||
+         code == rapidjson::kParseErrorStringUnicodeEscapeInvalidHex ||
+         code == rapidjson::kParseErrorStringUnicodeSurrogateInvalid;
+}
+
 // Walks the container itself and hands each event to RapidJSON, so that what
 // comes before a cut, and around a damaged event, is kept.
 class ListParser {
@@ -208,10 +215,12 @@ class ListParser {
     while (true) {
       handler_.Reset();
       rapidjson::InsituStringStream text(window_.scratch());
-      const rapidjson::ParseResult result =
+      rapidjson::ParseResult result =
           reader_.Parse<kParseFlags>(text, handler_);
+      size_t size = text.Tell();
+      if (IsBadEscape(result.Code())) result = ParseWithPaths(&size);
       if (!result.IsError()) {
-        window_.Skip(text.Tell());
+        window_.Skip(size);
         ++summary_.events;
         return sink_(handler_.event());
       }
@@ -234,6 +243,15 @@ class ListParser {
         return absl::OkStatus();
       }
     }
+  }
+
+  [[gnu::noinline]] rapidjson::ParseResult ParseWithPaths(size_t* size) {
+    handler_.Reset();
+    PathStream text(window_.rest().data(), window_.scratch());
+    const rapidjson::ParseResult result =
+        reader_.Parse<kParseFlags>(text, handler_);
+    *size = text.Tell();
+    return result;
   }
 
   // Goes on at the next line that opens an object as far in as an event does.

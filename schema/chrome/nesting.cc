@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "schema/chrome/device_work.h"
 
 namespace fleetprof::chrome {
 namespace {
@@ -151,16 +151,10 @@ class Nester {
   }
 
   // A kernel can run after its operator and its inference have returned, so it
-  // goes with the call that launched it.
+  // goes with the call that launched it, or else with the inference that it
+  // began in.
   void PlaceDeviceWork() {
-    absl::flat_hash_map<uint32_t, int32_t> launches;
-    for (int32_t i = 0; i < std::ssize(slices_); ++i) {
-      const Slice& slice = slices_[i];
-      if (slice.correlation != 0 &&
-          dialect_.parts[slice.kind] == Part::kDetail) {
-        launches.try_emplace(slice.correlation, i);
-      }
-    }
+    const std::vector<int32_t> launches = FindLaunches(dialect_, recording_);
     int32_t started = 0;  // Blocks.
     for (int32_t i = 0; i < std::ssize(slices_); ++i) {
       const Slice& slice = slices_[i];
@@ -169,12 +163,10 @@ class Nester {
              nesting_.totals[started] < i) {
         ++started;
       }
-      if (const auto launch = launches.find(slice.correlation);
-          launch != launches.end()) {
-        nesting_.places[i] = {nesting_.places[launch->second].block,
-                              launch->second};
+      if (const int32_t launch = launches[i]; launch >= 0) {
+        nesting_.places[i] = {nesting_.places[launch].block, launch};
       } else if (started > 0 &&
-                 Holds(slices_[nesting_.totals[started - 1]], slice)) {
+                 slice.start <= slices_[nesting_.totals[started - 1]].end()) {
         nesting_.places[i] = {started - 1, nesting_.totals[started - 1]};
       }
     }

@@ -95,12 +95,16 @@ struct Edge {
 };
 constexpr uint32_t kCloses = std::numeric_limits<uint32_t>::max();
 
-// Slices of these categories carry a correlation number.
+// Each accelerator has categories of its own, so these are the ones without a
+// correlation number.
 bool IsCorrelated(absl::string_view category) {
-  return category == "kernel" || category == "Kernel" ||
-         category == "Runtime" || absl::StartsWith(category, "gpu_mem") ||
-         absl::EndsWith(category, "_runtime") ||
-         absl::EndsWith(category, "_driver");
+  return category != "cpu_op" && category != "Operator" && category != "Node" &&
+         category != "python_function" && category != "user_annotation";
+}
+
+// WebGPU's events are named NODE&TYPE&SHADER.
+std::string LauncherOfShader(absl::string_view name) {
+  return absl::StrCat(name.substr(0, name.find('&')), kNodeSuffix);
 }
 
 class Recorder {
@@ -181,9 +185,14 @@ class Recorder {
     const bool node = event.cat == "Node";
     const absl::string_view op_type = node ? event.Argument("op_name") : "";
     const absl::string_view index = node ? event.Argument("node_index") : "";
-    const TextIndex<6>::Key key = {event.name, event.cat,
-                                   event.pid,  event.tid,
-                                   op_type,    async ? "async" : index};
+    const absl::string_view launcher =
+        event.cat == "Kernel" ? event.Argument("parent_name") : "";
+    const TextIndex<6>::Key key = {event.name,
+                                   event.cat,
+                                   event.pid,
+                                   event.tid,
+                                   node ? op_type : launcher,
+                                   async ? "async" : index};
     if (const auto known = kinds_.Find(key)) {
       *kind = *known;
       return absl::OkStatus();
@@ -192,7 +201,9 @@ class Recorder {
     SliceKind added = {.name = std::string(event.name),
                        .category = std::string(event.cat),
                        .async = async,
-                       .op_type = std::string(op_type)};
+                       .op_type = std::string(op_type),
+                       .launcher = std::string(launcher)};
+    if (event.cat == "Api") added.launcher = LauncherOfShader(event.name);
     ASSIGN_OR_RETURN(added.track, TrackOf(event));
     if (node) added.provider = Shorten(event.Argument("provider"), 100);
     if (!absl::SimpleAtoi(index, &added.node_index)) added.node_index = -1;

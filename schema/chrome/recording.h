@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "base/compression.h"
 #include "schema/format.h"
 #include "schema/vela/attribution.h"
@@ -13,6 +14,9 @@
 // What a Chrome trace says, whichever program wrote it. Times are thousandths
 // of the file's unit, which makes them nanoseconds in all but an FVP's trace.
 namespace fleetprof::chrome {
+
+// What ONNX Runtime adds to a node's name.
+inline constexpr absl::string_view kNodeSuffix = "_kernel_time";
 
 struct Track {
   std::string pid;
@@ -31,6 +35,8 @@ struct SliceKind {
   std::string op_type;
   std::string provider;
   int32_t node_index = -1;
+  // The node that launched it, if it is ONNX Runtime's work on a GPU.
+  std::string launcher;
 };
 
 struct Slice {

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "schema/chrome/dialect.h"
 #include "schema/chrome/nesting.h"
+#include "schema/chrome/node_names.h"
 #include "schema/trace_builder.h"
 
 namespace fleetprof::chrome {
@@ -29,10 +30,13 @@ bool IsNumber(absl::string_view id) {
 // Names that are the same in every launch, as process and thread ids are not.
 std::vector<std::string> NameTracks(const Recording& recording,
                                     const Dialect& dialect) {
-  std::vector<bool> on_device(recording.process_names.size());
+  // Empty for a process of the host.
+  std::vector<std::string> devices(recording.process_names.size());
   for (size_t i = 0; i < recording.kinds.size(); ++i) {
     if (dialect.parts[i] != Part::kDeviceOperator) continue;
-    on_device[recording.tracks[recording.kinds[i].track].process] = true;
+    const SliceKind& kind = recording.kinds[i];
+    std::string& device = devices[recording.tracks[kind.track].process];
+    if (device != "GPU") device = DeviceOf(kind);
   }
   // The runtimes put the ids in the names that they give.
   const bool given = dialect.runtime == Runtime::kOther;
@@ -44,11 +48,12 @@ std::vector<std::string> NameTracks(const Recording& recording,
     } else if (!IsNumber(track.tid)) {
       name = track.tid;
     } else if (dialect.runtime == Runtime::kPyTorch &&
-               on_device[track.process]) {
-      name = absl::StrCat("GPU ", track.pid, " stream ", track.tid);
+               !devices[track.process].empty()) {
+      name = absl::StrCat(devices[track.process], " ", track.pid, " stream ",
+                          track.tid);
     }
     const std::string& process = recording.process_names[track.process];
-    if (given && on_device.size() > 1 && !process.empty()) {
+    if (given && devices.size() > 1 && !process.empty()) {
       name = absl::StrCat(process, ": ", name);
     }
     names.push_back(Shorten(name, 200));
@@ -100,6 +105,7 @@ class RuntimeAssembler {
       : recording_(std::move(recording)),
         dialect_(std::move(dialect)),
         nesting_(NestSlices(dialect_, &recording_)),
+        node_names_(NameNodes(recording_, dialect_, nesting_)),
         track_names_(NameTracks(recording_, dialect_)),
         origin_(FindOrigin(recording_)),
         failed_nodes_(FindFailedNodes(recording_)),
@@ -164,16 +170,28 @@ class RuntimeAssembler {
       Standing standing =
           TrackOf(index) == own_track ? kOwnThread : kOtherThread;
       if (index == total) standing = kTotal;
-      int64_t& key = keys_[slice.kind][standing];
-      if (key < 0) key = builder_.Intern(KeyOf(slice.kind, standing));
+      const uint32_t key = InternKey(index, standing);
       has_operators |= dialect_.parts[slice.kind] == Part::kOperator;
       const int32_t parent = nesting_.places[index].parent;
       builder_.AddSpan(
-          {.key = static_cast<uint32_t>(key),
+          {.key = key,
            .parent = parent < 0 ? -1 : static_cast<int32_t>(slots_[parent])},
           slice.start - origin_, slice.duration);
     }
     return has_operators;
+  }
+
+  uint32_t InternKey(uint32_t slice, Standing standing) {
+    const uint32_t kind = recording_.slices[slice].kind;
+    if (const absl::string_view name = node_names_.Of(slice); !name.empty()) {
+      EventKey key = KeyOf(kind, standing);
+      key.name = std::string(name);
+      key.type = Shorten(key.type, kLongestNodeName);
+      return builder_.Intern(std::move(key));
+    }
+    int64_t& key = keys_[kind][standing];
+    if (key < 0) key = builder_.Intern(KeyOf(kind, standing));
+    return key;
   }
 
   EventKey KeyOf(uint32_t index, Standing standing) const {
@@ -194,7 +212,7 @@ class RuntimeAssembler {
     } else if (part == Part::kDeviceOperator) {
       key.role = Role::kOperator;
       key.on_host = false;
-      key.backend = "GPU";
+      key.backend = DeviceOf(kind);
       key.track = track_names_[kind.track];
     } else {
       key.on_host = !nesting_.concurrent || (standing == kOwnThread && !roams);
@@ -275,6 +293,7 @@ class RuntimeAssembler {
   Recording recording_;
   const Dialect dialect_;
   const Nesting nesting_;
+  const NodeNames node_names_;
   const std::vector<std::string> track_names_;
   const int64_t origin_;
   const absl::flat_hash_set<std::pair<int64_t, uint32_t>> failed_nodes_;

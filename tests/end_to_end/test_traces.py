@@ -1,5 +1,6 @@
 """Chrome traces and Ethos-U cycles in the fleet's answers."""
 
+import csv
 import gzip
 import json
 import random
@@ -189,3 +190,105 @@ def test_python_frames_that_straddle_an_inference_cost_nothing(tmp_path):
         ("aten::mm", 0.5)
     ]
     assert not report["warnings"]
+
+
+def inference_operators(report):
+    """Each operator's count and median in microseconds, of a trace with one kind of inference."""
+    (group,) = (group for group in report["groups"] if group["name"] == "Execute")
+    return {op["name"]: (op["count"], op["p50"] / 1000) for op in group["operators"]}
+
+
+@pytest.fixture
+def show_slices(tmp_path):
+    def report(*slices):
+        keys = ("cat", "name", "ts", "dur", "pid", "args")
+        events = [{"ph": "X", "pid": 9} | dict(zip(keys, one, strict=False)) for one in slices]
+        (tmp_path / "trace.json").write_text(json.dumps(events))
+        return answer("show", tmp_path / "trace.json")
+
+    return report
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("ort-late-kernels/trace.json", {"conv_gpu": 2900}),
+        ("same-node-name/subgraph.json", {"MatMul_0": 100, "If_1/MatMul_0": 3000}),
+        ("same-node-name/nameless.json", {"Conv_0": 1000, "Conv_1": 2000}),
+        ("backslashes/all.json", {"aten::linear": 600}),
+        ("backslashes/some.json", {"aten::linear": 100, "aten::addmm": 500}),
+        ("accelerator-events/trace.json", {"device_job": 700}),
+    ],
+)
+def test_operators_of_the_corpus_faults(corpus, file, expected):
+    report = answer("show", corpus / "faults" / file)
+    found = {k.removesuffix("_kernel_time"): v for k, v in inference_operators(report).items()}
+    count = report["run"]["inference_count"]
+    assert count >= 2 and not report["warnings"]
+    assert {name: found[name] for name in expected} == {n: (count, t) for n, t in expected.items()}
+
+
+def test_a_webgpu_shader_is_blamed(corpus):
+    sides = corpus / "faults/ort-webgpu"
+    comparison = answer("compare", "--base", sides / "base", "--head", sides / "head", status=1)
+    assert regressed(comparison) == ["conv&Conv&Conv2dMM"]
+
+
+def test_steps_add_up_once(corpus):
+    trace = corpus / "faults/steps-twice/trace.json"
+    rows = csv.DictReader(fleetprof("export", trace, "--to", "csv", "-o", "-").stdout.splitlines())
+    assert sum(float(row["self_value"]) for row in rows) == 3e6
+
+
+@pytest.mark.parametrize(
+    ("starts", "blocks"),
+    [((500, 600), "01"), ((15, 25, 35, 115), "0001"), ((15, 70, 170), "001")],
+)
+def test_onnx_runtimes_kernels_go_with_their_node(show_slices, tmp_path, starts, blocks):
+    show_slices(
+        *(("Session", "model_run", at, 50) for at in (0, 100)),
+        *(("Node", "c_kernel_time", at, 5) for at in (10, 110)),
+        *(("Kernel", "k", at, 2, -1, {"parent_name": "c_kernel_time"}) for at in starts),
+    )
+    exported = fleetprof("export", tmp_path / "trace.json", "--to", "csv", "-o", "-").stdout
+    rows = csv.DictReader(exported.splitlines())
+    assert "".join(row["block"] for row in rows if row["name"] == "k") == blocks
+
+
+def test_a_loops_turns_stay_one_node(show_slices):
+    def node(name, at, duration):
+        return ("Node", name + "_kernel_time", at, duration, 9, {"op_name": "Add"})
+
+    body = []
+    for at in (20, 40):
+        turn = ("Session", "SequentialExecutor::Execute", at, 15)
+        body += [turn, node("add", at + 1, 3), node("", at + 5, 1), node("", at + 7, 2)]
+    run = ("Session", "model_run", 0, 99)
+    assert inference_operators(
+        show_slices(run, node("add", 1, 5), node("loop", 10, 60), *body)
+    ) == {
+        "add_kernel_time": (1, 5),
+        "loop_kernel_time": (1, 48),
+        "loop/add_kernel_time": (2, 3),
+        "Add_0_kernel_time": (2, 1),
+        "Add_1_kernel_time": (2, 2),
+    }
+
+
+def test_unescaped_backslashes_stand_for_themselves(tmp_path):
+    event = r'{"ph": "X", "name": "C:\users\new\\a \"b\" \x", "ts": %d, "dur": 2.5}'
+    (tmp_path / "trace.json").write_text(f"[{','.join(event % (3 * i) for i in range(3000))}]")
+    report = answer("show", tmp_path / "trace.json")
+    assert inference_operators(report) == {r'C:\users\new\a "b" \x': (3000, 2.5)}
+
+
+@pytest.mark.parametrize(("duration", "warned"), [(3000, False), (10**9, True)])
+def test_a_device_event_far_longer_than_the_trace_is_named(show_slices, duration, warned):
+    report = show_slices(
+        ("user_annotation", "ProfilerStep#0", 0, 1000),
+        ("cpu_op", "aten::mm", 10, 500),
+        ("overhead", "Activity Buffer Request", 20, 5, -1),
+        ("hpu_op", "gemm", 100, duration, 0),
+    )
+    assert inference_operators(report) == {"aten::mm": (1, 500), "gemm": (1, duration)}
+    assert any('"gemm" lasts' in warning for warning in report["warnings"]) == warned
