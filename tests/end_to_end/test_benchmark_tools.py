@@ -8,6 +8,8 @@ import statistics
 import pytest
 from harness import BIN, agent, answer, fleetprof, run
 from tool_results import (
+    androidx,
+    androidx_test,
     app,
     as_csv,
     as_json,
@@ -24,6 +26,7 @@ TOOLS = {
     "llama-csv": (lambda slow: as_csv(llama(slow)), "decode_rate"),
     "google": (lambda slow: google(google_row("A", 5), google_row("B/8", 10 * slow)), "latency"),
     "app": (lambda slow: app([("load_status", 0), (AVERAGE, 8.5 * slow)]), "latency"),
+    "androidx": (lambda slow: androidx(androidx_test("run", {"timeNs": [90 * slow]})), "latency"),
 }
 AVERAGE = "avg_inference_latency(ms)"
 every_tool = pytest.mark.parametrize("tool", TOOLS)
@@ -274,6 +277,32 @@ def test_app_metrics(show):
 def test_app_failures(text, show):
     report = show(text)
     assert (report["run"]["failure_count"], report["metrics"]) == (1, [])
+
+
+def test_androidx_metrics(show):
+    micro = androidx_test("run", {"timeNs": [100, 140, 90], "allocationCount": [2]})
+    frames = {"frameOverrunMs": {"P50": -2, "P90": 4, "runs": [[-3, -2], [5]]}}
+    macro = androidx_test("scroll", {}, sampledMetrics=frames, thermalThrottleSleepSeconds=90)
+    report = show(androidx(micro, macro))
+    assert figures(report) == {
+        ("ModelBenchmark.run", "latency"): (3, 100),
+        ("ModelBenchmark.run", "allocationCount"): (1, 2),
+        ("ModelBenchmark.scroll", "frameOverrunMs"): (3, -2e6),
+        ("ModelBenchmark.scroll", "p90_frameOverrunMs"): (1, 4e6),
+    }
+    assert report["run"]["labels"] == {"device_type": "Pixel 8"}
+    assert "ModelBenchmark.scroll paused" in report["warnings"][0]
+
+
+def test_androidx_cold_starts_are_launches(path):
+    starts = {"timeToInitialDisplayMs": [300, 310, 305]}
+    tests = [androidx_test("start", starts, params={"mode": mode}) for mode in ("COLD", "WARM")]
+    file = path(androidx(*tests))
+    cells = answer("compare", "--base", file, "--head", file, status=None)["cells"]
+    assert {cell["method"]: cell["head"]["launch_count"] for cell in cells} == {
+        "ModelBenchmark.start mode=COLD": 3,
+        "ModelBenchmark.start mode=WARM": 1,
+    }
 
 
 def known_benchmarks(chosen, *flags):

@@ -77,3 +77,21 @@ def app(figures, system="14", **fields):
             for name, value in figures
         ]
     )
+
+
+def androidx_test(name, metrics, **fields):
+    return {
+        "name": name,
+        "params": {},
+        "className": "com.example.ModelBenchmark",
+        "metrics": {
+            metric: {"minimum": min(runs), "median": statistics.median(runs), "runs": runs}
+            for metric, runs in metrics.items()
+        },
+        "repeatIterations": 2000,
+    } | fields
+
+
+def androidx(*tests):
+    build = {"fingerprint": "google/shiba/shiba:14/UD1A", "model": "Pixel 8"}
+    return as_json({"context": {"build": build, "cpuLocked": True}, "benchmarks": tests})
