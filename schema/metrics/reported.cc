@@ -167,6 +167,15 @@ std::string OwnMetricName(absl::string_view text) {
 }
 
 absl::Status CompleteReports(const v1::Context& context, Trace* trace) {
+  // What the context says of the whole launch overrules the payload.
+  for (const v1::MetricValues& given : context.metrics()) {
+    if (!given.method().empty()) continue;
+    for (Report& report : trace->reports) {
+      std::erase_if(report.metrics, [&](const ReportedMetric& metric) {
+        return metric.name == given.name();
+      });
+    }
+  }
   for (const v1::MetricValues& given : context.metrics()) {
     if (&given == &context.metrics(0) ||
         trace->reports.back().method != given.method()) {
