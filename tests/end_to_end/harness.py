@@ -22,6 +22,9 @@ SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
 def environment(**variables):
     """This process's environment without its fleetprof settings, plus `variables`."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith("FLEETPROF_")}
+    # Each test has a state folder: it waits for no other's lease, and reads no real sensor.
+    if state := kept.get("XDG_STATE_HOME"):
+        kept |= {"FLEETPROF_LEASE_DIR": state, "FLEETPROF_SYSFS": state}
     return kept | {k: str(v) for k, v in variables.items()}
 
 
