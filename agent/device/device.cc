@@ -28,18 +28,9 @@ std::string Lowered(std::string text) {
 }
 
 std::optional<double> ToNumber(const std::string& text) {
-  int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return static_cast<double>(number);
-}
-
-// The reading of the file `name` in the same folder as `path`.
-std::string Beside(const Readings& readings, const std::string& path,
-                   const char* name) {
-  const auto found = readings.find(path.substr(0, path.rfind('/') + 1) + name);
-  return found == readings.end() ? "" : Trimmed(found->second);
+  const std::optional<int64_t> number = ToInteger(text);
+  if (!number) return std::nullopt;
+  return static_cast<double>(*number);
 }
 
 bool HasAny(const std::string& text, std::initializer_list<const char*> parts) {
@@ -59,9 +50,10 @@ std::optional<double> Temperature(const Readings& readings) {
     // The kernel's unit is millidegrees; some vendors' drivers give degrees.
     if (celsius >= 1000 || celsius <= -1000) celsius /= 1000;
     const std::string type = Lowered(Beside(readings, path, "type"));
-    // On Qualcomm's chips a zone named "soc" is the battery's state of charge.
+    // On Qualcomm's chips some zones hold the battery's state of charge, a
+    // current or a voltage.
     if (celsius == 0 || celsius <= -40 || celsius > 150 || type == "soc" ||
-        HasAny(type, {"trip", "lvl", "ibat", "vbat", "bcl"})) {
+        HasAny(type, {"trip", "lvl", "ibat", "vbat", "vph", "bcl", "socd"})) {
       continue;
     }
     std::optional<double>& hottest =
@@ -99,12 +91,7 @@ void AddClocks(const Readings& readings, Conditions* conditions) {
 
 void AddBattery(const Readings& readings, Conditions* conditions) {
   for (const auto& [path, text] : readings) {
-    // A wireless mouse has a battery too, whose scope is "Device".
-    if (!path.ends_with("/capacity") ||
-        Beside(readings, path, "type") != "Battery" ||
-        Beside(readings, path, "scope") == "Device") {
-      continue;
-    }
+    if (!path.ends_with("/capacity") || !IsOwnBattery(readings, path)) continue;
     const std::optional<double> percent = ToNumber(Trimmed(text));
     if (!percent || *percent < 0 || *percent > 100) continue;
     conditions->battery_percent = percent;
@@ -129,6 +116,27 @@ std::optional<std::string> FirstLine(const char* path) {
 
 }  // namespace
 
+std::optional<int64_t> ToInteger(const std::string& text) {
+  int64_t number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return number;
+}
+
+std::string Beside(const Readings& readings, const std::string& path,
+                   const char* name) {
+  const auto found = readings.find(path.substr(0, path.rfind('/') + 1) + name);
+  return found == readings.end() ? "" : Trimmed(found->second);
+}
+
+bool IsOwnBattery(const Readings& readings, const std::string& path) {
+  // A wireless mouse has a battery too, whose scope is "Device".
+  return Beside(readings, path, "type") == "Battery" &&
+         Beside(readings, path, "scope") != "Device" &&
+         Beside(readings, path, "present") != "0";
+}
+
 const std::vector<std::string>& ConditionFiles() {
   static const auto* const kFiles = new std::vector<std::string>{
       "class/thermal/thermal_zone*/temp",
@@ -136,6 +144,7 @@ const std::vector<std::string>& ConditionFiles() {
       "devices/system/cpu/cpufreq/policy*/scaling_cur_freq",
       "devices/system/cpu/cpufreq/policy*/scaling_governor",
       "class/power_supply/*/capacity",
+      "class/power_supply/*/present",
       "class/power_supply/*/scope",
       "class/power_supply/*/status",
       "class/power_supply/*/type"};

@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_AGENT_DEVICE_DEVICE_H_
 #define FLEETPROF_AGENT_DEVICE_DEVICE_H_
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -31,6 +32,13 @@ const std::vector<std::string>& ModelFiles();
 
 Readings ReadFiles(const std::string& sysfs,
                    const std::vector<std::string>& patterns);
+
+// The reading of the file `name` in the same folder as `path`, or "".
+std::string Beside(const Readings& readings, const std::string& path,
+                   const char* name);
+std::optional<int64_t> ToInteger(const std::string& text);
+// Whether the power supply that has the file `path` is the device's battery.
+bool IsOwnBattery(const Readings& readings, const std::string& path);
 
 Conditions ToConditions(const Readings& readings);
 // The board's or product's name, or an empty string.

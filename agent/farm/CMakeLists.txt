@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES agent/outbox schema/formats)
+fleetprof_library(COLD USES agent/outbox base/toml schema/formats)

@@ -1,67 +1,71 @@
 #include "agent/farm/launcher.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <optional>
+#include <set>
 #include <utility>
 
-#include "absl/strings/str_format.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
+#include "agent/farm/collector.h"
+#include "agent/farm/dumps.h"
 #include "agent/upload/conversions.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/status.h"
-#include "base/stop_signal.h"
 #include "base/text.h"
 #include "schema/formats/decode.h"
 
 namespace fleetprof {
 namespace {
 
-constexpr absl::Duration kCoolingPoll = absl::Seconds(1);
+namespace fs = std::filesystem;
+
+// For a device that answers, and is gone again before the command starts.
+constexpr int kMostFalseStarts = 3;
+
+bool HasMetricLines(absl::string_view output) {
+  return absl::StrContains(output, "FLEETPROF_METRIC {") ||
+         absl::StrContains(output, "PyTorchObserver {");
+}
 
 }  // namespace
 
-Launcher::Launcher(const Target& target, Outbox& outbox,
-                   LauncherOptions options, Contender contender)
-    : target_(target),
-      outbox_(outbox),
-      options_(std::move(options)),
-      contender_(std::move(contender)),
-      reader_(contender_.description, SubmissionReader::Access::kCopy) {}
+struct Launcher::Attempt {
+  TempFolder folder;
+  std::string launch_id;
+  // Where a command with the library spools, or empty. It is no other launch's,
+  // so that nothing gets out of one that must not count.
+  std::string spool;
+  absl::Time start_time;
+  Stopwatch running;
+  LeasedDevice::Readiness before;
+  ExecutionResult result;
+  std::vector<GatheredRun> runs;
+  LaunchRecord record;
 
-absl::StatusOr<device::Conditions> Launcher::WaitUntilCool() const {
-  const absl::Time deadline = absl::Now() + options_.cool_timeout;
-  for (bool said = false;; said = true) {
-    ASSIGN_OR_RETURN(device::Conditions now, target_.ReadConditions());
-    if (!options_.cool_to_celsius) return now;
-    if (!now.temperature_celsius) {
-      return Invalid(
-          "--cool-to: the device has no temperature that can be read");
-    }
-    if (*now.temperature_celsius <= *options_.cool_to_celsius) return now;
-    if (absl::Now() >= deadline) {
-      PrintWarning(
-          absl::StrFormat("still at %.1f °C after %s; launching anyway",
-                          *now.temperature_celsius,
-                          absl::FormatDuration(options_.cool_timeout)));
-      return now;
-    }
-    if (!said) {
-      PrintNote(absl::StrFormat("cooling from %.1f °C to %.1f °C",
-                                *now.temperature_celsius,
-                                *options_.cool_to_celsius));
-    }
-    if (WaitForStop(std::min(kCoolingPoll, deadline - absl::Now()))) {
-      return absl::CancelledError("interrupted");
-    }
+  void Fail(const std::string& why) {
+    if (result.failure.empty()) result.failure = why;
+  }
+};
+
+Launcher::Launcher(LeasedDevice& device, Contender contender)
+    : device_(device),
+      contender_(std::move(contender)),
+      patterns_(contender_.collect),
+      reader_(contender_.description, SubmissionReader::Access::kCopy) {
+  collects_output_ = std::erase(patterns_, "-") > 0;
+  if (!contender_.target_spool.empty()) {
+    patterns_.push_back(contender_.target_spool);
   }
 }
 
 // What a command that has the agent library needs in order to report by itself.
-Variables Launcher::VariablesFor(const std::string& launch_id) const {
+Variables Launcher::VariablesFor(const Attempt& attempt) const {
   Labels labels = contender_.description.run.labels();
-  labels.insert(options_.identity.begin(), options_.identity.end());
+  labels.insert(device_.labels().begin(), device_.labels().end());
   std::string list;
   for (const auto& [name, value] : labels) {
     absl::StrAppend(&list, list.empty() ? "" : ",", name, "=",
@@ -69,134 +73,240 @@ Variables Launcher::VariablesFor(const std::string& launch_id) const {
   }
   // With a server of its own it would upload while it is measured. The build
   // under test then has no use for the server's secrets.
-  Variables variables = {{"FLEETPROF_LAUNCH_ID", launch_id},
-                         {"FLEETPROF_LABELS", list},
-                         {"FLEETPROF_SERVER", ""},
-                         {"FLEETPROF_TOKEN", ""},
-                         {"FLEETPROF_TLS_CLIENT_KEY", ""}};
-  if (!options_.target_spool.empty()) {
-    variables["FLEETPROF_SPOOL"] = options_.target_spool;
-  } else if (!contender_.collect.empty()) {
-    // Or its inferences would be counted twice.
-    variables["FLEETPROF_SPOOL"] = "";
-  } else {
-    std::error_code ignored;
-    variables["FLEETPROF_SPOOL"] =
-        std::filesystem::absolute(outbox_.spool().folder(), ignored);
-  }
-  return variables;
+  return {{"FLEETPROF_LAUNCH_ID", attempt.launch_id},
+          {"FLEETPROF_LABELS", list},
+          {"FLEETPROF_SPOOL", attempt.spool},
+          {"FLEETPROF_SERVER", ""},
+          {"FLEETPROF_TOKEN", ""},
+          {"FLEETPROF_TLS_CLIENT_KEY", ""}};
 }
 
-// Adds the launch's dumps to `runs`. Having none is a failure of the launch.
-// One that cannot be read is an error, which does not cost the others.
-absl::Status Launcher::Gather(const FileStates& before, LaunchResult* result,
-                              std::vector<Submission>* runs) {
-  if (contender_.collect.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const TempFolder mirror, TempFolder::Create());
-  std::vector<std::string> dumps = {mirror.path() + "/output.log"};
-  if (contender_.collect == "-") {
-    RETURN_IF_ERROR(WriteFile(dumps[0], result->output));
-  } else {
-    ASSIGN_OR_RETURN(dumps, CollectDumps(target_, contender_.collect, before,
-                                         mirror.path()));
+absl::Status Launcher::Start(Attempt& attempt) {
+  const Target& target = device_.target();
+  std::vector<std::string> listings;
+  listings.reserve(patterns_.size());
+  for (const std::string& pattern : patterns_) {
+    listings.push_back(ListingScript(target, pattern));
   }
-  const bool crashed = !result->failure.empty();
-  if (dumps.empty() && !crashed) {
-    result->failure = "it wrote no dump to " + contender_.collect;
+  Execution execution = {.command = contender_.command,
+                         .variables = VariablesFor(attempt),
+                         .timeout = contender_.timeout,
+                         .has_time = device_.identity().has_time,
+                         .margin = device_.margin(),
+                         .text_only = collects_output_,
+                         .afterwards = StateScripts(target)};
+  execution.afterwards.insert(execution.afterwards.end(), listings.begin(),
+                              listings.end());
+  for (int starts = 1;; ++starts) {
+    ASSIGN_OR_RETURN(attempt.before, device_.Prepare(listings));
+    attempt.start_time = absl::Now();
+    attempt.running = {};
+    auto result = Execute(target, device_.lease(), execution);
+    if (!absl::IsUnavailable(result.status()) || starts == kMostFalseStarts) {
+      ASSIGN_OR_RETURN(attempt.result, std::move(result));
+      return absl::OkStatus();
+    }
+    device_.NoteLost();
   }
-  absl::Status unreadable;
-  for (const std::string& dump : dumps) {
-    absl::StatusOr<Submission> run = reader_.Read(dump);
-    if (!crashed) unreadable.Update(run.status());
-    if (!run.ok()) continue;
-    const absl::Status decoded =
-        DecodePayload(run->payload, {run->run.context(), run->attachments})
-            .status();
-    if (!decoded.ok() && crashed) continue;
+}
+
+// One that cannot be read is trouble, which does not cost the others.
+void Launcher::ReadDump(const std::string& path, Attempt& attempt) {
+  const bool crashed = !attempt.result.failure.empty();
+  absl::StatusOr<Submission> run = reader_.Read(path);
+  if (!crashed) attempt.record.trouble.Update(run.status());
+  if (!run.ok()) return;
+  run->run.clear_id();
+  run->run.mutable_context()->set_launch_id(attempt.launch_id);
+  const absl::StatusOr<Trace> trace =
+      DecodePayload(run->payload, {run->run.context(), run->attachments});
+  if (!trace.ok() && crashed) return;
+  GatheredRun& gathered = attempt.runs.emplace_back(
+      GatheredRun{.submission = *std::move(run), .readable = trace.ok()});
+  if (!trace.ok()) {
     // It is sent all the same, so that the spool keeps it with the reason.
-    if (!decoded.ok())
-      PrintWarning(About(run->run.source_name(), decoded).message());
-    runs->push_back(*std::move(run));
+    PrintWarning(absl::StrCat(device_.margin(),
+                              gathered.submission.run.source_name(), ": ",
+                              trace.status().message()));
+    return;
   }
-  return unreadable;
+  for (const Report& report : trace->reports) {
+    for (const ReportedMetric& metric : report.metrics) {
+      gathered.metrics.insert(metric.name);
+    }
+  }
 }
 
-// Takes what a command with the library reported. Where nothing else is
-// collected, a command that never reports is the wrong one, and one that stops
-// doing so has failed.
-absl::Status Launcher::CheckReported(const spool::Usage& before,
-                                     LaunchResult* result) {
-  if (!options_.target_spool.empty()) {
-    RETURN_IF_ERROR(
-        PullSpool(target_, options_.target_spool, outbox_).status());
+absl::Status Launcher::GatherOutput(Attempt& attempt) {
+  const std::string& output = attempt.result.output;
+  if (output.empty() || !(collects_output_ || (contender_.collect.empty() &&
+                                               HasMetricLines(output)))) {
+    return absl::OkStatus();
   }
-  if (!contender_.collect.empty()) return absl::OkStatus();
-  spool::Usage now;
-  RETURN_IF_ERROR(ToStatus(outbox_.spool().GetUsage(&now)));
-  // The count of waiting runs would not tell, since uploads lower it meanwhile.
-  const bool reported = now.last_sequence != before.last_sequence;
-  ever_reported_ = ever_reported_ || reported;
-  if (reported || !result->failure.empty()) return absl::OkStatus();
-  if (now.dropped_runs > before.dropped_runs) {
-    return absl::ResourceExhaustedError(
-        "the command's runs were dropped, since the spool is full");
-  }
-  if (!ever_reported_) {
-    return Invalid(
-        "the command reported no run. If it writes a dump, name that with "
-        "--collect PATH, or --collect - if it prints it; otherwise it needs "
-        "the "
-        "agent library");
-  }
-  result->failure = "it reported no run";
+  const std::string path = attempt.folder.path() + "/output.log";
+  RETURN_IF_ERROR(WriteFile(path, output));
+  ReadDump(path, attempt);
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Launcher::LaunchOnce() {
-  ASSIGN_OR_RETURN(const device::Conditions start, WaitUntilCool());
-  FileStates before;
-  if (!contender_.collect.empty() && contender_.collect != "-") {
-    ASSIGN_OR_RETURN(before, ReadFileStates(target_, contender_.collect));
+// Reads what the launch wrote, and makes sure that the lease held until then.
+absl::Status Launcher::Gather(Attempt& attempt) {
+  Mirror mirror(device_.target(), device_.lease(),
+                attempt.folder.path() + "/mirror");
+  std::vector<WrittenDumps> written;
+  std::optional<WrittenSpool> spool;
+  for (size_t i = 0; i < patterns_.size(); ++i) {
+    const Listing before = ParseListing(attempt.before.outputs[i]);
+    const Listing after =
+        ParseListing(attempt.result.afterwards[kStateScripts + i]);
+    if (i + 1 < patterns_.size() || contender_.target_spool.empty()) {
+      written.emplace_back(patterns_[i], before, after, mirror);
+    } else {
+      spool.emplace(attempt.spool, before, after, mirror);
+    }
   }
-  const std::string& given = contender_.description.run.context().launch_id();
-  const std::string launch_id = (given.empty() ? "" : given + "-") + RandomId();
+  if (!spool && !attempt.spool.empty()) spool.emplace(attempt.spool, mirror);
+  RETURN_IF_ERROR(mirror.Copy());
 
-  outbox_.SetHeld(true);
-  spool::Usage usage;
-  RETURN_IF_ERROR(ToStatus(outbox_.spool().GetUsage(&usage)));
-  ASSIGN_OR_RETURN(LaunchResult result,
-                   target_.Start({.command = contender_.command,
-                                  .variables = VariablesFor(launch_id),
-                                  .timeout = options_.timeout,
-                                  .keep_output = contender_.collect == "-"}));
-  const absl::StatusOr<device::Conditions> end = target_.ReadConditions();
-  // Whatever the trouble, what there is gets recorded, such as a crash that
-  // took the device down with it.
-  std::vector<Submission> runs;
-  absl::Status trouble = Gather(before, &result, &runs);
-  if (trouble.ok()) trouble = CheckReported(usage, &result);
-
-  if (runs.empty() && !result.failure.empty()) {
-    runs.push_back({.run = contender_.description.run});
+  std::vector<std::string> dumps;
+  std::set<fs::path> seen;
+  std::string missing;
+  for (size_t i = 0; i < written.size(); ++i) {
+    ASSIGN_OR_RETURN(const auto found, written[i].Find());
+    if (found.empty()) missing = "it wrote no dump to " + patterns_[i];
+    for (const std::string& dump : found) {
+      if (seen.insert(fs::path(dump).lexically_normal()).second) {
+        dumps.push_back(dump);
+      }
+    }
   }
-  for (Submission& submission : runs) {
-    v1::PushRequest& run = submission.run;
-    run.clear_id();
-    run.mutable_labels()->insert(options_.identity.begin(),
-                                 options_.identity.end());
+  RETURN_IF_ERROR(mirror.Copy());
+  for (const std::string& dump : dumps) ReadDump(dump, attempt);
+  if (spool) {
+    std::vector<Submission> runs;
+    attempt.record.trouble.Update(spool->Read(&runs, &attempt.record.spooled));
+    for (Submission& run : runs) attempt.runs.push_back({std::move(run)});
+  }
+  RETURN_IF_ERROR(GatherOutput(attempt));
+  if (collects_output_ && attempt.result.output.empty()) {
+    missing = "it printed nothing";
+  }
+  attempt.Fail(missing);
+  if (mirror.copied()) return absl::OkStatus();
+  return device_.target().Run({device_.lease().RenewScript()}).status();
+}
+
+// Where nothing is collected, a command that never reports is the wrong one,
+// and one that stops doing so has failed.
+void Launcher::CheckReported(Attempt& attempt) {
+  ever_reported_ = ever_reported_ || !attempt.runs.empty();
+  if (!attempt.runs.empty() || !attempt.result.failure.empty() ||
+      !attempt.record.trouble.ok()) {
+    return;
+  }
+  if (ever_reported_) {
+    attempt.Fail("it reported no run");
+    return;
+  }
+  attempt.record.trouble = Invalid(
+      "the command reported no run. If it writes a dump, name that with "
+      "--collect PATH, or --collect - if it prints it; otherwise it needs "
+      "FLEETPROF_METRIC lines or the agent library",
+      attempt.spool.empty() ? ", with --target-spool" : "");
+}
+
+// Moves the runs to the record, with what is known of their launch.
+void Launcher::Describe(Attempt& attempt) const {
+  const ExecutionResult& result = attempt.result;
+  if (result.failure.empty()) {
+    AddLaunchMetrics(result, &attempt.runs);
+  } else if (attempt.runs.empty()) {
+    attempt.runs.push_back({{.run = contender_.description.run}});
+    attempt.runs[0].submission.run.mutable_context()->clear_launch_id();
+  }
+  for (GatheredRun& gathered : attempt.runs) {
+    v1::PushRequest& run = gathered.submission.run;
+    run.mutable_labels()->insert(device_.labels().begin(),
+                                 device_.labels().end());
     v1::Context& context = *run.mutable_context();
-    context.set_launch_id(launch_id);
-    *context.mutable_conditions_before() = ToProto(start);
-    if (end.ok()) *context.mutable_conditions_after() = ToProto(*end);
+    if (context.launch_id().empty()) context.set_launch_id(attempt.launch_id);
+    if (!context.has_device_time()) {
+      *context.mutable_device_time() = ToTimestamp(attempt.start_time);
+    }
+    const v1::Context& given = contender_.description.run.context();
+    if (given.has_build_time()) {
+      *context.mutable_build_time() = given.build_time();
+    }
+    if (context.conditions_before().ByteSizeLong() == 0) {
+      *context.mutable_conditions_before() = ToProto(attempt.before.conditions);
+    }
+    if (context.conditions_after().ByteSizeLong() == 0 &&
+        !result.afterwards.empty()) {
+      *context.mutable_conditions_after() =
+          ToProto(ParseState(result.afterwards).conditions);
+    }
     if (!result.failure.empty()) {
       context.mutable_outcome()->set_result(v1::Outcome::RESULT_FAILED);
       context.mutable_outcome()->set_reason(ToValidUtf8(result.failure));
     }
-    trouble.Update(outbox_.Add(std::move(submission)));
+    attempt.record.runs.push_back(std::move(gathered.submission));
   }
-  outbox_.SetHeld(false);
-  RETURN_IF_ERROR(trouble);
-  return result.failure;
+  attempt.record.failure = result.failure;
+  attempt.record.duration = attempt.running.elapsed();
+}
+
+absl::StatusOr<LaunchRecord> Launcher::Launch() {
+  ASSIGN_OR_RETURN(TempFolder folder, TempFolder::Create());
+  const std::string& given = contender_.description.run.context().launch_id();
+  Attempt attempt = {
+      .folder = std::move(folder),
+      .launch_id = (given.empty() ? "" : given + "-") + RandomId(),
+      .spool = contender_.target_spool};
+  // Not beside `collect`, or the library's inferences would be counted twice.
+  if (!device_.target().remote() && contender_.collect.empty()) {
+    std::error_code ignored;
+    attempt.spool = fs::absolute(attempt.folder.path(), ignored) / "spool";
+  }
+
+  absl::Status status = Start(attempt);
+  if (status.ok()) {
+    const absl::Status gathered = attempt.result.afterwards.empty()
+                                      ? absl::UnavailableError("")
+                                      : Gather(attempt);
+    if (absl::IsUnavailable(gathered)) {
+      // The build may be what took the device down.
+      device_.NoteLost();
+      device_.RunLater(attempt.result.kill_script);
+      attempt.runs.clear();
+      attempt.record.spooled.clear();
+      attempt.Fail("the connection was lost");
+    } else if (absl::IsAborted(gathered)) {
+      status = gathered;
+    } else {
+      attempt.record.trouble.Update(gathered);
+    }
+  }
+  if (absl::IsAborted(status)) {
+    device_.lease().Abandon();
+    return absl::AbortedError(
+        "the lease was lost during a launch, so nothing of that is stored");
+  }
+  RETURN_IF_ERROR(status);
+  CheckReported(attempt);
+  Describe(attempt);
+  return std::move(attempt.record);
+}
+
+void Launcher::Stored(const LaunchRecord& record) {
+  if (!device_.target().remote()) return;
+  std::string paths;
+  for (const std::string& path : record.spooled) {
+    absl::StrAppend(&paths, " ", ShellQuoted(NotAnOption(path)));
+    if (paths.size() > kMostPathBytes || &path == &record.spooled.back()) {
+      device_.RunLater(
+          device_.target().AsApp("rm -f" + std::exchange(paths, {})));
+    }
+  }
 }
 
 }  // namespace fleetprof

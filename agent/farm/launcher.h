@@ -1,56 +1,79 @@
 #ifndef FLEETPROF_AGENT_FARM_LAUNCHER_H_
 #define FLEETPROF_AGENT_FARM_LAUNCHER_H_
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "agent/farm/collector.h"
-#include "agent/farm/target.h"
-#include "agent/outbox/outbox.h"
+#include "agent/farm/execution.h"
+#include "agent/farm/launch_metrics.h"
+#include "agent/farm/leased_device.h"
+#include "agent/farm/mirror.h"
+#include "base/file.h"
 #include "schema/source/submission.h"
 
+// Launches one command on one leased device. It needs no spool and no server.
+//
+//   ASSIGN_OR_RETURN(auto device, LeasedDevice::Open({.via = "ssh pi"}, {}));
+//   Launcher launcher(*device, {.command = {"./run"}, .collect =
+//   {"out.etdp"}}); ASSIGN_OR_RETURN(LaunchRecord launch, launcher.Launch());
+//   for (Submission& run : launch.runs) ...
 namespace fleetprof {
 
 // One build's command, and what is said about its runs.
 struct Contender {
   std::vector<std::string> command;
-  std::string collect;  // A file or a folder, "-" for its output, or empty.
+  // Files, folders, patterns, or "-" for its output. With none, what it reports
+  // through the agent library or prints as metrics is taken.
+  std::vector<std::string> collect;
+  // On a remote device: where a command with the library is to spool.
+  std::string target_spool;
+  absl::Duration timeout = absl::InfiniteDuration();
   RunDescription description;
 };
 
-struct LauncherOptions {
-  Labels identity;  // For runs that name no device or device type.
-  absl::Duration timeout = absl::InfiniteDuration();
-  std::optional<double> cool_to_celsius;
-  absl::Duration cool_timeout;
-  std::string target_spool;
+struct LaunchRecord {
+  std::string failure;  // What went wrong with the command, if anything.
+  // Ready to be spooled or decoded. A failed launch has at least one.
+  std::vector<Submission> runs;
+  absl::Duration duration;  // Without any waiting for the device.
+  // Why launching again is of no use, such as a dump that cannot be read.
+  absl::Status trouble;
+  std::vector<std::string> spooled;  // The run files that are on the device.
 };
 
-// Launches one contender on a target, and spools what comes of it.
 class Launcher {
  public:
-  // `target` and `outbox` must outlive it.
-  Launcher(const Target& target, Outbox& outbox, LauncherOptions options,
-           Contender contender);
+  // `device` must outlive it. Several launchers may take turns on one.
+  Launcher(LeasedDevice& device, Contender contender);
 
-  // Says what went wrong with the launch, which was then recorded as a failed
-  // run, or nothing. An error means that launching again is of no use.
-  absl::StatusOr<std::string> LaunchOnce();
+  // Waits until the device is ready, and launches. On an error there is nothing
+  // to record, and launching again is of no use.
+  absl::StatusOr<LaunchRecord> Launch();
+
+  // Says that the runs are safe, so that the device's spool may drop them.
+  void Stored(const LaunchRecord& record);
+
+  const Contender& contender() const { return contender_; }
 
  private:
-  absl::StatusOr<device::Conditions> WaitUntilCool() const;
-  Variables VariablesFor(const std::string& launch_id) const;
-  absl::Status Gather(const FileStates& before, LaunchResult* result,
-                      std::vector<Submission>* runs);
-  absl::Status CheckReported(const spool::Usage& before, LaunchResult* result);
+  struct Attempt;
 
-  const Target& target_;
-  Outbox& outbox_;
-  const LauncherOptions options_;
+  absl::Status Start(Attempt& attempt);
+  Variables VariablesFor(const Attempt& attempt) const;
+  absl::Status Gather(Attempt& attempt);
+  absl::Status GatherOutput(Attempt& attempt);
+  void ReadDump(const std::string& path, Attempt& attempt);
+  void CheckReported(Attempt& attempt);
+  void Describe(Attempt& attempt) const;
+
+  LeasedDevice& device_;
   const Contender contender_;
+  // What is listed before and after a launch: `collect` without "-", and last
+  // the target's spool.
+  std::vector<std::string> patterns_;
+  bool collects_output_ = false;
   SubmissionReader reader_;
   bool ever_reported_ = false;
 };

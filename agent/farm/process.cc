@@ -3,20 +3,28 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <optional>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/synchronization/mutex.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
+#include "base/text.h"
 
 namespace fleetprof {
 namespace {
@@ -57,13 +65,14 @@ absl::StatusOr<Pipe> MakePipe() {
 constexpr int kNoStream = -1;
 
 // Starts a program in a process group of its own, with `streams` as its
-// standard input, output and error.
+// standard input, output and error, and any descriptors after those.
 absl::StatusOr<pid_t> Spawn(std::vector<std::string> arguments,
                             const Variables& variables,
-                            const std::array<int, 3>& streams) {
+                            const std::vector<int>& streams,
+                            bool new_session = false) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  for (int i = 0; i < 3; ++i) {
+  for (int i = 0; i < std::ssize(streams); ++i) {
     if (streams[i] == kNoStream) {
       posix_spawn_file_actions_addopen(&files, i, "/dev/null", O_RDWR, 0);
     } else {
@@ -72,7 +81,8 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> arguments,
   }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  posix_spawnattr_setflags(
+      &attributes, new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP);
 
   std::vector<std::string> environment = ChangedEnvironment(variables);
   pid_t pid = 0;
@@ -85,31 +95,43 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> arguments,
   return pid;
 }
 
-// Kills a process group if this program ends first, however that happens. It is
-// a shell that sleeps on a pipe, whose other end closes when we are gone.
+void KillAndReap(pid_t pid) {
+  kill(pid, SIGKILL);
+  while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+struct Child {
+  pid_t pid = 0;
+  pid_t group = 0;  // It may leave this for one that has its own id.
+};
+
+// Kills a child's process groups if this program ends first, however that
+// happens. It is a shell that sleeps on a pipe, whose other end closes when we
+// are gone.
 class Watchdog {
  public:
   Watchdog() = default;
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog() {
-    if (pid_ == 0) return;
-    kill(pid_, SIGKILL);
-    while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
-    }
+    if (pid_ != 0) KillAndReap(pid_);
   }
 
   absl::Status Start() {
     ASSIGN_OR_RETURN(pipe_, MakePipe());
     ASSIGN_OR_RETURN(
         pid_,
-        Spawn({"sh", "-c", "read group || exit; read end; kill -9 -$group"}, {},
-              {pipe_.reading.get(), kNoStream, kNoStream}));
+        Spawn({"sh", "-c", "read groups || exit; read end; kill -9 $groups"},
+              {}, {pipe_.reading.get(), kNoStream, kNoStream}));
     return absl::OkStatus();
   }
 
-  void Guard(pid_t group) const {
-    WriteAll(pipe_.writing.get(), absl::StrCat(group, "\n"), "").IgnoreError();
+  void Guard(const Child& child) const {
+    if (pid_ == 0) return;
+    WriteAll(pipe_.writing.get(),
+             absl::StrCat(-child.group, " ", -child.pid, "\n"), "")
+        .IgnoreError();
   }
 
  private:
@@ -117,14 +139,70 @@ class Watchdog {
   pid_t pid_ = 0;
 };
 
+// The kernel starts a program's peak memory from that of the process that it
+// replaced, which would be a copy of ours. So a small shell forks it and is
+// killed, which leaves it to us. It waits at a socket until that is done.
+absl::StatusOr<Child> SpawnFromShell(const ProcessOptions& options,
+                                     std::vector<int> streams,
+                                     const Watchdog& watchdog) {
+  std::array<int, 2> ends = {};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return ErrnoStatus("socketpair");
+  }
+  const Descriptor ours(ends[0]);
+  Descriptor theirs(ends[1]);
+  streams.push_back(theirs.get());
+  std::vector<std::string> arguments = {
+      "sh", "-c", R"(sh -c "$0" sh "$@"; exit)",
+      R"(echo $$ >&3; read fleetprof_go <&3 && exec "$@" 3>&-)"};
+  arguments.insert(arguments.end(), options.arguments.begin(),
+                   options.arguments.end());
+  Child child;
+  ASSIGN_OR_RETURN(child.group, Spawn(arguments, options.variables, streams));
+  theirs = Descriptor();
+  std::array<char, 32> line = {};
+  while (read(ours.get(), line.data(), line.size() - 1) < 0 && errno == EINTR) {
+  }
+  {
+    // Only for this moment, or every orphan would be ours to wait for.
+    ABSL_CONST_INIT static absl::Mutex adopting(absl::kConstInit);
+    const absl::MutexLock lock(&adopting);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    KillAndReap(child.group);
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+  }
+  if (!absl::SimpleAtoi(line.data(), &child.pid) || child.pid <= 1) {
+    return absl::InternalError("sh could not start " + options.arguments[0]);
+  }
+  watchdog.Guard(child);
+  send(ours.get(), "\n", 1, MSG_NOSIGNAL);
+  return child;
+}
+
 // Starts it with its standard output and error going to `outputs`.
-absl::StatusOr<pid_t> SpawnPiped(const ProcessOptions& options,
+absl::StatusOr<Child> SpawnPiped(const ProcessOptions& options,
+                                 const Watchdog& watchdog,
                                  std::array<Descriptor, 2>* outputs) {
   ASSIGN_OR_RETURN(Pipe output, MakePipe());
   ASSIGN_OR_RETURN(Pipe errors, MakePipe());
   *outputs = {std::move(output.reading), std::move(errors.reading)};
-  return Spawn(options.arguments, options.variables,
-               {kNoStream, output.writing.get(), errors.writing.get()});
+  const std::vector streams = {options.input, output.writing.get(),
+                               errors.writing.get()};
+  if (options.measure_memory) return SpawnFromShell(options, streams, watchdog);
+  ASSIGN_OR_RETURN(const pid_t pid, Spawn(options.arguments, options.variables,
+                                          streams, options.without_terminal));
+  watchdog.Guard({pid, pid});
+  return Child{pid, pid};
+}
+
+std::optional<Ending::How> ReasonToKill(const ProcessOptions& options,
+                                        absl::Duration elapsed) {
+  if (options.interruptible && StopRequested()) {
+    return Ending::How::kInterrupted;
+  }
+  if (elapsed >= options.timeout) return Ending::How::kTimedOut;
+  if (options.on_tick && !options.on_tick()) return Ending::How::kAbandoned;
+  return std::nullopt;
 }
 
 // Waits for output and passes it on. False if there was none.
@@ -151,34 +229,59 @@ absl::StatusOr<Ending> RunProcess(const ProcessOptions& options) {
   Watchdog watchdog;
   if (options.interruptible) RETURN_IF_ERROR(watchdog.Start());
   std::array<Descriptor, 2> outputs;
-  ASSIGN_OR_RETURN(const pid_t pid, SpawnPiped(options, &outputs));
-  if (options.interruptible) watchdog.Guard(pid);
-  const auto start = std::chrono::steady_clock::now();
+  ASSIGN_OR_RETURN(const Child child, SpawnPiped(options, watchdog, &outputs));
+  const Stopwatch running;
   std::optional<Ending::How> killed;
   int status = 0;
-  for (pid_t ended = 0; ended != pid; ended = waitpid(pid, &status, WNOHANG)) {
-    if (ended < 0) return ErrnoStatus(options.arguments[0]);
+  rusage usage = {};
+  while (true) {
     const bool silent = outputs[0].get() < 0 && outputs[1].get() < 0;
     Relay(options, outputs, silent || killed ? 2 : 100);
-    if (options.interruptible && StopRequested()) {
-      killed = Ending::How::kInterrupted;
-    } else if (absl::FromChrono(std::chrono::steady_clock::now() - start) >=
-               options.timeout) {
-      killed = Ending::How::kTimedOut;
-    }
-    if (killed) kill(-pid, SIGKILL);
+    const pid_t ended = wait4(child.pid, &status, WNOHANG, &usage);
+    if (ended < 0) return ErrnoStatus(options.arguments[0]);
+    if (ended == child.pid) break;
+    if (!killed) killed = ReasonToKill(options, running.elapsed());
+    if (!killed) continue;
+    kill(-child.group, SIGKILL);
+    kill(-child.pid, SIGKILL);
   }
   // A child that it left behind may keep the pipes open, and even keep writing.
   for (int left = 64; left > 0 && Relay(options, outputs, 0);) --left;
 
   if (!WIFSIGNALED(status)) {
-    return Ending{Ending::How::kExited, WEXITSTATUS(status)};
+    return Ending{Ending::How::kExited, WEXITSTATUS(status),
+                  static_cast<double>(usage.ru_maxrss) * kKiB};
   }
   return Ending{killed.value_or(Ending::How::kSignalled), WTERMSIG(status)};
 }
 
 std::string ShellQuoted(absl::string_view word) {
+  // Scripts are quoted within scripts, and each level triples the quotes.
+  const auto plain = [](char letter) {
+    return absl::ascii_isalnum(letter) ||
+           absl::string_view("_-./:").find(letter) != absl::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) {
+    return std::string(word);
+  }
   return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+}
+
+std::string ShellWords(const std::vector<std::string>& words) {
+  return absl::StrJoin(words, " ", [](std::string* all, const auto& word) {
+    all->append(ShellQuoted(word));
+  });
+}
+
+void LastWords::Add(absl::string_view more) {
+  constexpr size_t kBytes = 400;
+  absl::StrAppend(&tail_, more);
+  if (tail_.size() > kBytes) tail_.erase(0, tail_.size() - kBytes);
+}
+
+std::string LastWords::AfterColon() const {
+  const absl::string_view words = absl::StripAsciiWhitespace(tail_);
+  return words.empty() ? "" : ": " + ToValidUtf8(words);
 }
 
 }  // namespace fleetprof

@@ -2,39 +2,36 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "absl/time/clock.h"
 #include "agent/farm/commands.h"
-#include "agent/farm/launcher.h"
+#include "agent/farm/device_flags.h"
+#include "agent/farm/pool.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
-#include "proto/rpc/proxy.h"
 #include "schema/artifacts/load.h"
 #include "schema/source/label_flags.h"
+#include "schema/source/settings.h"
 #include "schema/validate.h"
 
 namespace fleetprof {
 namespace {
 
-// What is left after this waits for the next gap between launches.
-constexpr absl::Duration kUploadBetweenLaunches = absl::Seconds(2);
-
 struct RunFlags {
   std::vector<std::string> command;
   OutboxFlags outbox;
   LabelFlags labels;
+  DeviceFlags devices;
   int64_t repeat = 1;
-  std::string collect;
-  std::string via;
+  std::vector<std::string> collect;
   std::string target_spool;
   std::string timeout = "1h";
   std::string pause = "0s";
-  double cool_to = 0;
-  std::string cool_timeout = "10m";
   std::string versus;
   std::string versus_build;
-  std::string versus_collect;
+  std::string versus_branch;
+  std::string versus_build_time;
+  std::vector<std::string> versus_collect;
   std::vector<std::string> versus_attach;
 };
 
@@ -42,137 +39,91 @@ std::vector<std::string> AsShellCommand(const std::string& line) {
   return {"sh", "-c", line};
 }
 
-absl::StatusOr<std::vector<Contender>> ParseContenders(const RunFlags& flags) {
-  Contender first = {.command = flags.command, .collect = flags.collect};
-  ASSIGN_OR_RETURN(first.description, flags.labels.Parse());
+// What names the first build or its program says nothing about the second.
+absl::StatusOr<Contender> ParseVersus(const RunFlags& flags, Contender second) {
+  v1::PushRequest& run = second.description.run;
+  const std::string& build = Label(run.labels(), "build");
+  if (build.empty() || flags.versus_build.empty() ||
+      build == flags.versus_build) {
+    return Invalid("--versus needs --build and a different --versus-build");
+  }
+  second.command = AsShellCommand(flags.versus);
+  if (!flags.versus_collect.empty()) second.collect = flags.versus_collect;
+  second.description.attach = flags.versus_attach;
+  auto& labels = *run.mutable_labels();
+  labels["build"] = flags.versus_build;
+  labels.erase("branch");
+  if (!flags.versus_branch.empty()) labels["branch"] = flags.versus_branch;
+  run.mutable_context()->clear_program_sha256();
+  run.mutable_context()->clear_build_time();
+  for (const Setting& setting : Settings()) {
+    if (setting.name == absl::string_view("build_time") &&
+        !flags.versus_build_time.empty()) {
+      RETURN_IF_ERROR(
+          About("--versus-build-time",
+                setting.apply(setting.name, flags.versus_build_time, &run)));
+    }
+  }
+  RETURN_IF_ERROR(NormalizeRun(&run));
+  return second;
+}
+
+absl::StatusOr<Schedule> ParseSchedule(const RunFlags& flags,
+                                       const RunDescription& description) {
+  Contender first = {.command = flags.command,
+                     .collect = flags.collect,
+                     .target_spool = flags.target_spool,
+                     .description = description};
+  std::erase(first.collect, "");
   std::error_code ignored;
   if (flags.command.size() == 1 && absl::StrContains(flags.command[0], ' ') &&
       !std::filesystem::exists(flags.command[0], ignored)) {
     first.command = AsShellCommand(flags.command[0]);
   }
-  if (flags.versus.empty()) {
-    if (flags.versus_build.empty() && flags.versus_collect.empty() &&
-        flags.versus_attach.empty()) {
-      return std::vector{first};
-    }
+  if (!flags.devices.remote() && !flags.target_spool.empty()) {
+    return Invalid("--target-spool needs --via or --devices");
+  }
+  // There it is only the type of the devices whose entries give none.
+  if (flags.devices.pooled()) {
+    first.description.run.mutable_labels()->erase("device_type");
+  }
+  ASSIGN_OR_RETURN(first.timeout,
+                   About("--timeout", ParseDuration(flags.timeout)));
+  if (first.timeout == absl::ZeroDuration()) {
+    first.timeout = absl::InfiniteDuration();
+  }
+  Schedule schedule = {.contenders = {first}, .repeat = flags.repeat};
+  ASSIGN_OR_RETURN(schedule.pause,
+                   About("--pause", ParseDuration(flags.pause)));
+  if (!flags.versus.empty()) {
+    ASSIGN_OR_RETURN(schedule.contenders.emplace_back(),
+                     ParseVersus(flags, first));
+  } else if (!flags.versus_build.empty() || !flags.versus_branch.empty() ||
+             !flags.versus_build_time.empty() ||
+             !flags.versus_collect.empty() || !flags.versus_attach.empty()) {
     return Invalid("give the other build's command with --versus");
   }
-  const std::string& build = Label(first.description.run.labels(), "build");
-  if (build.empty() || flags.versus_build.empty() ||
-      build == flags.versus_build) {
-    return Invalid("--versus needs --build and a different --versus-build");
+  for (const Contender& contender : schedule.contenders) {
+    RETURN_IF_ERROR(LoadAttachments(contender.description.attach).status());
   }
-  Contender second = first;
-  second.command = AsShellCommand(flags.versus);
-  if (!flags.versus_collect.empty()) second.collect = flags.versus_collect;
-  // What names the first build's program says nothing about the second's.
-  second.description.attach = flags.versus_attach;
-  v1::PushRequest& run = second.description.run;
-  (*run.mutable_labels())["build"] = flags.versus_build;
-  run.mutable_context()->clear_program_sha256();
-  run.mutable_context()->clear_build_time();
-  RETURN_IF_ERROR(NormalizeRun(&run));
-  return std::vector{first, second};
-}
-
-absl::StatusOr<Labels> ReadIdentity(const Target& target, const Labels& given) {
-  ASSIGN_OR_RETURN(const Target::Identity found, target.ReadIdentity());
-  Labels identity;
-  for (const auto& [name, value] : {std::pair("device", found.device),
-                                    {"device_type", found.device_type}}) {
-    identity[name] = given.contains(name) ? given.at(name) : ToValidUtf8(value);
-  }
-  if (identity["device"].empty() ||
-      (target.remote() && !given.contains("device") &&
-       found.device == "localhost")) {
-    return Invalid("the target has no name of its own; give one with --device");
-  }
-  return identity;
-}
-
-bool TakesUploads(Outbox& outbox) {
-  return outbox.draining() ||
-         (outbox.uploader() != nullptr &&
-          IsTooLargeForProxy(outbox.uploader()->progress().problem));
-}
-
-// Counts the launches that failed.
-absl::Status LaunchAll(std::vector<Launcher>& launchers,
-                       const std::vector<Contender>& contenders, int64_t repeat,
-                       absl::Duration pause, Outbox& outbox, int* failed) {
-  const size_t count = launchers.size() * repeat;
-  for (size_t i = 0; i < count; ++i) {
-    if (i > 0 && TakesUploads(outbox)) {
-      outbox.uploader()
-          ->Flush(absl::Now() + kUploadBetweenLaunches,
-                  kUploadBetweenLaunches / 4, StopRequested)
-          .IgnoreError();
-    }
-    if (WaitForStop(i == 0 ? absl::ZeroDuration() : pause)) {
-      return absl::CancelledError("interrupted");
-    }
-    // A B B A: a steady drift, as of a device warming up, favours neither.
-    const size_t turn = (i + 1) / 2 % launchers.size();
-    const absl::Time start = absl::Now();
-    ASSIGN_OR_RETURN(const std::string failure, launchers[turn].LaunchOnce());
-    *failed += failure.empty() ? 0 : 1;
-    const std::string& build =
-        Label(contenders[turn].description.run.labels(), "build");
-    PrintNote(absl::StrCat(
-        "launch ", i + 1, " of ", count, build.empty() ? "" : ", build ", build,
-        ": ",
-        failure.empty()
-            ? "done in " + FormatNanoseconds(
-                               absl::ToDoubleNanoseconds(absl::Now() - start))
-            : failure));
-  }
-  return absl::OkStatus();
+  return schedule;
 }
 
 absl::StatusOr<Exit> RunLaunches(RunFlags flags, const ClientFlags& client) {
-  ASSIGN_OR_RETURN(const auto contenders, ParseContenders(flags));
-  for (const Contender& contender : contenders) {
-    RETURN_IF_ERROR(LoadAttachments(contender.description.attach).status());
-  }
-  if (!flags.via.empty() && flags.collect.empty() &&
-      flags.target_spool.empty()) {
-    return Invalid("--via needs --collect or --target-spool");
-  }
-  if (flags.via.empty() && !flags.target_spool.empty()) {
-    return Invalid("--target-spool needs --via");
-  }
-  LauncherOptions options = {.target_spool = flags.target_spool};
-  ASSIGN_OR_RETURN(options.timeout,
-                   About("--timeout", ParseDuration(flags.timeout)));
-  if (options.timeout == absl::ZeroDuration()) {
-    options.timeout = absl::InfiniteDuration();
-  }
-  ASSIGN_OR_RETURN(options.cool_timeout,
-                   About("--cool-timeout", ParseDuration(flags.cool_timeout)));
-  ASSIGN_OR_RETURN(const absl::Duration pause,
-                   About("--pause", ParseDuration(flags.pause)));
-  if (flags.cool_to != 0) options.cool_to_celsius = flags.cool_to;
+  ASSIGN_OR_RETURN(const RunDescription description, flags.labels.Parse());
+  ASSIGN_OR_RETURN(const Schedule schedule, ParseSchedule(flags, description));
+  ASSIGN_OR_RETURN(Pool pool, flags.devices.Open(description.run.labels(),
+                                                 flags.outbox.sysfs));
+  for (const std::string& problem : pool.problems) PrintError(problem);
+  if (pool.devices.empty()) return Exit::kError;
 
-  const Target target(flags.via, flags.outbox.sysfs);
-  ASSIGN_OR_RETURN(
-      options.identity,
-      ReadIdentity(target, contenders[0].description.run.labels()));
-  flags.outbox.for_another_device = target.remote();
+  flags.outbox.for_another_device = flags.devices.remote();
   CatchStopSignals();
-  ASSIGN_OR_RETURN(const auto outbox,
-                   Outbox::Open(flags.outbox, client, options.identity));
-  std::vector<Launcher> launchers;
-  launchers.reserve(contenders.size());
-  for (const Contender& contender : contenders) {
-    launchers.emplace_back(target, *outbox, options, contender);
-  }
-  int failed = 0;
-  const absl::Status launched =
-      LaunchAll(launchers, contenders, flags.repeat, pause, *outbox, &failed);
-  if (!launched.ok()) PrintError(launched.message());
-  if (failed > 0) PrintError(Counted(failed, "launch", "launches") + " failed");
+  ASSIGN_OR_RETURN(const auto outbox, Outbox::Open(flags.outbox, client,
+                                                   pool.devices[0]->labels()));
+  const bool launched = LaunchOnAll(std::move(pool.devices), schedule, *outbox);
   ASSIGN_OR_RETURN(const Exit exit, outbox->Finish());
-  return launched.ok() && failed == 0 ? exit : Exit::kError;
+  return launched && pool.problems.empty() ? exit : Exit::kError;
 }
 
 }  // namespace
@@ -197,25 +148,23 @@ void AddRunCommand(Command& program, ClientFlags& client) {
   add("--repeat", &flags.repeat, "N", "How many launches of each build")
       .InRange(1, 1e9);
   add("--collect", &flags.collect, "PATH",
-      "The dump that it writes, a folder of them, or - for its output");
-  add("--via", &flags.via, "PREFIX",
-      "Reach the device through this, such as 'ssh HOST'");
+      "A dump or log that it writes, a folder or glob of them, or - for its "
+      "output");
   add("--target-spool", &flags.target_spool, "DIR",
-      "With --via: where a runner with the agent library is to spool");
+      "On the device: where a runner with the agent library is to spool");
   add("--timeout", &flags.timeout, "DURATION",
       "Kill a launch after this long; 0s is never");
   add("--pause", &flags.pause, "DURATION", "Rest this long between launches");
-  add("--cool-to", &flags.cool_to, "CELSIUS",
-      "Before each launch, wait until the device is this cool")
-      .InRange(1, 150);
-  add("--cool-timeout", &flags.cool_timeout, "DURATION",
-      "Launch anyway after waiting this long");
   add("--versus", &flags.versus, "COMMAND",
       "Another build's shell command, to take turns with");
   add("--versus-build", &flags.versus_build, "NAME", "That build");
+  add("--versus-branch", &flags.versus_branch, "NAME", "Its branch");
+  add("--versus-build-time", &flags.versus_build_time, "TIME",
+      "When it was made");
   add("--versus-collect", &flags.versus_collect, "PATH",
       "Its dump, if not the same path");
   add("--versus-attach", &flags.versus_attach, "FILE", "Its --attach");
+  flags.devices.AddTo(command);
   flags.outbox.AddTo(command, client);
   flags.labels.AddTo(command);
   command.OnRun([&] { return RunLaunches(flags, client); });

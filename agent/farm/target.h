@@ -1,69 +1,76 @@
 #ifndef FLEETPROF_AGENT_FARM_TARGET_H_
 #define FLEETPROF_AGENT_FARM_TARGET_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "agent/device/device.h"
 #include "agent/farm/process.h"
 
 namespace fleetprof {
 
-struct Launch {
-  std::vector<std::string> command;
-  Variables variables;
-  absl::Duration timeout = absl::InfiniteDuration();
-  bool keep_output = false;
-};
+// The exit status with which a script makes Target::Run give ABORTED.
+inline constexpr int kAbortedStatus = 75;
 
-struct LaunchResult {
-  std::string failure;  // Empty if it exited with status 0.
-  std::string output;   // Its standard output, if that was to be kept.
+// How much of a script may be a list of paths. adb takes 64 KiB in all.
+inline constexpr size_t kMostPathBytes = size_t{24} << 10;
+
+struct ScriptOptions {
+  absl::Duration timeout = absl::Minutes(1);
+  bool interruptible = false;
+  int input = -1;  // A descriptor for standard input.
 };
 
 // The machine that runs the models: this one, or one behind a prefix such as
-// "adb shell" that hands one argument to a POSIX shell there. Of that machine
-// it needs only sh, base64, cksum, find, rm, stat, uname and wc.
+// "adb shell" that hands one argument to a shell there. docs/launching.md lists
+// the tools that it needs. Thread-safe.
 class Target {
  public:
-  struct Identity {
-    std::string device;
-    std::string device_type;
-  };
-
   // `via` is empty for this machine, and `sysfs` for /sys.
   Target(std::string via, std::string sysfs);
 
   bool remote() const { return !via_.empty(); }
-
-  // What a script prints. Fails if it cannot be run or its status is not 0.
-  absl::StatusOr<std::string> Shell(
-      const std::string& script,
-      absl::Duration timeout = absl::Minutes(1)) const;
-  // A file's bytes. NOT_FOUND if there is none.
-  absl::StatusOr<std::string> Fetch(const std::string& path) const;
-
-  absl::StatusOr<Identity> ReadIdentity() const;
-  absl::StatusOr<device::Conditions> ReadConditions() const;
-
-  // Shows the command's output on standard error. A crash or a time-out is a
-  // result. Losing the target is an error, and so is a command that is not
-  // there; a signal to this program gives CANCELLED.
-  absl::StatusOr<LaunchResult> Start(const Launch& launch) const;
-
- private:
-  std::vector<std::string> ThroughPrefix(const std::string& script) const;
-  absl::StatusOr<device::Readings> ReadSysfs(
-      const std::vector<std::string>& patterns) const;
+  const std::string& sysfs() const { return sysfs_; }
+  // For messages.
   std::string Name() const;
 
+  // A prefix may end in "run-as PACKAGE". Scripts run without that part, since
+  // an app can neither see leases nor read sensors. These put it back, for what
+  // concerns the command and its files.
+  const std::string& app_words() const { return app_words_; }
+  std::string AsApp(const std::string& script) const;
+
+  // What each script prints. They run in turn, in one round trip, up to the
+  // first whose status is not 0. UNAVAILABLE if the target does not answer.
+  absl::StatusOr<std::vector<std::string>> Run(
+      const std::vector<std::string>& scripts,
+      const ScriptOptions& options = {}) const;
+
+  // The bytes of each of the app's files that is there, in one round trip that
+  // ends with the script `then`.
+  absl::StatusOr<std::vector<std::optional<std::string>>> Fetch(
+      const std::vector<std::string>& paths,
+      const std::string& then = ":") const;
+
+  // The process on this machine that runs a script on the target.
+  ProcessOptions ProcessFor(const std::string& script) const;
+  // The error for such a process that ended before its script did.
+  absl::Status Unreachable(const LastWords& errors) const;
+
+ private:
   std::string via_;
+  std::string shell_words_;
+  std::string app_words_;
   std::string sysfs_;
-  // Sets our lines apart from a login banner's or the command's.
-  std::string mark_;
 };
+
+// A word that sets our lines apart from a login banner's or a command's.
+std::string NewMark();
+
+// `path` as a tool must be given it, and so as `find` prints it.
+std::string NotAnOption(const std::string& path);
 
 }  // namespace fleetprof
 

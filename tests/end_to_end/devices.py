@@ -48,6 +48,14 @@ def stored(*servers, **options):
     return sorted(run["payload_sha256"] for server in servers for run in server.runs(**options))
 
 
+def write_sysfs(folder, files):
+    """Gives each file, by its path below the folder, a new line of text in one step."""
+    for path, value in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "new").write_text(f"{value}\n")
+        (folder / "new").rename(folder / path)
+
+
 def spool_status(spool):
     return json.loads(agent("status", "--spool", spool, "--format", "json").stdout)
 

@@ -5,11 +5,13 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 from devices import Daemon, dump, hashes, spool_status, stored, write_dumps
-from harness import BIN, ROOT, agent, environment, run, wait_for
+from harness import BIN, ROOT, SAMPLES, agent, environment, run, wait_for
 
 EMBEDDED = BIN.parent / "examples/embedded/embedded"
 SPOOL_ONLY = EMBEDDED.with_name("embedded_spool_only")
@@ -142,14 +144,11 @@ def test_runner_gets_neither_the_token_nor_ignored_signals(bench):
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_runner_ends_with_the_agent(bench, tmp_path, how):
-    if bench.remote and how == signal.SIGKILL:
-        pytest.skip("only a living agent can reach the device")
     pid = tmp_path / "pid"
     second = f"[ -e '{bench.out}' ] || exec {bench.runner}; sleep 20 & echo $! >{pid}; wait"
     prefix = ["env", "--default-signal=HUP"]
-    with Daemon(
-        tmp_path / "log", *bench.flags, "--repeat", 2, "--", second, prefix=prefix
-    ) as daemon:
+    flags = (*bench.flags, "--repeat", 2, "--lease-term", "11s")
+    with Daemon(tmp_path / "log", *flags, "--", second, prefix=prefix) as daemon:
         wait_for(lambda: pid.exists() and sleeps(pid))
         assert daemon.stop(how) == (-how if how == signal.SIGKILL else 2)
     wait_for(lambda: not sleeps(pid), timeout=10)
@@ -209,6 +208,51 @@ def test_two_builds_take_turns(bench):
     versus = ("--versus", bench.runner, "--versus-build", 42)
     runs = bench.launch("--repeat", 3, "--build", 41, *versus, "--", bench.runner)
     assert [run["labels"]["build"] for run in runs] == ["41", "42", "42", "41", "41", "42"]
+
+
+def test_other_build_has_only_the_branch_and_time_that_it_is_given(bench):
+    first = ("--build", 41, "--branch", "main", "--build-time", "2026-01-02", "--")
+    versus = ("--versus", bench.runner, "--versus-build")
+    bench.launch(*versus, 42, *first, bench.runner)
+    own = ("--versus-branch", "pr-7", "--versus-build-time", "2025-03-04")
+    runs = bench.launch(*versus, 43, *own, *first, bench.runner)
+    assert {
+        run["labels"]["build"]: (run["labels"].get("branch"), run["context"].get("build_time"))
+        for run in runs
+    } == {
+        "41": ("main", "2026-01-02T00:00:00Z"),
+        "42": (None, None),
+        "43": ("pr-7", "2025-03-04T00:00:00Z"),
+    }
+
+
+def test_launch_is_dated_by_the_host(bench):
+    start = time.time()
+    [launch] = bench.launch("--", bench.runner)
+    assert start <= datetime.fromisoformat(launch["context"]["device_time"]).timestamp()
+
+
+def test_collect_is_repeated_and_takes_globs(bench, tmp_path):
+    (tmp_path / "a $b-stale.etdp").write_bytes(dump(9))
+    (tmp_path / "a $b-1.fleetprof.json").write_text('{"model": "one"}')
+    command = f"{bench.runner}; cd {tmp_path}; cp dumps/000001.etdp 'a $b-1.etdp'; "
+    command += "cp dumps/000002.etdp 'a $b-2.etdp'; touch 'a $b-2.pte'; cat dumps/000003.etdp"
+    globs = ("--collect", tmp_path / "a $b-*", "--collect", tmp_path / "a ?b-[12].etdp")
+    runs = bench.launch(*globs, "--collect", "-", "--", command)
+    assert stored(bench.server) == hashes(map(dump, range(4)))
+    assert len({run["context"]["launch_id"] for run in runs}) == 1
+    assert [run["labels"].get("model") for run in runs].count("one") == 1
+    assert sum(len(run["context"].get("metrics", [])) for run in runs) == 1
+
+    failed = bench.launch("--collect", tmp_path / "*.log", "--", bench.runner, status=2)[-1]
+    assert reasons([failed]) == [f"it wrote no dump to {tmp_path}/*.log"]
+
+
+def test_what_a_sidecar_attaches_comes_along(bench, tmp_path):
+    shutil.copy(SAMPLES / "mlp.bpte", tmp_path)
+    (tmp_path / "out dump.fleetprof.json").write_text('{"attach": ["mlp.bpte"]}')
+    [launch] = bench.launch("--", "cp", SAMPLES / "mlp_x10.etdp", bench.out)
+    assert "mlp.bpte" in [artifact["name"] for artifact in launch["artifacts"]]
 
 
 def test_launch_waits_until_the_device_is_cool(bench, tmp_path):
@@ -289,12 +333,15 @@ def test_command_that_reports_nothing_is_an_error(server, tmp_path, remote):
     assert sum("it reported no run" in str(reason) for reason in reasons(server.runs())) == 2
 
 
-def test_runs_that_another_agent_has_sent_count_as_reported(server, tmp_path):
-    flags = ("--server", server.address, "--spool", tmp_path / "spool")
-    drain = " ".join(map(str, (BIN / "fleetprof-agent", "drain", "--once", *flags)))
-    done = agent("run", *flags, "--build", 41, "--", f"{SPOOL_ONLY} && {drain}")
-    assert "reported no run" not in done.stderr
+def test_runs_of_an_earlier_launch_do_not_count_as_reported(server, tmp_path):
+    run(SPOOL_ONLY, env={"FLEETPROF_SPOOL": tmp_path / "phone", "FLEETPROF_LABELS": "build=40"})
+    flags = ("run", "--server", server.address, "--via", "sh -c", "--build", 41)
+    flags += ("--target-spool", tmp_path / "phone", "--")
+    assert "reported no run" in agent(*flags, "true", status=2).stderr
+    agent(*flags, SPOOL_ONLY)
     assert_embedded_runs(server)
+    assert len(server.runs("--where", "build=40")) == 2
+    assert spool_status(tmp_path / "phone")["spool_runs"] == 0
 
 
 def test_spool_only_form_runs_on_aarch64(server, tmp_path):

@@ -1,0 +1,54 @@
+#ifndef FLEETPROF_AGENT_FARM_LAUNCH_OUTPUT_H_
+#define FLEETPROF_AGENT_FARM_LAUNCH_OUTPUT_H_
+
+#include <functional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "agent/farm/process.h"
+
+namespace fleetprof {
+
+// Shows on standard error what a launch prints, keeps its standard output, and
+// takes our marked lines out of that.
+class LaunchOutput {
+ public:
+  // Is given the first word after the mark, and the rest of the line.
+  using OnNote = std::function<void(absl::string_view, absl::string_view)>;
+
+  // `margin` goes before each line that is shown. With `text_only`, output is
+  // no longer shown once it turns out to be binary.
+  LaunchOutput(std::string mark, std::string margin, bool text_only,
+               OnNote on_note);
+
+  void AddOutput(absl::string_view piece);
+  void AddErrorOutput(absl::string_view piece);
+  // Gives the standard output, up to just past the size of the largest run.
+  std::string Finish();
+
+  const LastWords& last_words() const {
+    return errors_.empty() ? output_ : errors_;
+  }
+
+ private:
+  void EndLine();
+  // Shows the whole lines of `pending`, or with `all` everything.
+  void Show(std::string* pending, bool all) const;
+
+  const std::string mark_;
+  const std::string margin_;
+  const bool text_only_;
+  const OnNote on_note_;
+  bool binary_ = false;
+  bool noted_ = false;
+  std::string line_;
+  std::string kept_;
+  std::string unshown_output_;
+  std::string unshown_errors_;
+  LastWords output_;
+  LastWords errors_;
+};
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_AGENT_FARM_LAUNCH_OUTPUT_H_

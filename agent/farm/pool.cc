@@ -1,0 +1,241 @@
+#include "agent/farm/pool.h"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "agent/farm/collector.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/stop_signal.h"
+#include "base/text.h"
+#include "proto/rpc/proxy.h"
+
+namespace fleetprof {
+namespace {
+
+// What is left after this waits for the next gap between launches.
+constexpr absl::Duration kUploadBetweenLaunches = absl::Seconds(2);
+// So many in a row are at least two of each build.
+constexpr int kSuspectFailures = 4;
+
+template <typename Work>
+void InParallel(size_t count, const Work& work) {
+  std::vector<std::jthread> threads;
+  for (size_t i = 1; i < count; ++i) threads.emplace_back(work, i);
+  if (count > 0) work(0);
+}
+
+// Tells a device that is broken from builds that are.
+class Peers {
+ public:
+  explicit Peers(size_t count) : working_(count, true) {}
+
+  void SetWorking(size_t device, bool working) {
+    const absl::MutexLock lock(&mutex_);
+    working_[device] = working;
+  }
+
+  // Says that a device has run every build.
+  void NoteSound(size_t device) {
+    const absl::MutexLock lock(&mutex_);
+    sound_.insert(device);
+  }
+
+  // Whether another device runs every build. Failing is quicker than measuring,
+  // so this waits for those that are at work and have yet to show it.
+  bool AnyOtherIsSound(size_t device) {
+    const absl::MutexLock lock(&mutex_);
+    working_[device] = false;
+    sound_.erase(device);
+    mutex_.Await(absl::Condition(this, &Peers::Decided));
+    working_[device] = true;
+    return !sound_.empty();
+  }
+
+ private:
+  bool Decided() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return !sound_.empty() ||
+           std::count(working_.begin(), working_.end(), true) == 0;
+  }
+
+  absl::Mutex mutex_;
+  std::vector<bool> working_ ABSL_GUARDED_BY(mutex_);
+  std::set<size_t> sound_ ABSL_GUARDED_BY(mutex_);
+};
+
+// All the launches on one device.
+class Shift {
+ public:
+  Shift(LeasedDevice& device, size_t index, const Schedule& schedule,
+        Outbox& outbox, Peers& peers)
+      : device_(device),
+        index_(index),
+        schedule_(schedule),
+        outbox_(outbox),
+        peers_(peers),
+        // A pool has no moment at which nothing is measured, and none of its
+        // devices is the machine that uploads.
+        holds_uploads_(device.margin().empty()) {
+    launchers_.reserve(schedule.contenders.size());
+    for (const Contender& contender : schedule.contenders) {
+      launchers_.emplace_back(device, contender);
+    }
+    device.OnWaiting([this](bool waiting) {
+      peers_.SetWorking(index_, !waiting);
+      if (holds_uploads_) outbox_.SetHeld(!waiting);
+    });
+  }
+
+  absl::Status Work() {
+    const size_t count = launchers_.size() * schedule_.repeat;
+    for (size_t i = 0; i < count; ++i) {
+      if (i > 0 && holds_uploads_) Upload();
+      if (WaitForStop(i == 0 ? absl::ZeroDuration() : schedule_.pause)) {
+        return absl::CancelledError("interrupted");
+      }
+      // A B B A: a steady drift, as of a device warming up, favours neither.
+      RETURN_IF_ERROR(
+          LaunchOnce((i + 1) / 2 % launchers_.size(),
+                     absl::StrCat("launch ", i + 1, " of ", count)));
+      if (launchers_.size() > 1 && failures_in_a_row_ >= kSuspectFailures &&
+          peers_.AnyOtherIsSound(index_)) {
+        return absl::FailedPreconditionError(
+            absl::StrCat("left out: it failed ", failures_in_a_row_,
+                         " launches in a row, of both builds, which other "
+                         "devices run"));
+      }
+    }
+    return PullLeftovers();
+  }
+
+  int failed() const { return failed_; }
+
+ private:
+  absl::Status LaunchOnce(size_t turn, const std::string& which) {
+    Launcher& launcher = launchers_[turn];
+    absl::StatusOr<LaunchRecord> launch = launcher.Launch();
+    if (holds_uploads_) outbox_.SetHeld(false);
+    RETURN_IF_ERROR(launch.status());
+    absl::Status stored;
+    for (Submission& run : launch->runs) {
+      stored.Update(outbox_.Add(std::move(run)));
+    }
+    if (stored.ok()) launcher.Stored(*launch);
+    RETURN_IF_ERROR(launch->trouble);
+    RETURN_IF_ERROR(stored);
+
+    if (launch->failure.empty()) {
+      failures_in_a_row_ = 0;
+      succeeded_.insert(turn);
+      if (succeeded_.size() == launchers_.size()) peers_.NoteSound(index_);
+    } else {
+      ++failures_in_a_row_;
+      ++failed_;
+    }
+    const std::string& build =
+        Label(launcher.contender().description.run.labels(), "build");
+    PrintNote(absl::StrCat(
+        device_.margin(), which, build.empty() ? "" : ", build ", build, ": ",
+        launch->failure.empty()
+            ? "done in " +
+                  FormatNanoseconds(absl::ToDoubleNanoseconds(launch->duration))
+            : launch->failure));
+    return absl::OkStatus();
+  }
+
+  void Upload() {
+    Uploader* const uploader = outbox_.uploader();
+    if (uploader == nullptr ||
+        !(outbox_.draining() ||
+          IsTooLargeForProxy(uploader->progress().problem))) {
+      return;
+    }
+    uploader
+        ->Flush(absl::Now() + kUploadBetweenLaunches,
+                kUploadBetweenLaunches / 4, StopRequested)
+        .IgnoreError();
+  }
+
+  // Runs that were spooled outside any launch keep the labels that they have.
+  absl::Status PullLeftovers() {
+    const std::string& folder = schedule_.contenders[0].target_spool;
+    if (folder.empty() || !device_.lease().held()) return absl::OkStatus();
+    RETURN_IF_ERROR(device_.Tidy());
+    return PullSpool(device_.target(), folder, outbox_).status();
+  }
+
+  LeasedDevice& device_;
+  const size_t index_;
+  const Schedule& schedule_;
+  Outbox& outbox_;
+  Peers& peers_;
+  const bool holds_uploads_;
+  std::vector<Launcher> launchers_;
+  std::set<size_t> succeeded_;
+  int failures_in_a_row_ = 0;
+  int failed_ = 0;
+};
+
+}  // namespace
+
+Pool OpenPool(const DeviceList& list, const DeviceOptions& options) {
+  const std::vector<DeviceEntry>& entries = list.entries;
+  std::vector<absl::StatusOr<std::unique_ptr<LeasedDevice>>> opened(
+      entries.size());
+  InParallel(entries.size(), [&](size_t i) {
+    opened[i] = LeasedDevice::Open(entries[i], options);
+  });
+  Pool pool = {.problems = list.problems};
+  std::map<std::string, std::string> origins;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const DeviceEntry& entry = entries[i];
+    const std::string place = entry.origin.empty() ? "" : entry.origin + ": ";
+    if (!opened[i].ok()) {
+      pool.problems.push_back(absl::StrCat(
+          place, place.empty() || entry.name.empty() ? "" : entry.name + ": ",
+          opened[i].status().message()));
+      continue;
+    }
+    const auto [first, added] =
+        origins.emplace((*opened[i])->name(), entry.origin);
+    if (added) {
+      pool.devices.push_back(*std::move(opened[i]));
+    } else {
+      pool.problems.push_back(absl::StrCat(
+          place, first->first, " repeats the device of ", first->second,
+          "; if they are two, give each a name of its own"));
+    }
+  }
+  return pool;
+}
+
+bool LaunchOnAll(std::vector<std::unique_ptr<LeasedDevice>> devices,
+                 const Schedule& schedule, Outbox& outbox) {
+  Peers peers(devices.size());
+  std::atomic<int> failed = 0;
+  std::atomic<int> given_up = 0;
+  InParallel(devices.size(), [&](size_t i) {
+    const std::unique_ptr<LeasedDevice> device = std::move(devices[i]);
+    Shift shift(*device, i, schedule, outbox, peers);
+    const absl::Status worked = shift.Work();
+    peers.SetWorking(i, false);
+    failed += shift.failed();
+    if (worked.ok()) return;
+    ++given_up;
+    PrintError(absl::StrCat(device->margin(), worked.message()));
+  });
+  if (failed > 0) PrintError(Counted(failed, "launch", "launches") + " failed");
+  if (given_up > 0 && devices.size() > 1) {
+    PrintError(absl::StrCat(given_up.load(), " of ", devices.size(),
+                            " devices ended early"));
+  }
+  return failed == 0 && given_up == 0;
+}
+
+}  // namespace fleetprof
