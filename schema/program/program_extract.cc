@@ -32,7 +32,8 @@ class PlanWriter {
     const std::vector<int64_t> buffers = {
         0, static_cast<int64_t>(method.planned_memory_bytes)};
     return pte::CreatePlanDirect(builder_, method.name.c_str(), &values_,
-                                 &chains, &operators_, &backends_, &buffers);
+                                 /*inputs=*/nullptr, &chains, &operators_,
+                                 &backends_, &buffers);
   }
 
  private:
