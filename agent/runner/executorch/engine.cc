@@ -8,6 +8,7 @@
 
 #include <deque>
 #include <limits>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "fleetprof/executorch_tracer.h"
+#include "schema/program/fixed_inputs.h"
 
 namespace fleetprof::runner {
 namespace {
@@ -74,16 +76,15 @@ class Arena final : public et::MemoryAllocator {
   std::vector<std::unique_ptr<uint8_t[]>> pieces_;
 };
 
-template <typename Value>
-absl::StatusOr<Value> ScalarOf(const et::EValue& value) {
-  if (value.isInt()) return Value(value.toInt());
-  if (value.isBool()) return Value(value.toBool());
-  if (value.isDouble()) return Value(value.toDouble());
+absl::StatusOr<TensorOrScalar> ScalarOf(const et::EValue& value) {
+  if (value.isInt()) return TensorOrScalar(value.toInt());
+  if (value.isBool()) return TensorOrScalar(value.toBool());
+  if (value.isDouble()) return TensorOrScalar(value.toDouble());
   return Invalid("it is neither a tensor nor a number");
 }
 
 absl::StatusOr<TensorOrScalar> ViewOf(const et::EValue& value) {
-  if (!value.isTensor()) return ScalarOf<TensorOrScalar>(value);
+  if (!value.isTensor()) return ScalarOf(value);
   const executorch::aten::Tensor& tensor = value.toTensor();
   const char* data = tensor.const_data_ptr<char>();
   ASSIGN_OR_RETURN(
@@ -97,6 +98,8 @@ absl::StatusOr<TensorOrScalar> ViewOf(const et::EValue& value) {
 
 class EtMethod final : public LoadedMethod {
  public:
+  explicit EtMethod(FixedInputs inputs) : fixed_inputs_(std::move(inputs)) {}
+
   absl::Status Load(const et::Program& program, const std::string& name,
                     et::EventTracer* tracer) {
     const et::Result<et::MethodMeta> meta = program.method_meta(name.c_str());
@@ -175,8 +178,11 @@ class EtMethod final : public LoadedMethod {
   }
 
   absl::StatusOr<InputSpec> DescribeInput(size_t index) const {
-    const et::EValue& input = method_->get_input(index);
-    if (!input.isTensor()) return ScalarOf<InputSpec>(input);
+    if (const auto fixed = fixed_inputs_.find(index);
+        fixed != fixed_inputs_.end()) {
+      return std::visit([](auto value) { return InputSpec(value); },
+                        fixed->second);
+    }
     const auto info = method_->method_meta().input_tensor_meta(index);
     RETURN_IF_ERROR(Check(info.error()));
     return TensorSpec{static_cast<ScalarType>(info->scalar_type()),
@@ -222,6 +228,7 @@ class EtMethod final : public LoadedMethod {
   std::optional<et::MemoryManager> memory_;
   std::deque<std::string> input_bytes_;  // Unplanned inputs are used in place.
   std::optional<et::Method> method_;
+  const FixedInputs fixed_inputs_;
 };
 
 class EtEngine final : public Engine {
@@ -231,11 +238,15 @@ class EtEngine final : public Engine {
     if (tracer != nullptr) tracer_.emplace(*tracer);
   }
 
-  absl::Status Open() {
+  absl::Status Open(absl::string_view bytes) {
     auto program = et::Program::load(
         &loader_, et::Program::Verification::InternalConsistency);
     RETURN_IF_ERROR(Check(program.error()));
     program_.emplace(std::move(*program));
+    // Here, so that it is no part of the time that loading a method takes.
+    for (const std::string& name : Methods()) {
+      ASSIGN_OR_RETURN(fixed_inputs_[name], ReadFixedInputs(bytes, name));
+    }
     return absl::OkStatus();
   }
 
@@ -250,7 +261,7 @@ class EtEngine final : public Engine {
 
   absl::StatusOr<std::unique_ptr<LoadedMethod>> Load(
       const std::string& name) override {
-    auto method = std::make_unique<EtMethod>();
+    auto method = std::make_unique<EtMethod>(fixed_inputs_[name]);
     RETURN_IF_ERROR(
         method->Load(*program_, name, tracer_ ? &*tracer_ : nullptr));
     return method;
@@ -275,12 +286,13 @@ class EtEngine final : public Engine {
   executorch::extension::BufferDataLoader loader_;
   std::optional<ExecuTorchTracer> tracer_;
   std::optional<et::Program> program_;
+  std::map<std::string, FixedInputs> fixed_inputs_;
 };
 
 absl::StatusOr<std::unique_ptr<Engine>> OpenEngine(absl::string_view program,
                                                    tracer::Tracer* tracer) {
   auto engine = std::make_unique<EtEngine>(program, tracer);
-  RETURN_IF_ERROR(engine->Open());
+  RETURN_IF_ERROR(engine->Open(program));
   return engine;
 }
 
