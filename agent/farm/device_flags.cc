@@ -66,9 +66,9 @@ absl::StatusOr<DeviceOptions> DeviceFlags::ParseOptions() const {
         {"--cool-timeout", &cool_timeout_, &options.cool_timeout}}) {
     ASSIGN_OR_RETURN(*value, About(name, ParseDuration(*text)));
   }
-  if (options.lease.term < absl::Seconds(3) ||
+  if (options.lease.term < absl::Seconds(4) ||
       options.lease.term > absl::Hours(1)) {
-    return Invalid("--lease-term: it must be from 3s to 1h");
+    return Invalid("--lease-term: it must be from 4s to 1h");
   }
   if (cool_to_ != 0) options.cool_to_celsius = cool_to_;
   ASSIGN_OR_RETURN(options.send, About("--send", ListFilesToSend(send_)));

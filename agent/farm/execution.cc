@@ -9,7 +9,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "agent/device/energy.h"
-#include "agent/farm/launch_output.h"
 #include "agent/farm/probe.h"
 #include "base/limits.h"
 #include "base/status.h"
@@ -21,8 +20,8 @@ namespace {
 constexpr double kLeastPeakMemoryBytes = 4 * kMiB;
 
 // Runs "$@" as the leader of a session. No prefix passes a kill on, so a keeper
-// beside the command renews the lease, and ends the session when that fails or
-// nobody reads its notes any more.
+// beside the command renews the lease, and ends the session when that fails,
+// when nobody reads its notes any more, or well past the time-out.
 constexpr char kSession[] = R"sh(
 say() { echo "@MARK@ $*"; }
 meter() { @METER@; say metered; }
@@ -31,8 +30,10 @@ trap : TERM INT
 renew || { say lost; exit; }
 say group $$
 (trap "" PIPE HUP TERM INT
+ left=@BEATS@
  while sleep @INTERVAL@ >/dev/null; do
-  say beat && { renew || ! say lost; } || { @APP@ sh -c "kill -9 -$$"; kill -9 -$$; exit; }
+  left=$((left - 1))
+  [ $left -gt 0 ] && say beat && { renew || ! say lost; } || { @APP@ sh -c "kill -9 -$$"; kill -9 -$$; exit; }
   meter
  done) 2>/dev/null 4>&- &
 keeper=$!
@@ -51,6 +52,10 @@ constexpr char kStatus[] =
 
 std::string RemoteScript(const Target& target, const Lease& lease,
                          const Execution& execution, const std::string& mark) {
+  const int64_t beats =
+      (std::min(execution.timeout, absl::Hours(100'000)) + lease.term()) /
+          lease.interval() +
+      1;
   std::string session =
       lease.Functions() +
       absl::StrReplaceAll(
@@ -59,6 +64,7 @@ std::string RemoteScript(const Target& target, const Lease& lease,
            {"@METER@", SysfsScript(target, device::EnergyMeter::Files(),
                                    mark + " meter ")},
            {"@INTERVAL@", absl::StrCat(absl::ToInt64Seconds(lease.interval()))},
+           {"@BEATS@", absl::StrCat(beats)},
            {"@APP@", target.app_words()},
            {"@TIME@", execution.has_time ? "env time -v" : ""},
            {"@STATUS@",
@@ -146,7 +152,7 @@ class Executor {
       : target_(target),
         lease_(lease),
         execution_(execution),
-        output_(mark_, execution.margin, execution.text_only,
+        output_(mark_, execution.output,
                 [this](auto kind, auto text) { notes_.Add(kind, text); }) {}
 
   absl::StatusOr<ExecutionResult> RunHere() {
@@ -176,12 +182,18 @@ class Executor {
     ProcessOptions process =
         target_.ProcessFor(RemoteScript(target_, lease_, execution_, mark_));
     process.on_tick = [this] { return StillConnected(); };
+    const Stopwatch running;
     lease_.SetRenewedByScript(true);
     const absl::StatusOr<Ending> ran = Run(std::move(process));
     lease_.SetRenewedByScript(false);
     ASSIGN_OR_RETURN(Ending ending, ran);
     if (notes_.lease_lost) return LeaseLost();
 
+    // The keeper was first if this program stalled.
+    if (!notes_.status && notes_.over &&
+        running.elapsed() >= execution_.timeout) {
+      ending.how = Ending::How::kTimedOut;
+    }
     if (ending.how == Ending::How::kTimedOut ||
         ending.how == Ending::How::kInterrupted) {
       result_.kill_script = KillScript(target_, notes_, mark_);
@@ -235,13 +247,14 @@ class Executor {
   // then, but they also do behind a prefix that holds output back.
   bool StillConnected() {
     if (silent_.elapsed() < lease_.term()) return true;
-    const bool held =
+    const bool running =
         target_
-            .Run({absl::StrCat(lease_.Functions(), "renew")},
+            .Run({absl::StrCat(lease_.Functions(), "renew && kill -0 ",
+                               notes_.group)},
                  {.timeout = lease_.term(), .interruptible = true})
             .ok();
     silent_ = {};
-    return held;
+    return running;
   }
 
   absl::StatusOr<ExecutionResult> Conclude(const Ending& ending) {

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "agent/farm/launch_output.h"
 #include "agent/farm/lease.h"
 #include "agent/farm/process.h"
 #include "agent/farm/target.h"
@@ -18,15 +19,14 @@ struct Execution {
   Variables variables;
   absl::Duration timeout = absl::InfiniteDuration();
   bool has_time = false;  // As in Identity.
-  std::string margin;     // As in LaunchOutput.
-  bool text_only = false;
+  LaunchOutput::Options output;
   // Scripts to run when it has ended, in the same round trip where possible.
   std::vector<std::string> afterwards;
 };
 
 struct ExecutionResult {
   std::string failure;  // Empty if it exited with status 0.
-  std::string output;   // Its standard output.
+  std::string output;   // Its standard output, if that was to be kept.
   std::optional<double> peak_memory_bytes;
   std::optional<double> joules;
   // What each of `afterwards` printed. Empty if the connection was lost.

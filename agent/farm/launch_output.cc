@@ -21,11 +21,9 @@ constexpr size_t kLongestNote = 4 * kKiB;
 
 }  // namespace
 
-LaunchOutput::LaunchOutput(std::string mark, std::string margin, bool text_only,
-                           OnNote on_note)
+LaunchOutput::LaunchOutput(std::string mark, Options options, OnNote on_note)
     : mark_(std::move(mark)),
-      margin_(std::move(margin)),
-      text_only_(text_only),
+      options_(std::move(options)),
       on_note_(std::move(on_note)) {}
 
 void LaunchOutput::AddOutput(absl::string_view piece) {
@@ -66,14 +64,16 @@ void LaunchOutput::EndLine() {
   const absl::string_view line = line_;
   const size_t at = line.find(mark_);
   const absl::string_view own = line.substr(0, at);
-  binary_ = binary_ || (text_only_ && absl::StrContains(own, '\0'));
+  binary_ = binary_ || (options_.text_only && absl::StrContains(own, '\0'));
   if (!binary_) {
     absl::StrAppend(&unshown_output_,
-                    text_only_ ? ToValidUtf8(own) : std::string(own));
+                    options_.text_only ? ToValidUtf8(own) : std::string(own));
     output_.Add(own);
   }
   // One byte over the limit is enough to have it refused.
-  if (kept_.size() <= kMaxRunBytes) absl::StrAppend(&kept_, own);
+  if (options_.keep && kept_.size() <= kMaxRunBytes) {
+    absl::StrAppend(&kept_, own);
+  }
   if (at != absl::string_view::npos) {
     // What came before the first note is a login banner.
     if (!std::exchange(noted_, true)) kept_.clear();
@@ -87,7 +87,7 @@ void LaunchOutput::EndLine() {
 
 void LaunchOutput::Show(std::string* pending, bool all) const {
   std::string shown;
-  if (margin_.empty()) {
+  if (options_.margin.empty()) {
     shown = std::exchange(*pending, {});
   } else {
     // Other devices print too, so lines go out whole.
@@ -98,7 +98,7 @@ void LaunchOutput::Show(std::string* pending, bool all) const {
     size_t start = 0;
     for (size_t end = pending->find('\n'); end != std::string::npos;
          start = end + 1, end = pending->find('\n', start)) {
-      shown.append(margin_).append(*pending, start, end + 1 - start);
+      shown.append(options_.margin).append(*pending, start, end + 1 - start);
     }
     pending->erase(0, start);
   }

@@ -16,10 +16,13 @@ class LaunchOutput {
   // Is given the first word after the mark, and the rest of the line.
   using OnNote = std::function<void(absl::string_view, absl::string_view)>;
 
-  // `margin` goes before each line that is shown. With `text_only`, output is
-  // no longer shown once it turns out to be binary.
-  LaunchOutput(std::string mark, std::string margin, bool text_only,
-               OnNote on_note);
+  struct Options {
+    std::string margin;      // Goes before each line that is shown.
+    bool keep = false;       // The standard output.
+    bool text_only = false;  // Stop showing that once it is found to be binary.
+  };
+
+  LaunchOutput(std::string mark, Options options, OnNote on_note);
 
   void AddOutput(absl::string_view piece);
   void AddErrorOutput(absl::string_view piece);
@@ -36,8 +39,7 @@ class LaunchOutput {
   void Show(std::string* pending, bool all) const;
 
   const std::string mark_;
-  const std::string margin_;
-  const bool text_only_;
+  const Options options_;
   const OnNote on_note_;
   bool binary_ = false;
   bool noted_ = false;

@@ -26,9 +26,19 @@ namespace fs = std::filesystem;
 // For a device that answers, and is gone again before the command starts.
 constexpr int kMostFalseStarts = 3;
 
+uint64_t DroppedRuns(const std::string& folder) {
+  std::unique_ptr<spool::Spool> spool;
+  spool::Usage usage;
+  if (spool::Spool::Open({.folder = folder, .create = false}, &spool) ||
+      spool->GetUsage(&usage)) {
+    return 0;
+  }
+  return usage.dropped_runs;
+}
+
 bool HasMetricLines(absl::string_view output) {
-  return absl::StrContains(output, "FLEETPROF_METRIC {") ||
-         absl::StrContains(output, "PyTorchObserver {");
+  return absl::StrContains(output, "FLEETPROF_METRIC ") ||
+         absl::StrContains(output, "PyTorchObserver ");
 }
 
 }  // namespace
@@ -88,13 +98,15 @@ absl::Status Launcher::Start(Attempt& attempt) {
   for (const std::string& pattern : patterns_) {
     listings.push_back(ListingScript(target, pattern));
   }
-  Execution execution = {.command = contender_.command,
-                         .variables = VariablesFor(attempt),
-                         .timeout = contender_.timeout,
-                         .has_time = device_.identity().has_time,
-                         .margin = device_.margin(),
-                         .text_only = collects_output_,
-                         .afterwards = StateScripts(target)};
+  Execution execution = {
+      .command = contender_.command,
+      .variables = VariablesFor(attempt),
+      .timeout = contender_.timeout,
+      .has_time = device_.identity().has_time,
+      .output = {.margin = device_.margin(),
+                 .keep = collects_output_ || contender_.collect.empty(),
+                 .text_only = collects_output_},
+      .afterwards = StateScripts(target)};
   execution.afterwards.insert(execution.afterwards.end(), listings.begin(),
                               listings.end());
   for (int starts = 1;; ++starts) {
@@ -139,8 +151,7 @@ void Launcher::ReadDump(const std::string& path, Attempt& attempt) {
 
 absl::Status Launcher::GatherOutput(Attempt& attempt) {
   const std::string& output = attempt.result.output;
-  if (output.empty() || !(collects_output_ || (contender_.collect.empty() &&
-                                               HasMetricLines(output)))) {
+  if (output.empty() || !(collects_output_ || HasMetricLines(output))) {
     return absl::OkStatus();
   }
   const std::string path = attempt.folder.path() + "/output.log";
@@ -165,7 +176,10 @@ absl::Status Launcher::Gather(Attempt& attempt) {
       spool.emplace(attempt.spool, before, after, mirror);
     }
   }
-  if (!spool && !attempt.spool.empty()) spool.emplace(attempt.spool, mirror);
+  if (!spool && !attempt.spool.empty()) {
+    spool.emplace(attempt.spool, mirror);
+    attempt.record.dropped_runs = DroppedRuns(attempt.spool);
+  }
   RETURN_IF_ERROR(mirror.Copy());
 
   std::vector<std::string> dumps;
@@ -202,6 +216,11 @@ void Launcher::CheckReported(Attempt& attempt) {
   ever_reported_ = ever_reported_ || !attempt.runs.empty();
   if (!attempt.runs.empty() || !attempt.result.failure.empty() ||
       !attempt.record.trouble.ok()) {
+    return;
+  }
+  if (attempt.record.dropped_runs > 0) {
+    attempt.record.trouble = absl::ResourceExhaustedError(
+        "the command's runs were dropped, since they do not fit in a spool");
     return;
   }
   if (ever_reported_) {

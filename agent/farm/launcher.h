@@ -37,7 +37,8 @@ struct LaunchRecord {
   std::string failure;  // What went wrong with the command, if anything.
   // Ready to be spooled or decoded. A failed launch has at least one.
   std::vector<Submission> runs;
-  absl::Duration duration;  // Without any waiting for the device.
+  uint64_t dropped_runs = 0;  // By a local command's library.
+  absl::Duration duration;    // Without any waiting for the device.
   // Why launching again is of no use, such as a dump that cannot be read.
   absl::Status trouble;
   std::vector<std::string> spooled;  // The run files that are on the device.

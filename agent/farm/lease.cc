@@ -118,6 +118,7 @@ std::string Lease::Functions() const {
 }
 
 std::string Lease::RenewScript() const {
+  renewed_in_passing_ = true;
   return absl::StrCat(Functions(), "renew || exit ", kAbortedStatus);
 }
 
@@ -145,9 +146,13 @@ absl::StatusOr<std::optional<std::string>> Lease::TryAcquire() {
 
 void Lease::KeepRenewed() {
   while (!stopping_.WaitForNotificationWithTimeout(interval())) {
-    if (!options_.enabled || !held_ || renewed_by_script_) continue;
+    if (renewed_in_passing_.exchange(false) || renewed_by_script_ ||
+        !options_.enabled || !held_) {
+      continue;
+    }
     // A device that does not answer is for the next use of it to find.
     const auto renewed = target_.Run({RenewScript()}, {.timeout = term() / 2});
+    renewed_in_passing_ = false;
     if (absl::IsAborted(renewed.status())) held_ = false;
   }
 }

@@ -62,6 +62,8 @@ class Lease {
   const std::string token_;
   std::atomic<bool> held_ = false;
   std::atomic<bool> renewed_by_script_ = false;
+  // Saves the thread a round trip while the device is in use anyway.
+  mutable std::atomic<bool> renewed_in_passing_ = false;
   absl::Notification stopping_;
   std::thread renewer_;
 };

@@ -158,7 +158,8 @@ absl::StatusOr<LeasedDevice::Readiness> LeasedDevice::WaitUntilFit(
     if (!state.unfit.empty() && !options_.allow_unfit) {
       if (fit.over()) {
         return absl::FailedPreconditionError(
-            absl::StrCat("passed over after ", fit.limit(), ": ", state.unfit));
+            absl::StrCat("passed over after ", fit.limit(), ": ", state.unfit,
+                         "; --allow-unfit launches regardless"));
       }
       RETURN_IF_ERROR(fit.Rest("waiting while " + state.unfit));
       continue;

@@ -127,6 +127,9 @@ class Shift {
       stored.Update(outbox_.Add(std::move(run)));
     }
     if (stored.ok()) launcher.Stored(*launch);
+    if (launch->dropped_runs > 0) {
+      (void)outbox_.spool().CountDropped(launch->dropped_runs);
+    }
     RETURN_IF_ERROR(launch->trouble);
     RETURN_IF_ERROR(stored);
 

@@ -281,7 +281,9 @@ void LastWords::Add(absl::string_view more) {
 
 std::string LastWords::AfterColon() const {
   const absl::string_view words = absl::StripAsciiWhitespace(tail_);
-  return words.empty() ? "" : ": " + ToValidUtf8(words);
+  return words.empty()
+             ? ""
+             : ": " + ToValidUtf8(absl::StrReplaceAll(words, {{"\r\n", "\n"}}));
 }
 
 }  // namespace fleetprof

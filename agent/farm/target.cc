@@ -1,6 +1,7 @@
 #include "agent/farm/target.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <utility>
 
@@ -17,6 +18,11 @@
 
 namespace fleetprof {
 namespace {
+
+// What ssh says when it could not ask.
+constexpr std::array kUnansweredQuestions = {"Host key verification failed",
+                                             "Permission denied (",
+                                             "Permission denied, please"};
 
 // A prefix that makes a terminal puts carriage returns before each line feed.
 // The end of the line `mark` shows how many, and any others are the script's.
@@ -75,8 +81,9 @@ absl::Status Target::Unreachable(const LastWords& errors) const {
     advice =
         "\nThe prefix must take a shell command as its last argument, as 'adb "
         "shell', 'ssh HOST' and 'sh -c' do.";
-  } else if (absl::StrContains(errors.AfterColon(), "Host key verification") ||
-             absl::StrContains(errors.AfterColon(), "Permission denied (")) {
+  } else if (std::ranges::any_of(kUnansweredQuestions, [&](const char* words) {
+               return absl::StrContains(errors.AfterColon(), words);
+             })) {
     advice =
         "\nNobody is there to answer ssh. It needs the host in known_hosts, "
         "and a key that takes no passphrase or is in ssh-agent.";
