@@ -14,7 +14,8 @@ namespace fleetprof {
 namespace {
 
 std::atomic<bool> stop_requested = false;
-// Readable for ever once a stop is requested, so that it wakes every waiter.
+std::atomic<bool> scoped_stop = false;
+// Readable for as long as a stop is requested, so that it wakes every waiter.
 std::atomic<int> stop_event = -1;
 
 void OnStopSignal(int signal) {
@@ -37,18 +38,30 @@ void CatchStopSignals() {
   if (hangup.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
-bool StopRequested() { return stop_requested; }
+bool StopRequested() { return stop_requested || scoped_stop; }
+
+ScopedStop::ScopedStop() {
+  scoped_stop = true;
+  eventfd_write(stop_event, 1);
+}
+
+ScopedStop::~ScopedStop() {
+  eventfd_t count = 0;
+  eventfd_read(stop_event, &count);
+  scoped_stop = false;
+  if (stop_requested) eventfd_write(stop_event, 1);
+}
 
 bool WaitForStop(absl::Duration timeout) {
   const absl::Time deadline = absl::Now() + timeout;
   for (absl::Duration left = timeout;
-       !stop_requested && left > absl::ZeroDuration();
+       !StopRequested() && left > absl::ZeroDuration();
        left = std::min(left, deadline - absl::Now())) {
     pollfd event = {.fd = stop_event, .events = POLLIN};
     const timespec wait = absl::ToTimespec(std::min(left, absl::Hours(1)));
     ppoll(&event, 1, &wait, nullptr);
   }
-  return stop_requested;
+  return StopRequested();
 }
 
 }  // namespace fleetprof

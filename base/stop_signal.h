@@ -10,6 +10,16 @@ namespace fleetprof {
 void CatchStopSignals();
 bool StopRequested();
 
+// While it lives, the program acts as if a signal had asked it to stop. One at
+// a time, and after CatchStopSignals.
+class ScopedStop {
+ public:
+  ScopedStop();
+  ScopedStop(const ScopedStop&) = delete;
+  ScopedStop& operator=(const ScopedStop&) = delete;
+  ~ScopedStop();
+};
+
 // Sleeps for `timeout` or until a stop is requested, and says which.
 bool WaitForStop(absl::Duration timeout);
 

@@ -40,7 +40,7 @@ keeper=$!
 meter
 { @APP@ @TIME@ sh -c @STATUS@ sh "$@" 2>&1 >&5 |
  while read -r line; do case $line in Max*) say memory ${line##* };; esac; done
-} </dev/null 4>&- 5>&1 6>&2
+} 4>&- 5>&1 6>&2
 { kill -9 $keeper; wait $keeper; } 2>/dev/null
 meter
 )sh";
@@ -82,8 +82,8 @@ std::string RemoteScript(const Target& target, const Lease& lease,
   return absl::StrCat(script, "{ $(command -v setsid) sh -c ",
                       ShellQuoted(session + "say finished"), " sh ",
                       ShellWords(execution.command),
-                      " </dev/null 4>&1 >&3 3>&- | cat; } 3>&1; echo ", mark,
-                      " over");
+                      execution.input < 0 ? " </dev/null" : "",
+                      " 4>&1 >&3 3>&- | cat; } 3>&1; echo ", mark, " over");
 }
 
 // What that script has said so far.
@@ -231,6 +231,8 @@ class Executor {
 
   absl::StatusOr<Ending> Run(ProcessOptions process) {
     process.timeout = execution_.timeout;
+    process.input = execution_.input;
+    process.cancelled = execution_.cancelled;
     process.on_output = [this](absl::string_view piece) {
       output_.AddOutput(piece);
       silent_ = {};

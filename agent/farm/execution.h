@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_AGENT_FARM_EXECUTION_H_
 #define FLEETPROF_AGENT_FARM_EXECUTION_H_
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,7 +19,9 @@ struct Execution {
   std::vector<std::string> command;
   Variables variables;
   absl::Duration timeout = absl::InfiniteDuration();
-  bool has_time = false;  // As in Identity.
+  bool has_time = false;            // As in Identity.
+  int input = -1;                   // A descriptor for its standard input.
+  std::function<bool()> cancelled;  // As in ProcessOptions.
   LaunchOutput::Options output;
   // Scripts to run when it has ended, in the same round trip where possible.
   std::vector<std::string> afterwards;

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -61,6 +62,11 @@ std::string LaunchOutput::Finish() {
 }
 
 void LaunchOutput::EndLine() {
+  if (absl::string_view before = absl::StripTrailingAsciiWhitespace(line_);
+      options_.on_turn && absl::ConsumeSuffix(&before, "FLEETPROF_TURN")) {
+    line_.resize(before.size());
+    options_.on_turn();
+  }
   const absl::string_view line = line_;
   const size_t at = line.find(mark_);
   const absl::string_view own = line.substr(0, at);
@@ -86,6 +92,7 @@ void LaunchOutput::EndLine() {
 }
 
 void LaunchOutput::Show(std::string* pending, bool all) const {
+  if (options_.quiet) return pending->clear();
   std::string shown;
   if (options_.margin.empty()) {
     shown = std::exchange(*pending, {});

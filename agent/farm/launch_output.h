@@ -20,6 +20,10 @@ class LaunchOutput {
     std::string margin;      // Goes before each line that is shown.
     bool keep = false;       // The standard output.
     bool text_only = false;  // Stop showing that once it is found to be binary.
+    bool quiet = false;      // Show nothing.
+    // If set, it is called in place of showing or keeping a FLEETPROF_TURN
+    // line.
+    std::function<void()> on_turn;
   };
 
   LaunchOutput(std::string mark, Options options, OnNote on_note);

@@ -17,6 +17,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/formats/decode.h"
+#include "schema/pairs.h"
 
 namespace fleetprof {
 namespace {
@@ -61,6 +62,12 @@ struct Launcher::Attempt {
   }
 };
 
+void LaunchRecord::SetLabel(absl::string_view name, const std::string& value) {
+  for (Submission& one : runs) {
+    (*one.run.mutable_labels())[std::string(name)] = value;
+  }
+}
+
 Launcher::Launcher(LeasedDevice& device, Contender contender)
     : device_(device),
       contender_(std::move(contender)),
@@ -91,7 +98,7 @@ Variables Launcher::VariablesFor(const Attempt& attempt) const {
           {"FLEETPROF_TLS_CLIENT_KEY", ""}};
 }
 
-absl::Status Launcher::Start(Attempt& attempt) {
+absl::StatusOr<Execution> Launcher::Prepare(Attempt& attempt) {
   const Target& target = device_.target();
   std::vector<std::string> listings;
   listings.reserve(patterns_.size());
@@ -105,15 +112,21 @@ absl::Status Launcher::Start(Attempt& attempt) {
       .has_time = device_.identity().has_time,
       .output = {.margin = device_.margin(),
                  .keep = collects_output_ || contender_.collect.empty(),
-                 .text_only = collects_output_},
+                 .text_only = collects_output_,
+                 .quiet = contender_.quiet},
       .afterwards = StateScripts(target)};
   execution.afterwards.insert(execution.afterwards.end(), listings.begin(),
                               listings.end());
+  ASSIGN_OR_RETURN(attempt.before, device_.Prepare(listings));
+  attempt.start_time = absl::Now();
+  attempt.running = {};
+  return execution;
+}
+
+absl::Status Launcher::Start(Attempt& attempt) {
   for (int starts = 1;; ++starts) {
-    ASSIGN_OR_RETURN(attempt.before, device_.Prepare(listings));
-    attempt.start_time = absl::Now();
-    attempt.running = {};
-    auto result = Execute(target, device_.lease(), execution);
+    ASSIGN_OR_RETURN(const Execution execution, Prepare(attempt));
+    auto result = Execute(device_.target(), device_.lease(), execution);
     if (!absl::IsUnavailable(result.status()) || starts == kMostFalseStarts) {
       ASSIGN_OR_RETURN(attempt.result, std::move(result));
       return absl::OkStatus();
@@ -274,7 +287,7 @@ void Launcher::Describe(Attempt& attempt) const {
   attempt.record.duration = attempt.running.elapsed();
 }
 
-absl::StatusOr<LaunchRecord> Launcher::Launch() {
+absl::StatusOr<Launcher::Attempt> Launcher::NewAttempt() const {
   ASSIGN_OR_RETURN(TempFolder folder, TempFolder::Create());
   const std::string& given = contender_.description.run.context().launch_id();
   Attempt attempt = {
@@ -286,8 +299,60 @@ absl::StatusOr<LaunchRecord> Launcher::Launch() {
     std::error_code ignored;
     attempt.spool = fs::absolute(attempt.folder.path(), ignored) / "spool";
   }
+  return attempt;
+}
 
-  absl::Status status = Start(attempt);
+absl::StatusOr<LaunchRecord> Launcher::Launch() {
+  ASSIGN_OR_RETURN(Attempt attempt, NewAttempt());
+  return Conclude(attempt, Start(attempt));
+}
+
+absl::StatusOr<std::array<LaunchRecord, 2>> Launcher::LaunchInTurns(
+    const std::array<Launcher*, 2>& launchers, const TurnOptions& options) {
+  LeasedDevice& device = launchers[0]->device_;
+  std::vector<Attempt> attempts;
+  std::array<std::optional<TurnTaker>, 2> takers;
+  for (size_t i = 0; i < 2; ++i) {
+    ASSIGN_OR_RETURN(Attempt attempt, launchers[i]->NewAttempt());
+    ASSIGN_OR_RETURN(Execution execution, launchers[i]->Prepare(attempt));
+    attempts.push_back(std::move(attempt));
+    const std::string name = "`" + Printable(execution.command.back()) + "`";
+    RETURN_IF_ERROR(takers[i]
+                        .emplace(name, device.target(), device.lease(),
+                                 std::move(execution), options.patience)
+                        .Start());
+  }
+  ASSIGN_OR_RETURN(const TurnsTaken taken,
+                   Alternate({&*takers[0], &*takers[1]}, options));
+
+  // One writes its results only when the other's have been taken, so they may
+  // use one path.
+  std::array<LaunchRecord, 2> records;
+  for (size_t i = 0; i < 2; ++i) {
+    absl::StatusOr<ExecutionResult> result = takers[i]->Finish();
+    if (result.ok()) attempts[i].result = *std::move(result);
+    attempts[i].result.joules.reset();
+    const std::vector<std::string>& listed = attempts[0].result.afterwards;
+    if (i == 1 && !listed.empty() &&
+        launchers[0]->patterns_ == launchers[1]->patterns_) {
+      attempts[1].before.outputs.assign(listed.begin() + kStateScripts,
+                                        listed.end());
+    }
+    // A device that went away between the two is a lost connection.
+    ASSIGN_OR_RETURN(
+        records[i],
+        launchers[i]->Conclude(attempts[i], absl::IsUnavailable(result.status())
+                                                ? absl::OkStatus()
+                                                : result.status()));
+    if (taken.count == 0) continue;
+    records[i].SetLabel(kTurnsLabel,
+                        absl::StrCat(taken.count, "x", taken.length));
+  }
+  return records;
+}
+
+absl::StatusOr<LaunchRecord> Launcher::Conclude(Attempt& attempt,
+                                                absl::Status status) {
   if (status.ok()) {
     const absl::Status gathered = attempt.result.afterwards.empty()
                                       ? absl::UnavailableError("")

@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_AGENT_FARM_LAUNCHER_H_
 #define FLEETPROF_AGENT_FARM_LAUNCHER_H_
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -10,14 +11,15 @@
 #include "agent/farm/launch_metrics.h"
 #include "agent/farm/leased_device.h"
 #include "agent/farm/mirror.h"
+#include "agent/farm/turns.h"
 #include "base/file.h"
 #include "schema/source/submission.h"
 
 // Launches one command on one leased device. It needs no spool and no server.
 //
 //   ASSIGN_OR_RETURN(auto device, LeasedDevice::Open({.via = "ssh pi"}, {}));
-//   Launcher launcher(*device, {.command = {"./run"}, .collect =
-//   {"out.etdp"}}); ASSIGN_OR_RETURN(LaunchRecord launch, launcher.Launch());
+//   Launcher launcher(*device, {.command = {"./run"}, .collect = {"a.etdp"}});
+//   ASSIGN_OR_RETURN(LaunchRecord launch, launcher.Launch());
 //   for (Submission& run : launch.runs) ...
 namespace fleetprof {
 
@@ -31,6 +33,7 @@ struct Contender {
   std::string target_spool;
   absl::Duration timeout = absl::InfiniteDuration();
   RunDescription description;
+  bool quiet = false;  // Do not show what it prints.
 };
 
 struct LaunchRecord {
@@ -42,6 +45,8 @@ struct LaunchRecord {
   // Why launching again is of no use, such as a dump that cannot be read.
   absl::Status trouble;
   std::vector<std::string> spooled;  // The run files that are on the device.
+
+  void SetLabel(absl::string_view name, const std::string& value);
 };
 
 class Launcher {
@@ -53,6 +58,11 @@ class Launcher {
   // to record, and launching again is of no use.
   absl::StatusOr<LaunchRecord> Launch();
 
+  // Launches the commands of two launchers on one device at once, and has them
+  // take turns. The device's energy is that of both, so neither gets any.
+  static absl::StatusOr<std::array<LaunchRecord, 2>> LaunchInTurns(
+      const std::array<Launcher*, 2>& launchers, const TurnOptions& options);
+
   // Says that the runs are safe, so that the device's spool may drop them.
   void Stored(const LaunchRecord& record);
 
@@ -61,7 +71,12 @@ class Launcher {
  private:
   struct Attempt;
 
+  absl::StatusOr<Attempt> NewAttempt() const;
+  // Waits until the device is ready.
+  absl::StatusOr<Execution> Prepare(Attempt& attempt);
   absl::Status Start(Attempt& attempt);
+  // `status` is that of its execution.
+  absl::StatusOr<LaunchRecord> Conclude(Attempt& attempt, absl::Status status);
   Variables VariablesFor(const Attempt& attempt) const;
   absl::Status Gather(Attempt& attempt);
   absl::Status GatherOutput(Attempt& attempt);

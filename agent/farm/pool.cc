@@ -10,11 +10,13 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "agent/farm/collector.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
 #include "proto/rpc/proxy.h"
+#include "schema/pairs.h"
 
 namespace fleetprof {
 namespace {
@@ -100,6 +102,7 @@ class Shift {
         return absl::CancelledError("interrupted");
       }
       // A B B A: a steady drift, as of a device warming up, favours neither.
+      if (launchers_.size() > 1 && i % 2 == 0) pair_ = RandomId();
       RETURN_IF_ERROR(
           LaunchOnce((i + 1) / 2 % launchers_.size(),
                      absl::StrCat("launch ", i + 1, " of ", count)));
@@ -122,6 +125,7 @@ class Shift {
     absl::StatusOr<LaunchRecord> launch = launcher.Launch();
     if (holds_uploads_) outbox_.SetHeld(false);
     RETURN_IF_ERROR(launch.status());
+    if (!pair_.empty()) launch->SetLabel(kPairLabel, pair_);
     absl::Status stored;
     for (Submission& run : launch->runs) {
       stored.Update(outbox_.Add(std::move(run)));
@@ -181,6 +185,7 @@ class Shift {
   const bool holds_uploads_;
   std::vector<Launcher> launchers_;
   std::set<size_t> succeeded_;
+  std::string pair_;  // Of the launch that is under way, if it is in one.
   int failures_in_a_row_ = 0;
   int failed_ = 0;
 };

@@ -197,7 +197,8 @@ absl::StatusOr<Child> SpawnPiped(const ProcessOptions& options,
 
 std::optional<Ending::How> ReasonToKill(const ProcessOptions& options,
                                         absl::Duration elapsed) {
-  if (options.interruptible && StopRequested()) {
+  if ((options.interruptible && StopRequested()) ||
+      (options.cancelled && options.cancelled())) {
     return Ending::How::kInterrupted;
   }
   if (elapsed >= options.timeout) return Ending::How::kTimedOut;

@@ -29,6 +29,8 @@ struct ProcessOptions {
   std::function<void(absl::string_view)> on_error_output;
   // If set, it is asked about ten times a second whether the program may go on.
   std::function<bool()> on_tick;
+  // Likewise, but true ends it as a request to stop would.
+  std::function<bool()> cancelled;
 };
 
 struct Ending {

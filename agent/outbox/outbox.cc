@@ -18,8 +18,9 @@
 
 namespace fleetprof {
 
-Flag OutboxFlags::AddTo(Command& command, ClientFlags& client) {
-  client.AddTo(command);
+Flag OutboxFlags::AddTo(Command& command, ClientFlags& client,
+                        const std::vector<std::string>& more_formats) {
+  client.AddTo(command, more_formats);
   Flag folder =
       command
           .Add("--spool", &spool, "Where runs wait until the server has them")

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "agent/spool/spool.h"
@@ -26,7 +27,8 @@ namespace fleetprof {
 struct OutboxFlags {
   // Adds these and, through `client`, --server and --format. Returns --spool,
   // for a command that requires it.
-  Flag AddTo(Command& command, ClientFlags& client);
+  Flag AddTo(Command& command, ClientFlags& client,
+             const std::vector<std::string>& more_formats = {});
 
   // Without one, runs wait in a new folder beside the user's default spool,
   // which is kept if they could not all be sent.

@@ -17,6 +17,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "fleetprof/turns.h"
 #include "schema/artifacts/load.h"
 
 namespace fleetprof::runner {
@@ -88,6 +89,11 @@ absl::StatusOr<Exit> RunProgram(const Runtime& runtime, const AllFlags& flags) {
   ASSIGN_OR_RETURN(const auto plans,
                    About(path, Plan(file.bundle, engine->Methods(),
                                     request.method, request.test_case)));
+  if (Turns::Asked() && plans.size() > 1) {
+    return Invalid(path,
+                   " has several methods, and one can take turns; name it with "
+                   "--method_name");
+  }
   SetUpObservers(flags.runner, file, request.measurement);
   RETURN_IF_ERROR(
       publisher.Open(flags.outbox, flags.client, request.runs.base.labels()));

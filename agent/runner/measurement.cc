@@ -8,6 +8,7 @@
 #include "agent/runner/calls.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "fleetprof/turns.h"
 
 namespace fleetprof::runner {
 namespace {
@@ -108,7 +109,8 @@ absl::Status Measurement::Measure(const MethodPlan& plan, Report* report) {
       RETURN_IF_ERROR(MeasureOnOnes(**method, line));
     } else {
       RETURN_IF_ERROR(MeasureCase(**method, *plan.cases[i].test,
-                                  i == 0 ? options_.warmup : 0, line));
+                                  i == 0 ? options_.warmup : 0,
+                                  i + 1 == plan.cases.size(), line));
     }
   }
   return absl::OkStatus();
@@ -120,7 +122,8 @@ absl::Status Measurement::MeasureOnOnes(LoadedMethod& method,
   const auto specs = method.DescribeInputs();
   const auto ones = specs.ok() ? MakeOnes(*specs, &storage) : specs.status();
   if (ones.ok()) {
-    return MeasureCase(method, {.inputs = *ones}, options_.warmup, report);
+    return MeasureCase(method, {.inputs = *ones}, options_.warmup, true,
+                       report);
   }
   const v1::Outcome outcome = OutcomeOf(ones.status());
   Note(outcome, report);
@@ -130,9 +133,12 @@ absl::Status Measurement::MeasureOnOnes(LoadedMethod& method,
 
 absl::Status Measurement::MeasureCase(LoadedMethod& method,
                                       const TestCase& test, int64_t warmup,
-                                      CaseReport& report) {
+                                      bool last, CaseReport& report) {
   std::vector<double> times;
-  for (int64_t i = 0; i < warmup + options_.repeat; ++i) {
+  Turns turns(options_.repeat);
+  for (int64_t i = 0;
+       i < warmup || (last ? turns.Next() : i < warmup + options_.repeat);
+       ++i) {
     engine_.SetTracingLevel(
         i == 0 ? options_.level
                : std::min(options_.level, v1::TRACING_LEVEL_OPERATORS));

@@ -46,8 +46,9 @@ class Measurement {
   };
 
   absl::Status MeasureOnOnes(LoadedMethod& method, CaseReport& report);
+  // A method's `last` case is the one that takes turns, if that is asked.
   absl::Status MeasureCase(LoadedMethod& method, const TestCase& test,
-                           int64_t warmup, CaseReport& report);
+                           int64_t warmup, bool last, CaseReport& report);
   Inference Infer(LoadedMethod& method, const std::string& name,
                   const TestCase& test);
   v1::Outcome Judge(const Inference& inference, const TestCase& test) const;

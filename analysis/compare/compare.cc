@@ -45,12 +45,14 @@ void DescribeSide(const Case* own, const Case* other, v1::CellSide* side) {
   }
 }
 
-void BlameCase(const Ruling& ruling, int at, Blame* blame) {
+// `ruling` has the operators, and `explained` is the cell at `at`.
+void BlameCase(const Ruling& ruling, const v1::CellComparison& explained,
+               int at, Blame* blame) {
   const Case* const base = ruling.match.base;
   const Case* const head = ruling.match.head;
   if (base == nullptr || head == nullptr) return;
   const v1::MetricComparison* metric =
-      FindComparison(ruling.cell, head->Headline(base));
+      FindComparison(explained, head->Headline(base));
   if (metric == nullptr || !IsDuration(metric->name())) return;
   const bool steady = base->operators.contains(v1::PHASE_STEADY) &&
                       head->operators.contains(v1::PHASE_STEADY);
@@ -109,13 +111,20 @@ absl::StatusOr<v1::CompareResponse> Compare(const Side& base, const Side& head,
   answer.set_base_failed_checks(base_tally.runs_with_failed_checks);
   answer.set_head_failed_checks(head_tally.runs_with_failed_checks);
 
-  Blame blame(options.all_operators, &answer);
   for (const Ruling& ruling : judgement.rulings) {
-    RETURN_IF_ERROR(options.alive());
     v1::CellComparison& cell = *answer.add_cells() = ruling.cell;
     DescribeSide(ruling.match.base, ruling.match.head, cell.mutable_base());
     DescribeSide(ruling.match.head, ruling.match.base, cell.mutable_head());
-    BlameCase(ruling, answer.cells_size() - 1, &blame);
+  }
+  Blame blame(options.all_operators, &answer);
+  for (int i = 0; i < answer.cells_size(); ++i) {
+    RETURN_IF_ERROR(options.alive());
+    const Ruling& ruling = judgement.rulings[i];
+    int at = i;
+    if (ruling.untraced_twin) {
+      for (at = 0; KeyOf(answer.cells(at)) != *ruling.untraced_twin;) ++at;
+    }
+    BlameCase(ruling, answer.cells(at), at, &blame);
   }
   blame.Finish();
 

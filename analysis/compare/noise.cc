@@ -140,4 +140,35 @@ absl::StatusOr<v1::MeasureNoiseResponse> MeasureNoise(
   return answer;
 }
 
+v1::MeasureNoiseResponse MeasurePairNoise(const Judgement& judgement,
+                                          double margin) {
+  v1::MeasureNoiseResponse answer;
+  answer.set_margin(margin);
+  for (const auto& [match, lineup, judged, twin] : judgement.rulings) {
+    if (lineup.pair_count() == 0 || judged.only_for_blame() ||
+        match.head->only_loads()) {
+      continue;
+    }
+    const absl::string_view metric = match.head->Headline(match.base);
+    const Axis axis = lineup.AxisOf(metric);
+    const Difference pairs = lineup.Estimate(lineup.Places(metric, axis));
+    if (pairs.samples == 0) continue;
+    v1::CellNoise& cell = *answer.add_cells();
+    SetKey(KeyOf(judged), &cell);
+    cell.set_metric(std::string(metric));
+    cell.set_phase(judged.phase());
+    cell.set_launch_count(pairs.samples);
+    cell.set_device_count(lineup.device_count());
+    cell.set_latency(axis.ValueAt(pairs.base));
+    if (!pairs.testable()) continue;
+    cell.set_pair_noise(
+        axis.ChangeAt(pairs.standard_error * std::sqrt(pairs.samples)));
+    cell.set_supported_margin(axis.ChangeAt(pairs.HalfWidth(kAlpha)));
+    // Chance takes about a fifth of the margin from the interval.
+    cell.set_launches_for_margin(
+        pairs.SamplesFor(0.8 * axis.Distance(margin), kAlpha));
+  }
+  return answer;
+}
+
 }  // namespace fleetprof

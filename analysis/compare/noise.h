@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "analysis/alive.h"
+#include "analysis/judge/judge.h"
 #include "analysis/measure/case.h"
 #include "fleetprof/v1/compare.pb.h"
 
@@ -16,6 +17,10 @@ namespace fleetprof {
 absl::StatusOr<v1::MeasureNoiseResponse> MeasureNoise(
     const std::map<std::string, LaunchSet>& builds, double margin,
     const AliveCheck& alive = absl::OkStatus);
+
+// What pairs of one build against itself say of the device.
+v1::MeasureNoiseResponse MeasurePairNoise(const Judgement& judgement,
+                                          double margin);
 
 }  // namespace fleetprof
 

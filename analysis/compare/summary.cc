@@ -16,9 +16,6 @@
 namespace fleetprof {
 namespace {
 
-// An operator that accounts for less of a change does not explain it.
-constexpr double kFairPart = 0.2;
-
 // Names the operator that did most to move the first cell by `moved`, if it
 // did a fair part.
 std::string MainOperator(const v1::CompareResponse& answer, double moved) {
@@ -166,10 +163,13 @@ std::string SummarizeComparison(const v1::CompareResponse& answer,
   const auto& cells = answer.cells();
   const auto alike = std::ranges::count_if(cells, [&](const auto& cell) {
     return cell.verdict() == answer.verdict() &&
-           (Blocks(cell) || Passes(cell.verdict()));
+           (Blocks(cell) || (Passes(cell.verdict()) && !cell.only_for_blame()));
   });
-  if (cells.size() > 1 && alike > 0) {
-    absl::StrAppend(&text, " in ", alike, " of ", cells.size(), " cases");
+  const auto cases = std::ranges::count_if(cells, [](const auto& cell) {
+    return Blocks(cell) || !cell.only_for_blame();
+  });
+  if (cases > 1 && alike > 0) {
+    absl::StrAppend(&text, " in ", alike, " of ", cases, " cases");
   }
   absl::StrAppend(&text, ": in ", head, " against ", base, ", ");
   if (alike == 0) {

@@ -7,6 +7,9 @@
 
 namespace fleetprof {
 
+// An operator that accounts for less of a change does not explain it.
+inline constexpr double kFairPart = 0.2;
+
 // The verdict of a finished answer in a few sentences, of which the first names
 // the sides, the worst case and its metric.
 std::string SummarizeComparison(const v1::CompareResponse& answer,

@@ -150,9 +150,10 @@ class CellInspector {
            " ran on: ", ListSome(side.unshared_devices()));
     }
     if (side.set_aside_count() > 0) {
-      Warn(
-          "left out launches of the ", name,
-          " from other times, since enough ran together with the other side's");
+      Warn("left out launches of the ", name,
+           result_.pair_count() > 0 ? " that are in no pair"
+                                    : " from other times, since enough ran "
+                                      "together with the other side's");
     }
     std::set<size_t> lengths;
     if (!own.operators.empty()) {

@@ -89,7 +89,9 @@ v1::Verdict Evidence::VerdictAt(const Margin& margin,
 
 uint32_t Evidence::LaunchesNeeded(const Margin& margin,
                                   double alarm_level) const {
-  if (!difference.testable()) return kMinSamples - difference.samples;
+  if (!difference.testable()) {
+    return difference.fewest_samples() - difference.samples;
+  }
   const double past = Worsening(margin) - margin.limit;
   const double alpha = past > 0 ? alarm_level : kAlpha;
   // An estimate on the margin's edge would ask for launches without end. It

@@ -1,6 +1,7 @@
 #include "analysis/judge/judge.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <map>
 #include <tuple>
@@ -9,6 +10,7 @@
 #include "analysis/judge/failures.h"
 #include "analysis/judge/trial.h"
 #include "analysis/stats/multiple_tests.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -85,6 +87,29 @@ void AddRequired(const Policy& policy, const Side& head,
   }
 }
 
+// Tracing takes time, and more in a build with more operators. So where paired
+// launches timed one method both ways, the untraced times are the ones judged.
+void PreferUntraced(std::vector<Ruling>& rulings) {
+  std::map<CaseKey, std::array<std::vector<Ruling*>, 2>> twins;
+  for (Ruling& ruling : rulings) {
+    const auto [base, head, guessed] = ruling.match;
+    if (base == nullptr || head == nullptr || head->launches.empty() ||
+        head->launches.back()->pair == 0 || head->Headline(base) != kLatency) {
+      continue;
+    }
+    CaseKey key = KeyOf(ruling.cell);
+    key.signature.clear();
+    const bool traced = std::exchange(key.traced, false);
+    twins[key][traced ? 1 : 0].push_back(&ruling);
+  }
+  for (const auto& [key, both] : twins) {
+    const auto& [untraced, traced] = both;
+    if (untraced.size() != 1 || traced.size() != 1) continue;
+    traced[0]->cell.set_only_for_blame(true);
+    traced[0]->untraced_twin = KeyOf(untraced[0]->cell);
+  }
+}
+
 // Holm's procedure, over every case's primary metrics or over their guards. An
 // alarm is one side of its test, so the two together stay within kAlpha.
 void SetAlarmLevels(std::deque<Trial>& trials, bool primary) {
@@ -115,9 +140,9 @@ void SortWorstFirst(std::vector<Ruling>* rulings) {
   std::multimap<std::tuple<bool, int, double, CaseKey>, Ruling> sorted;
   for (Ruling& ruling : *rulings) {
     const v1::CellComparison& cell = ruling.cell;
-    auto place =
-        std::tuple(!Blocks(cell) && !Passes(cell.verdict()),
-                   RankOf(cell.verdict()), -Gravity(cell), KeyOf(cell));
+    auto place = std::tuple(
+        !Blocks(cell) && (cell.only_for_blame() || !Passes(cell.verdict())),
+        RankOf(cell.verdict()), -Gravity(cell), KeyOf(cell));
     sorted.emplace(std::move(place), std::move(ruling));
   }
   rulings->clear();
@@ -142,6 +167,7 @@ Judgement Judge(const Side& base, const Side& head, const Policy& policy) {
   }
   CountFailures(base, head, varied, &rulings);
   AddRequired(policy, head, &rulings);
+  PreferUntraced(rulings);
 
   std::deque<Trial> trials;
   for (Ruling& ruling : rulings) {

@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_ANALYSIS_JUDGE_JUDGE_H_
 #define FLEETPROF_ANALYSIS_JUDGE_JUDGE_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct Ruling {
   Lineup lineup;  // The launches that were weighed.
   // All but its launches' points and its operators.
   v1::CellComparison cell;
+  // With `only_for_blame`: the case that its operators are to explain.
+  std::optional<CaseKey> untraced_twin;
 };
 
 struct Judgement {

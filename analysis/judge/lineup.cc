@@ -1,12 +1,26 @@
 #include "analysis/judge/lineup.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
+#include <numeric>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "analysis/quantile.h"
 
 namespace fleetprof {
+namespace {
+
+absl::Span<const double> TurnsOf(const Lineup::Entry& entry,
+                                 absl::string_view metric) {
+  const Series* const series = entry.of->Find(metric);
+  if (series == nullptr || series->turns.empty()) return {};
+  return series->turns[entry.position];
+}
+
+}  // namespace
 
 Lineup::Lineup(const Case* base, const Case* head, bool one_device) {
   absl::flat_hash_map<absl::string_view, uint32_t> numbers;
@@ -29,6 +43,42 @@ Lineup Lineup::Subset(const std::vector<bool>& kept) const {
     if (kept[i]) subset.entries_.push_back(entries_[i]);
   }
   return subset;
+}
+
+std::optional<Lineup> Lineup::InPairs() const {
+  // By pair and device: its launches on each side.
+  std::map<std::pair<uint64_t, uint32_t>, std::array<std::vector<size_t>, 2>>
+      members;
+  std::array<size_t, 2> sizes = {};
+  bool sequential = false;
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    const Entry& entry = entries_[i];
+    const size_t side = entry.in_base ? 0 : 1;
+    ++sizes[side];
+    sequential |= entry.launch().in_experiment;
+    if (entry.launch().pair == 0) continue;
+    members[{entry.launch().pair, entry.device}][side].push_back(i);
+  }
+  std::erase_if(members, [](const auto& pair) {
+    return pair.second[0].size() != 1 || pair.second[1].size() != 1;
+  });
+  if (members.size() < (sequential ? 1 : kMinSamples) ||
+      2 * members.size() < std::min(sizes[0], sizes[1])) {
+    return std::nullopt;
+  }
+  std::vector<bool> kept(entries_.size());
+  for (const auto& [key, sides] : members) {
+    kept[sides[0][0]] = true;
+    kept[sides[1][0]] = true;
+  }
+  std::vector<size_t> places(entries_.size());
+  std::exclusive_scan(kept.begin(), kept.end(), places.begin(), size_t{0});
+  Lineup paired = Subset(kept);
+  paired.sequential_ = sequential;
+  for (const auto& [key, sides] : members) {
+    paired.pairs_.emplace_back(places[sides[0][0]], places[sides[1][0]]);
+  }
+  return paired;
 }
 
 Axis Lineup::AxisOf(absl::string_view metric) const {
@@ -62,7 +112,35 @@ std::vector<double> Lineup::Places(absl::string_view metric,
     places.push_back(
         series == nullptr ? NAN : axis.Place(series->values[entry.position]));
   }
+  for (const auto& [base, head] : pairs_) {
+    const auto before = TurnsOf(entries_[base], metric);
+    const auto after = TurnsOf(entries_[head], metric);
+    if (before.empty() || before.size() != after.size()) continue;
+    std::vector<double> distances;
+    distances.reserve(before.size());
+    for (size_t i = 0; i < before.size(); ++i) {
+      distances.push_back(axis.Place(after[i]) - axis.Place(before[i]));
+    }
+    if (std::ranges::all_of(distances,
+                            [](double one) { return std::isfinite(one); })) {
+      places[head] = places[base] + Median(std::move(distances));
+    }
+  }
   return places;
+}
+
+Difference Lineup::Estimate(absl::Span<const double> values) const {
+  if (pairs_.empty()) return EstimateDifference(ByDevice(values));
+  Moments bases;
+  Moments differences;
+  for (const auto& [base, head] : pairs_) {
+    if (std::isnan(values[base]) || std::isnan(values[head])) continue;
+    bases.Add(values[base]);
+    differences.Add(values[head] - values[base]);
+  }
+  Difference difference = EstimatePairs(bases, differences);
+  difference.sequential = sequential_;
+  return difference;
 }
 
 std::vector<DeviceSamples> Lineup::ByDevice(

@@ -2,6 +2,8 @@
 #define FLEETPROF_ANALYSIS_JUDGE_LINEUP_H_
 
 #include <cstdint>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -37,20 +39,28 @@ class Lineup {
   // Only the launches that `kept` marks.
   Lineup Subset(const std::vector<bool>& kept) const;
 
+  // Only the launches that are in pairs, which are then the samples, if those
+  // are the better part of the evidence. Otherwise nothing.
+  std::optional<Lineup> InPairs() const;
+  size_t pair_count() const { return pairs_.size(); }
+  // Whether the pairs were made until they gave a verdict.
+  bool sequential() const { return sequential_; }
+
   // One that suits every launch's sample.
   Axis AxisOf(absl::string_view metric) const;
-  // Each launch's sample on an axis; NaN where it has none.
+  // Each launch's sample on an axis; NaN where it has none. The launches of a
+  // pair that took turns are as far apart as they were in their median turn.
   std::vector<double> Places(absl::string_view metric, const Axis& axis) const;
 
   // `values` has one for each launch. NaN leaves a launch out.
   std::vector<DeviceSamples> ByDevice(absl::Span<const double> values) const;
-  Difference Estimate(absl::Span<const double> values) const {
-    return EstimateDifference(ByDevice(values));
-  }
+  Difference Estimate(absl::Span<const double> values) const;
 
  private:
   std::vector<Entry> entries_;
   size_t device_count_ = 0;
+  std::vector<std::pair<size_t, size_t>> pairs_;  // The base's and the head's.
+  bool sequential_ = false;
 };
 
 }  // namespace fleetprof

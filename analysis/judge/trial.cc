@@ -30,6 +30,12 @@ bool HasValues(const Case* side, absl::string_view metric) {
   return series != nullptr && series->has_values();
 }
 
+bool IsOfSteadyState(absl::string_view name) {
+  const Metric* const known = FindMetric(name);
+  return name == kLatency ||
+         (known != nullptr && known->statistic_of == kLatency);
+}
+
 Difference LevelOf(const std::vector<DeviceSamples>& devices,
                    Moments DeviceSamples::* side) {
   std::vector<Moments> own;
@@ -46,6 +52,8 @@ v1::Pairing PairingOf(Difference::Method method) {
       return v1::PAIRING_ACROSS_DEVICES;
     case Difference::Method::kUnpaired:
       return v1::PAIRING_UNPAIRED;
+    case Difference::Method::kPairs:
+      return v1::PAIRING_LAUNCH_PAIRS;
     case Difference::Method::kNone:
       break;
   }
@@ -82,7 +90,13 @@ Trial::Trial(const Policy& policy, const Side& head, const VariedLabels& varied,
   if (head_ == nullptr && base_ != nullptr) headline_ = base_->Headline();
 
   const Lineup all(base_, head_, varied.contains("device"));
-  ruling_.lineup = cell_.deterministic() ? all : NearestInTime(all, headline_);
+  if (std::optional<Lineup> paired = all.InPairs()) {
+    ruling_.lineup = *std::move(paired);
+  } else {
+    ruling_.lineup =
+        cell_.deterministic() ? all : NearestInTime(all, headline_);
+  }
+  cell_.set_pair_count(ruling_.lineup.pair_count());
   const auto weighed = [this](bool in_base) {
     return std::ranges::count(ruling_.lineup, in_base, &Lineup::Entry::in_base);
   };
@@ -101,7 +115,9 @@ Trial::Trial(const Policy& policy, const Side& head, const VariedLabels& varied,
         (series == nullptr ? SeriesOf(base_, name) : series)->kind;
     const bool promoted = promotes && (has_first ? name == kFirstInference
                                                  : FindMetric(name) == nullptr);
-    Weigh(name, kind, policy.RuleFor(subject, name, promoted, kind.better));
+    Rule rule = policy.RuleFor(subject, name, promoted, kind.better);
+    rule.ignored |= cell_.only_for_blame() && IsOfSteadyState(name);
+    Weigh(name, kind, std::move(rule));
   }
 }
 
@@ -132,10 +148,13 @@ void Trial::Weigh(absl::string_view metric, const MetricKind& kind, Rule rule) {
   }
   if (count.mixed) return;
   const Axis axis = ruling_.lineup.AxisOf(metric);
-  const std::vector<DeviceSamples> devices =
-      ruling_.lineup.ByDevice(ruling_.lineup.Places(metric, axis));
-  const Difference difference = EstimateDifference(devices);
-  const Difference level = LevelOf(devices, &DeviceSamples::head);
+  const std::vector<double> places = ruling_.lineup.Places(metric, axis);
+  const std::vector<DeviceSamples> devices = ruling_.lineup.ByDevice(places);
+  const Difference difference = ruling_.lineup.pair_count() == 0
+                                    ? EstimateDifference(devices)
+                                    : ruling_.lineup.Estimate(places);
+  Difference level = LevelOf(devices, &DeviceSamples::head);
+  level.sequential = ruling_.lineup.sequential();
 
   // Zeros on one side are times below a tick, if the other side has more.
   if (difference.samples > 0 &&
@@ -317,6 +336,8 @@ void Trial::Conclude(v1::Verdict failures) {
     cell_.set_finding(DescribeFailures(cell_));
   } else if (deciding == nullptr) {
     cell_.set_finding(DescribeAbsence(cell_));
+  } else if (cell_.only_for_blame() && Passes(of_metrics)) {
+    cell_.set_finding("has its latency judged on the untraced inferences");
   } else {
     if (deciding->result->blocks() || Passes(of_metrics)) {
       cell_.set_deciding_metric(deciding->result->name());

@@ -69,6 +69,7 @@ std::string DescribeMargin(const v1::MetricComparison& metric) {
 }
 
 std::string FormatNeed(uint32_t count, v1::Pairing pairing) {
+  if (pairing == v1::PAIRING_LAUNCH_PAIRS) return Counted(count, "more pair");
   const bool by_device =
       pairing == v1::PAIRING_ACROSS_DEVICES || pairing == v1::PAIRING_UNPAIRED;
   return (by_device ? Counted(count, "more device")

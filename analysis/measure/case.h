@@ -80,6 +80,11 @@ struct Launch {
   std::optional<double> cpu_hz;  // The lowest mean over CPUs in any run.
   std::string governor;
   v1::TracingLevel tracing_level = v1::TRACING_LEVEL_UNSPECIFIED;
+  // What the labels of schema/pairs.h say.
+  uint64_t pair = 0;  // A hash; 0 if it is in none.
+  bool in_experiment = false;
+  uint32_t turn_count = 0;
+  uint32_t turn_length = 0;
 };
 
 // One metric's samples in one case.
@@ -94,6 +99,8 @@ struct Series {
   double tick = 0;     // The coarsest step of the values, in their unit.
   // One for each of the case's launches; NaN where it has none.
   std::vector<double> values;
+  // For a median, if any launch took turns: each launch's value in each turn.
+  std::vector<std::vector<double>> turns;
 };
 
 struct Case {

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "analysis/block_groups.h"
 #include "analysis/measure/open_case.h"
 #include "analysis/measure/operator_catalog.h"
@@ -15,11 +17,26 @@
 #include "analysis/names/names.h"
 #include "proto/values.h"
 #include "schema/metrics/table.h"
+#include "schema/pairs.h"
 
 namespace fleetprof {
 namespace {
 
 constexpr size_t kMostNamingProblems = 5;
+
+void NotePair(const Labels& labels, Launch* launch) {
+  const std::string& pair = Label(labels, kPairLabel);
+  if (pair.empty()) return;
+  launch->pair = StableHash(pair) | 1U;
+  launch->in_experiment = !Label(labels, kExperimentLabel).empty();
+  const std::pair<std::string, std::string> turns =
+      absl::StrSplit(Label(labels, kTurnsLabel), 'x');
+  if (!absl::SimpleAtoi(turns.first, &launch->turn_count) ||
+      !absl::SimpleAtoi(turns.second, &launch->turn_length) ||
+      launch->turn_length == 0) {
+    launch->turn_count = 0;
+  }
+}
 
 std::shared_ptr<Launch> StartLaunch(const v1::Run& run) {
   auto launch = std::make_shared<Launch>();
@@ -33,6 +50,7 @@ std::shared_ptr<Launch> StartLaunch(const v1::Run& run) {
     launch->device_time = FromTimestamp(context.device_time());
   }
   launch->tracing_level = context.tracing_level();
+  NotePair(run.labels(), launch.get());
   return launch;
 }
 
@@ -142,17 +160,20 @@ class LaunchCollector::State {
     }
   }
 
-  LaunchSet Finish() {
+  LaunchSet Finish() { return SetOf(std::move(cases_)); }
+  LaunchSet SoFar() const { return SetOf(cases_); }
+
+ private:
+  LaunchSet SetOf(std::map<Identity, OpenCase> cases) const {
     LaunchSet set = {
-        .cases = CloseCases(std::move(cases_), launches_, selector_),
-        .tally = std::move(tally_)};
+        .cases = CloseCases(std::move(cases), launches_, selector_),
+        .tally = tally_};
     for (const auto& [key, launch, wrong] : failures_) {
       set.failures.push_back({key, launches_[launch], wrong});
     }
     return set;
   }
 
- private:
   // From a launch's place in its run to that in `launches_`.
   using RunLaunches = absl::flat_hash_map<uint32_t, uint32_t>;
 
@@ -278,5 +299,7 @@ void LaunchCollector::AddOperators(const RunView& view) {
 }
 
 LaunchSet LaunchCollector::Finish() && { return state_->Finish(); }
+
+LaunchSet LaunchCollector::SoFar() const { return state_->SoFar(); }
 
 }  // namespace fleetprof

@@ -37,6 +37,8 @@ class LaunchCollector {
   void AddOperators(const RunView& view);
 
   LaunchSet Finish() &&;
+  // The same from a copy, so that more runs can follow.
+  LaunchSet SoFar() const;
 
  private:
   class State;

@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "analysis/layout_index.h"
 #include "analysis/measure/readings.h"
+#include "analysis/quantile.h"
 #include "schema/metrics/table.h"
 
 namespace fleetprof {
@@ -137,12 +138,33 @@ void JoinVague(OpenCases& open) {
   }
 }
 
+// Leaves a launch's readings from its turns, without the first of each, which
+// found the other build's data in the caches. Gives each turn's median. Where
+// only some inferences are in this case, it takes them all and shares them out.
+std::vector<double> KeepTurns(const Launch& launch,
+                              std::vector<double>& readings) {
+  const size_t count = launch.turn_count;
+  if (count == 0 || readings.size() < count) return {};
+  const bool whole = readings.size() >= count * launch.turn_length;
+  const size_t used = whole ? count * launch.turn_length : readings.size();
+  const auto first = readings.end() - static_cast<ptrdiff_t>(used);
+  const int dropped = whole && launch.turn_length > 1 ? 1 : 0;
+  std::vector<double> kept;
+  std::vector<double> medians;
+  for (size_t turn = 0; turn < count; ++turn) {
+    const auto begin = first + static_cast<ptrdiff_t>(turn * used / count);
+    const auto end = first + static_cast<ptrdiff_t>((turn + 1) * used / count);
+    kept.insert(kept.end(), begin + dropped, end);
+    medians.push_back(Median({begin + dropped, end}));
+  }
+  readings = std::move(kept);
+  return medians;
+}
+
 void AddSeries(const std::string& name, bool aggregate,
                OpenCase::Quantity quantity,
                const std::map<uint32_t, size_t>& positions, Case* closed) {
-  std::ranges::sort(quantity.readings);
-  std::vector<double> sorted;
-  for (const auto& [launch, value] : quantity.readings) sorted.push_back(value);
+  std::vector<std::pair<Metric, Series*>> open;
   for (const Metric& metric : MetricsOf(name, aggregate)) {
     Series& series =
         closed->metrics
@@ -152,14 +174,29 @@ void AddSeries(const std::string& name, bool aggregate,
     series.mixed |= quantity.mixed || series.kind != *quantity.kind;
     if (series.mixed) series.values.clear();
     series.values.resize(positions.size(), NAN);
-    if (series.mixed) continue;
-    for (size_t begin = 0, end = 0; begin < sorted.size(); begin = end) {
-      const uint32_t launch = quantity.readings[begin].first;
-      while (end < sorted.size() && quantity.readings[end].first == launch) {
-        ++end;
+    if (!series.mixed) open.emplace_back(metric, &series);
+  }
+  auto& readings = quantity.readings;
+  const auto launch_of = &std::pair<uint32_t, double>::first;
+  if (!std::ranges::is_sorted(readings, {}, launch_of)) {
+    std::ranges::stable_sort(readings, {}, launch_of);
+  }
+  std::vector<double> own;
+  for (auto next = readings.begin(); next != readings.end(); own.clear()) {
+    const uint32_t launch = next->first;
+    for (; next != readings.end() && next->first == launch; ++next) {
+      own.push_back(next->second);
+    }
+    const size_t at = positions.at(launch);
+    const std::vector<double> turns = KeepTurns(*closed->launches[at], own);
+    std::ranges::sort(own);
+    for (const auto& [metric, series] : open) {
+      series->values[at] = StatisticOf(own, metric);
+      if (turns.empty() || metric.statistic != Metric::Statistic::kMedian) {
+        continue;
       }
-      series.values[positions.at(launch)] =
-          StatisticOf({&sorted[begin], end - begin}, metric);
+      series->turns.resize(positions.size());
+      series->turns[at] = turns;
     }
   }
 }

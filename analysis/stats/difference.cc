@@ -89,7 +89,25 @@ Difference Paired(absl::Span<const DeviceSamples> devices) {
   return result;
 }
 
+// Of the samples, over their number.
+double SpreadOf(const Difference& difference) {
+  return std::pow(difference.standard_error, 2) * (difference.samples - 1.0);
+}
+
+// Half of the two-sided p-value, which is 1 over the test's martingale.
+double SequentialTail(double distance, const Difference& difference) {
+  if (distance == 0) return 0.5;
+  const double n = difference.samples;
+  const double explained =
+      distance * distance / (SpreadOf(difference) + (distance * distance));
+  const double both =
+      std::sqrt(n + 1) * std::pow(1 - (explained * n / (n + 1)), n / 2);
+  const double tail = std::min(both, 1.0) / 2;
+  return distance > 0 ? tail : 1 - tail;
+}
+
 double TailBeyond(double distance, const Difference& difference) {
+  if (difference.sequential) return SequentialTail(distance, difference);
   if (difference.standard_error == 0) return distance > 0 ? 0 : 1;
   return StudentTail(distance / difference.standard_error, difference.degrees);
 }
@@ -97,7 +115,12 @@ double TailBeyond(double distance, const Difference& difference) {
 }  // namespace
 
 double Difference::HalfWidth(double alpha) const {
-  return standard_error * StudentCritical(alpha / 2, degrees);
+  if (!sequential) return standard_error * StudentCritical(alpha / 2, degrees);
+  const double n = samples;
+  const double root = std::pow(alpha * alpha / (n + 1), 1 / n);
+  const double room = (root * (n + 1)) - 1;
+  return room > 0 ? std::sqrt(SpreadOf(*this) * (n + 1) * (1 - root) / room)
+                  : INFINITY;
 }
 
 double Difference::PValueAbove(double bound) const {
@@ -110,12 +133,13 @@ double Difference::PValueBelow(double bound) const {
 
 uint32_t Difference::SamplesFor(double half_width, double alpha) const {
   constexpr uint32_t kMostSamples = 1'000'000;
-  uint32_t low = kMinSamples;
+  uint32_t low = fewest_samples();
   uint32_t high = kMostSamples;
   while (low < high) {
     const uint32_t middle = (low + high) / 2;
     const double growth = static_cast<double>(middle) / samples;
     Difference grown = *this;
+    grown.samples = middle;
     grown.standard_error /= std::sqrt(growth);
     grown.degrees = std::max(1.0, degrees * growth);
     if (grown.HalfWidth(alpha) <= half_width) {
@@ -132,6 +156,17 @@ Difference EstimateDifference(absl::Span<const DeviceSamples> devices) {
   if (paired.testable()) return paired;
   const Difference unpaired = Unpaired(devices);
   return unpaired.testable() || paired.samples == 0 ? unpaired : paired;
+}
+
+Difference EstimatePairs(const Moments& base, const Moments& differences) {
+  const uint32_t count = differences.count();
+  if (count == 0) return {};
+  return {.method = Difference::Method::kPairs,
+          .base = base.mean(),
+          .head = base.mean() + differences.mean(),
+          .standard_error = std::sqrt(differences.variance() / count),
+          .degrees = count - 1.0,
+          .samples = count};
 }
 
 Difference EstimateLevel(absl::Span<const Moments> devices) {

@@ -11,6 +11,8 @@ namespace fleetprof {
 
 // Fewer samples a side than this give no interval.
 inline constexpr uint32_t kMinSamples = 3;
+// With fewer, a sequential 95% interval has no ends.
+inline constexpr uint32_t kMinSequentialSamples = 5;
 
 // The running mean and variance of a stream of numbers.
 class Moments {
@@ -74,10 +76,14 @@ struct Difference {
     kWithinDevices,  // Per-device differences, with Welch's variance.
     kAcrossDevices,  // A paired t-test over devices.
     kUnpaired,       // Welch's t-test over the devices' means.
+    kPairs,          // The differences within pairs of launches.
   };
 
   double estimate() const { return head - base; }
-  bool testable() const { return samples >= kMinSamples; }
+  uint32_t fewest_samples() const {
+    return sequential ? kMinSequentialSamples : kMinSamples;
+  }
+  bool testable() const { return samples >= fewest_samples(); }
 
   // Half the width of the two-sided interval at level `alpha`, such as 0.05.
   // This and the p-values need `testable()`.
@@ -94,13 +100,20 @@ struct Difference {
   double head = 0;
   double standard_error = 0;
   double degrees = 0;  // Of freedom.
-  // On the smaller side: launches if kWithinDevices, and otherwise devices.
+  // On the smaller side: launches, or devices if they are the samples.
   uint32_t samples = 0;
+  // Sampling could stop at any look, so intervals and p-values hold at all
+  // times at once: Wang and Ramdas's confidence sequence for a mean of unknown
+  // variance. A half width may then be infinite.
+  bool sequential = false;
 };
 
 // Pairs by device where that can give an interval, leaving out devices that one
 // side lacks. Otherwise each device is one unpaired sample.
 Difference EstimateDifference(absl::Span<const DeviceSamples> devices);
+
+// From the base's value in each pair, and the head's less that.
+Difference EstimatePairs(const Moments& base, const Moments& differences);
 
 // One side's level, as a difference from 0: the mean of the devices' means.
 Difference EstimateLevel(absl::Span<const Moments> devices);

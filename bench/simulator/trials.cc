@@ -8,6 +8,7 @@
 #include "analysis/compare/compare.h"
 #include "analysis/measure/collector.h"
 #include "base/status.h"
+#include "schema/pairs.h"
 
 namespace fleetprof::simulator {
 namespace {
@@ -97,6 +98,10 @@ absl::StatusOr<v1::CompareResponse> RunTrial(const Model& model,
     for (int round = 0; round < rounds; ++round) {
       const bool in_head =
           spec.interleaved ? round % 2 == 1 : round >= spec.launches;
+      if (spec.paired) {
+        (*run.mutable_labels())[kPairLabel] = absl::StrCat(round / 2);
+        (*run.mutable_labels())[kExperimentLabel] = "trial";
+      }
       LaunchTruth truth = {.factor = std::exp(speed + drift * round / rounds)};
       if (in_head) truth.operator_factors = factors;
       if (in_head && hot) truth.factor *= kHotFactor;

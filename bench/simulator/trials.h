@@ -29,6 +29,7 @@ struct TrialSpec {
   double slower_by = 0.1;
   double faster_by = 0.2;
   bool interleaved = true;  // Or else the whole base runs first.
+  bool paired = false;      // As by an experiment.
   Noise noise;
   uint64_t seed = 1;
 };

@@ -8,11 +8,11 @@
 #include "absl/strings/match.h"
 #include "analysis/compare/compare.h"
 #include "analysis/compare/noise.h"
-#include "analysis/policy/parse.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/common/policy_flags.h"
 #include "cli/common/selection_flags.h"
+#include "cli/compare/local_policy.h"
 #include "cli/compare/local_side.h"
 #include "cli/compare/print.h"
 #include "schema/metrics/table.h"
@@ -87,38 +87,12 @@ void AddWarnings(const LocalSide& side, Answer* answer) {
   answer->mutable_warnings()->Add(side.warnings.begin(), side.warnings.end());
 }
 
-Exit ExitOf(v1::Verdict verdict) {
-  if (verdict == v1::VERDICT_BROKEN || verdict == v1::VERDICT_REGRESSED) {
-    return Exit::kFinding;
-  }
-  return Passes(verdict) ? Exit::kSuccess : Exit::kNoAnswer;
-}
-
-// Files need no server, but one that is named has a say. The result is a
-// warning, if any.
-std::string AskForPolicy(const ClientFlags& client,
-                         v1::CompareRequest* request) {
-  if (request->has_policy() || !client.server_given()) return "";
-  const auto stored = client.Connect()->Call<v1::Policy>(
-      "Query/GetPolicy", v1::GetPolicyRequest());
-  if (!stored.ok()) {
-    return absl::StrCat("the server's policy could not be read: ",
-                        stored.status().message());
-  }
-  if (stored->has_set_time()) *request->mutable_policy() = *stored;
-  return "";
-}
-
 absl::StatusOr<Exit> CompareFolders(const CompareFlags& flags,
                                     v1::CompareRequest request,
                                     const ClientFlags& client) {
-  const std::string policy_warning = AskForPolicy(client, &request);
-  Policy policy;
-  if (request.has_policy()) {
-    ASSIGN_OR_RETURN(policy, ParsePolicy(request.policy()));
-  }
-  if (request.has_margin()) policy.margin = request.margin();
-  policy.deterministic = request.deterministic();
+  std::string policy_warning;
+  ASSIGN_OR_RETURN(const Policy policy,
+                   LocalPolicy(std::move(request), client, &policy_warning));
   ASSIGN_OR_RETURN(const LocalSide base, ReadSide(flags, flags.base));
   ASSIGN_OR_RETURN(const LocalSide head, ReadSide(flags, flags.head));
   ASSIGN_OR_RETURN(const Side base_build, base.Latest());

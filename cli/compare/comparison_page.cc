@@ -129,6 +129,9 @@ std::string DescribeSamples(const v1::CellComparison& cell) {
       base == head ? "Each side has " + base
                    : absl::StrCat("The base has ", base, ", the head ", head);
   switch (cell.pairing()) {
+    case v1::PAIRING_LAUNCH_PAIRS:
+      return absl::StrCat(sizes, "; the samples are ",
+                          Counted(cell.pair_count(), "pair"), ".");
     case v1::PAIRING_ACROSS_DEVICES:
       return sizes + "; each device's difference is one sample.";
     case v1::PAIRING_UNPAIRED:
@@ -367,6 +370,8 @@ std::string PairingName(v1::Pairing pairing) {
       return "across devices";
     case v1::PAIRING_UNPAIRED:
       return "unpaired";
+    case v1::PAIRING_LAUNCH_PAIRS:
+      return "launch pairs";
     default:
       return "";
   }

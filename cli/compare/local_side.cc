@@ -1,13 +1,13 @@
 #include "cli/compare/local_side.h"
 
 #include <algorithm>
+#include <deque>
 #include <set>
 #include <utility>
 
 #include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "analysis/history/build_order.h"
-#include "analysis/measure/collector.h"
 #include "analysis/measure/summary.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -39,21 +39,19 @@ class Gatherer {
   Gatherer(LocalSide* side, bool operators)
       : side_(*side), operators_(operators) {}
 
-  void Add(LoadedRun loaded, const RunSamples& samples) {
-    current_ = std::move(loaded);
-    LaunchCollector& collector = CollectorOf(current_.run);
-    collector.Add(current_.run, samples);
-    if (operators_) collector.AddOperators(current_.view());
+  void Add(const LoadedRun& loaded, const RunSamples& samples) {
+    LaunchesOf(loaded.run).Add(loaded, samples);
   }
 
   void Finish() && {
     for (size_t i = 0; i < collectors_.size(); ++i) {
-      side_.launches[side_.builds[i].name] = std::move(collectors_[i]).Finish();
+      side_.launches[side_.builds[i].name] =
+          std::move(collectors_[i].collector()).Finish();
     }
   }
 
  private:
-  LaunchCollector& CollectorOf(const v1::Run& run) {
+  LocalLaunches& LaunchesOf(const v1::Run& run) {
     const std::string& name = Label(run.labels(), "build");
     side_.some_name_no_build |= name.empty();
     const size_t at = std::ranges::find_if(side_.builds,
@@ -65,10 +63,7 @@ class Gatherer {
                       side_.builds.begin();
     if (at == collectors_.size()) {
       side_.builds.emplace_back();
-      collectors_.emplace_back(side_.selector,
-                               [this](const v1::Artifact& artifact) {
-                                 return AmongAttachments(current_, artifact);
-                               });
+      collectors_.emplace_back(side_.selector, operators_);
     }
     Build& build = side_.builds[at];
     if (build.name.empty()) build.name = name;
@@ -81,11 +76,23 @@ class Gatherer {
 
   LocalSide& side_;
   const bool operators_;
-  LoadedRun current_;
-  std::vector<LaunchCollector> collectors_;  // One for each of the builds.
+  std::deque<LocalLaunches> collectors_;  // One for each of the builds.
 };
 
 }  // namespace
+
+LocalLaunches::LocalLaunches(const Selector& selector, bool operators)
+    : operators_(operators),
+      collector_(selector, [this](const v1::Artifact& artifact) {
+        return AmongAttachments(*current_, artifact);
+      }) {}
+
+void LocalLaunches::Add(const LoadedRun& loaded, const RunSamples& samples) {
+  current_ = &loaded;
+  collector_.Add(loaded.run, samples);
+  if (operators_) collector_.AddOperators(loaded.view());
+  current_ = nullptr;
+}
 
 absl::StatusOr<Side> LocalSide::Latest() const {
   if (builds.empty()) return Side{.selector = selector};
@@ -126,7 +133,7 @@ absl::StatusOr<LocalSide> ReadLocalSide(const std::string& path,
     SummarizeMetrics(samples, &loaded.run);
     if (!SelectsLaunchOf(selector, loaded.run)) return absl::OkStatus();
     if (seen.insert(HashOfContent(loaded, samples)).second) {
-      gatherer.Add(std::move(loaded), samples);
+      gatherer.Add(loaded, samples);
     } else {
       ++copies;
     }

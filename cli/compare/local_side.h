@@ -8,9 +8,26 @@
 #include "absl/status/statusor.h"
 #include "analysis/history/build.h"
 #include "analysis/judge/judge.h"
+#include "analysis/measure/collector.h"
 #include "schema/source/submission.h"
 
 namespace fleetprof {
+
+// One build's launches, from runs that are loaded here one after another.
+class LocalLaunches {
+ public:
+  LocalLaunches(const Selector& selector, bool operators);
+  LocalLaunches(const LocalLaunches&) = delete;
+  LocalLaunches& operator=(const LocalLaunches&) = delete;
+
+  void Add(const LoadedRun& loaded, const RunSamples& samples);
+  LaunchCollector& collector() { return collector_; }
+
+ private:
+  const bool operators_;
+  const LoadedRun* current_ = nullptr;
+  LaunchCollector collector_;
+};
 
 // The launches in a folder, or in one file.
 struct LocalSide {

@@ -197,6 +197,13 @@ absl::Status PrintComparison(const v1::CompareResponse& answer, bool all,
                [&](Page* page) { WriteComparison(answer, all, page); });
 }
 
+Exit ExitOf(v1::Verdict verdict) {
+  if (verdict == v1::VERDICT_BROKEN || verdict == v1::VERDICT_REGRESSED) {
+    return Exit::kFinding;
+  }
+  return Passes(verdict) ? Exit::kSuccess : Exit::kNoAnswer;
+}
+
 absl::Status PrintNoise(const v1::MeasureNoiseResponse& answer,
                         const ClientFlags& client) {
   return Print(answer, client, NoiseCsv,

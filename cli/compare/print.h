@@ -13,6 +13,8 @@ namespace fleetprof {
 absl::Status PrintComparison(const v1::CompareResponse& answer, bool all,
                              const ClientFlags& client);
 
+Exit ExitOf(v1::Verdict verdict);
+
 absl::Status PrintNoise(const v1::MeasureNoiseResponse& answer,
                         const ClientFlags& client);
 

@@ -3,6 +3,7 @@
 #include "cli/attach/commands.h"
 #include "cli/calls/commands.h"
 #include "cli/compare/commands.h"
+#include "cli/experiment/command.h"
 #include "cli/export/commands.h"
 #include "cli/fleet/commands.h"
 #include "cli/runs/commands.h"
@@ -18,9 +19,9 @@ void Describe(Command& program, ClientFlags& client) {
   AddServeCommand(program);
   for (const auto add :
        {AddPushCommand, AddRunsCommand, AddShowCommand, AddInspectCommand,
-        AddCompareCommands, AddFleetCommands, AddVerifyCommands,
-        AddCallsCommands, AddAttachCommands, AddExportCommands,
-        AddAdminCommands}) {
+        AddCompareCommands, AddExperimentCommand, AddFleetCommands,
+        AddVerifyCommands, AddCallsCommands, AddAttachCommands,
+        AddExportCommands, AddAdminCommands}) {
     add(program, client);
   }
 }
@@ -32,7 +33,7 @@ int main(int argc, char** argv) {
   fleetprof::ClientFlags client;
   return fleetprof::Command::Main(
       "fleetprof",
-      "Says whether a build got slower on your devices, and in which operator",
+      "Says whether a build got worse on your devices, and in which operator",
       [&client](fleetprof::Command& program) {
         fleetprof::Describe(program, client);
       },

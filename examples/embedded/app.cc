@@ -3,17 +3,22 @@
 //   FLEETPROF_SERVER=127.0.0.1:7470 FLEETPROF_LABELS=build=41 ./embedded
 //   FLEETPROF_SPOOL=spool ./embedded_spool_only
 //
-// With neither variable it only runs the model.
+//   fleetprof experiment --base ./embedded --head './embedded 2' --take-turns
+//
+// With neither variable it only runs the model. Its argument, 1 by default, is
+// how many times the linear layer is applied.
 
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <cstdlib>
 #include <iostream>
 #include <numeric>
 #include <vector>
 
 #include "fleetprof/agent.h"
+#include "fleetprof/turns.h"
 
 namespace {
 
@@ -25,17 +30,19 @@ constexpr size_t kWidth = 128;
 using Vector = std::array<float, kWidth>;
 
 // A runtime such as ExecuTorch makes these calls to the tracer by itself.
-Vector Forward(const std::vector<Vector>& weights, const Vector& input,
+Vector Forward(const std::vector<Vector>& weights, Vector input, int passes,
                Tracer& tracer) {
   tracer.BeginBlock("Execute");
   const ScopedSpan method(tracer, "Method::execute");
-  Vector output;
+  Vector output = input;
   {
     const ScopedSpan call(tracer, "OPERATOR_CALL", {0, 0});
     const ScopedSpan kernel(tracer, "native_call_linear.out", {0, 0});
-    for (size_t i = 0; i < kWidth; ++i) {
-      output[i] = std::inner_product(input.begin(), input.end(),
-                                     weights[i].begin(), 0.0F);
+    for (int pass = 0; pass < passes; ++pass, input = output) {
+      for (size_t i = 0; i < kWidth; ++i) {
+        output[i] = std::inner_product(input.begin(), input.end(),
+                                       weights[i].begin(), 0.0F);
+      }
     }
   }
   const ScopedSpan call(tracer, "OPERATOR_CALL", {0, 1});
@@ -46,7 +53,9 @@ Vector Forward(const std::vector<Vector>& weights, const Vector& input,
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  const auto passes =
+      static_cast<int>(argc > 1 ? std::strtol(argv[1], nullptr, 10) : 1);
   Vector row;
   row.fill(1.0F / kWidth);
   const std::vector<Vector> weights(kWidth, row);
@@ -60,9 +69,9 @@ int main() {
     const auto quiet = agent.HoldUploads();
     fleetprof::agent::Sampler sampler(
         agent, tracer, {{{"model", "tiny"}, {"method", "forward"}}});
-    for (int i = 0; i < kInferences; ++i) {
+    for (fleetprof::Turns turns(kInferences); turns.Next();) {
       const auto inference = sampler.Begin();
-      state = Forward(weights, state, tracer);
+      state = Forward(weights, state, passes, tracer);
     }
   }
   std::cout << "output " << state[0] << "\n";

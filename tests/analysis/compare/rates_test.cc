@@ -96,6 +96,17 @@ TEST(SimulatedFleetTest, ASlowedOperatorIsNamedFirst) {
             0.95);
 }
 
+TEST(SimulatedFleetTest, SixtyPairsNameAnOperatorWithNoiseOfItsOwn) {
+  EXPECT_GE(Simulated({.truth = Truth::kOneSlower,
+                       .trials = 200,
+                       .devices = 1,
+                       .launches = 60,
+                       .paired = true,
+                       .noise = {.operator_own = 0.05}})
+                .named_first,
+            0.9);
+}
+
 TEST(SimulatedFleetTest, HeatBlamesNoOperator) {
   EXPECT_EQ(Simulated({.truth = Truth::kHotDevice, .trials = 50}).any_operator,
             0);

@@ -15,6 +15,7 @@ const PAIRINGS = {
   PAIRING_WITHIN_DEVICES: "Each device is set against itself.",
   PAIRING_ACROSS_DEVICES: "Each device is set against itself and counts once.",
   PAIRING_UNPAIRED: "The sides share no device, so each device counts once.",
+  PAIRING_LAUNCH_PAIRS: "Launches were made in pairs, and each pair counts once.",
 };
 
 /** @param {v1.CellSide | undefined} side */
