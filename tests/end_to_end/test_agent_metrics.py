@@ -101,3 +101,18 @@ def test_printed_metrics_are_shown_and_collected(tmp_path, via, collect):
     assert line in agent("run", *flags, "--", "echo", line).stderr
     [spooled] = (tmp_path / "spool/runs").iterdir()
     assert f"{line}\n".encode() in spooled.read_bytes()
+
+
+def test_counter_wins_for_energy_and_the_program_for_memory(launch, server, tmp_path):
+    write_sysfs(tmp_path / "sys", zone(":0", "package-0", 0))
+    (tmp_path / "lines").write_text(
+        'FLEETPROF_METRIC {"name": "energy", "value": 99, "unit": "J"}\n'
+        'FLEETPROF_METRIC {"name": "peak_memory", "value": 123, "unit": "MiB"}\n'
+    )
+    launch(f"cat lines; {writing({f'{RAPL}:0/energy_uj': 5_000_000})}", "--collect", "-")
+    assert len(server.runs()) == 2
+    assert readings(server, "energy") == pytest.approx([5])
+    assert readings(server, "peak_memory") == [123 * MIB]
+
+    launch("cat lines", "--collect", "-")
+    assert readings(server, "energy") == pytest.approx([5, 99])
