@@ -171,10 +171,13 @@ bool Selector::Matches(const v1::Run& run) const {
 }
 
 bool Selector::MatchesMethod(absl::string_view method) const {
-  return std::all_of(
-      matchers.begin(), matchers.end(), [method](const Matcher& matcher) {
-        return matcher.label != kMethod || matcher.Matches(method);
-      });
+  return Allows(kMethod, method);
+}
+
+bool Selector::Allows(absl::string_view label, absl::string_view value) const {
+  return std::ranges::all_of(matchers, [&](const Matcher& matcher) {
+    return matcher.label != label || matcher.Matches(value);
+  });
 }
 
 Selector Selector::And(const Selector& other) const {

@@ -37,6 +37,8 @@ struct Selector {
   bool Matches(const v1::Run& run) const;
   // Whether a block of a matching run is selected.
   bool MatchesMethod(absl::string_view method) const;
+  // Whether its matchers on one label take this value.
+  bool Allows(absl::string_view label, absl::string_view value) const;
 
   Selector And(const Selector& other) const;
   Selector AndEquals(std::string label, std::string value) const;

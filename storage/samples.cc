@@ -92,7 +92,7 @@ void SetSamples(const RunSamples& samples, EncodedRun* encoded) {
 absl::Status ReadSamples(Store& store, const RunFilter& filter,
                          const AliveCheck& alive, const SampleVisitor& visit) {
   RunFilter rest = filter;
-  rest.selector = filter.selector.Without("method");
+  rest.selector = WidenToLaunches(filter.selector);
   std::map<std::string, RunSamples> fresh;
   RunSamples samples;
   // No read may be inside another, so a listing pauses at outdated runs.

@@ -103,6 +103,12 @@ class CellInspector {
     CheckSide(*match_.head, result_.head(), "head");
     CheckSetting(TracingName, "tracing level");
     CheckTicks();
+    for (const v1::MetricComparison& metric : result_.metrics()) {
+      if (metric.has_base() && !metric.has_head() && !metric.blocks() &&
+          metric.role() == v1::MetricComparison::ROLE_GUARD) {
+        Warn("only the base has ", metric.name(), ", so it is not judged");
+      }
+    }
     if (result_.deterministic()) {
       CheckRepeatable(*match_.base);
       CheckRepeatable(*match_.head);
@@ -150,10 +156,22 @@ class CellInspector {
            " ran on: ", ListSome(side.unshared_devices()));
     }
     if (side.set_aside_count() > 0) {
-      Warn("left out launches of the ", name,
-           result_.pair_count() > 0 ? " that are in no pair"
+      Warn("left out ", Counted(side.set_aside_count(), "launch", "launches"),
+           " of the ", name,
+           result_.pair_count() > 0 ? " in no pair"
                                     : " from other times, since enough ran "
                                       "together with the other side's");
+    }
+    const Series* const series = own.Find(headline());
+    const auto without =
+        series == nullptr
+            ? 0
+            : std::ranges::count_if(series->values, [](double value) {
+                return std::isnan(value);
+              });
+    if (without > side.failed_count()) {
+      Warn("the ", name, " has no ", headline(), " in ",
+           Counted(without, "launch", "launches"));
     }
     std::set<size_t> lengths;
     if (!own.operators.empty()) {
@@ -320,14 +338,18 @@ std::vector<std::string> WarnOfDifferences(const Judgement& judgement,
 std::vector<std::string> WarnOfIdleSettings(const Policy& policy,
                                             const v1::CompareResponse& answer) {
   std::set<std::string> idle;
+  std::set<std::string> budgeted;
   for (const Policy::Entry& entry : policy.entries) {
-    for (const auto& [name, setting] : entry.metrics) idle.insert(name);
+    for (const auto& [name, setting] : entry.metrics) {
+      idle.insert(name);
+      if (setting.budget) budgeted.insert(name);
+    }
   }
   for (const Policy::Acceptance& one : policy.acceptances) {
     idle.insert(one.metric);
   }
   std::erase_if(idle, [&](const std::string& name) {
-    return FindMetric(name) != nullptr ||
+    return (FindMetric(name) != nullptr && !budgeted.contains(name)) ||
            std::ranges::any_of(answer.cells(), [&](const auto& cell) {
              return FindComparison(cell, name) != nullptr;
            });

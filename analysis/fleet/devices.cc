@@ -192,14 +192,6 @@ bool OwnLabelsMatch(const v1::DeviceContact& contact,
   return selector.Matches(stand_in);
 }
 
-bool NameMatches(const std::string& device, const Selector& selector) {
-  return std::all_of(selector.matchers.begin(), selector.matchers.end(),
-                     [&device](const Matcher& matcher) {
-                       return matcher.label != "device" ||
-                              matcher.Matches(device);
-                     });
-}
-
 }  // namespace
 
 absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
@@ -268,7 +260,7 @@ void AddContacts(const v1::ListDevicesRequest& request,
   }
   answer->clear_devices();
   for (auto& [name, status] : by_name) {
-    if (NameMatches(name, selector) &&
+    if (selector.Allows("device", name) &&
         (!status.retired() || name == request.device())) {
       *answer->add_devices() = std::move(status);
     }

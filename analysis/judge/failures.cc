@@ -112,6 +112,21 @@ void CountSide(const Side& side, bool is_base, const Docket& docket,
   }
 }
 
+v1::Verdict JudgeShares(Share base, Share head, bool deterministic,
+                        size_t cases) {
+  if (head.hits == 0) return v1::VERDICT_UNSPECIFIED;
+  const double rise = head.fraction() - base.fraction();
+  const double alpha =
+      kBrokenAlpha / (rise >= kPlainRise ? 1 : static_cast<double>(cases));
+  const bool always = head.hits == head.trials && base.hits < base.trials &&
+                      (head.trials >= kMinSamples || deterministic);
+  if (always || (rise > 0 && FisherPValue(base, head) < alpha)) {
+    return v1::VERDICT_BROKEN;
+  }
+  return rise > kToleratedRise ? v1::VERDICT_INCONCLUSIVE
+                               : v1::VERDICT_UNSPECIFIED;
+}
+
 }  // namespace
 
 void CountFailures(const Side& base, const Side& head,
@@ -127,21 +142,26 @@ void CountFailures(const Side& base, const Side& head,
 }
 
 v1::Verdict JudgeFailures(const v1::CellComparison& cell, size_t cases) {
-  const Share base = {cell.base().failed_count(), cell.base().attempt_count()};
-  const Share head = {cell.head().failed_count(), cell.head().attempt_count()};
-  if (head.hits == 0) return v1::VERDICT_UNSPECIFIED;
-  const double rise = head.fraction() - base.fraction();
-  const double alpha =
-      kBrokenAlpha / (rise >= kPlainRise ? 1 : static_cast<double>(cases));
-  const bool newly_wrong =
-      cell.head().wrong_count() > 0 && cell.base().wrong_count() == 0;
-  const bool always = head.hits == head.trials && base.hits < base.trials &&
-                      (head.trials >= kMinSamples || cell.deterministic());
-  if (newly_wrong || always || (rise > 0 && FisherPValue(base, head) < alpha)) {
+  const v1::CellSide& base = cell.base();
+  const v1::CellSide& head = cell.head();
+  if (head.wrong_count() > 0 && base.wrong_count() == 0) {
     return v1::VERDICT_BROKEN;
   }
-  return rise > kToleratedRise ? v1::VERDICT_INCONCLUSIVE
-                               : v1::VERDICT_UNSPECIFIED;
+  // Wrong outputs in the base do not excuse crashes in the head.
+  const auto all = [](const v1::CellSide& side) {
+    return Share{side.failed_count(), side.attempt_count()};
+  };
+  const auto crashes = [](const v1::CellSide& side) {
+    return Share{side.failed_count() - side.wrong_count(),
+                 side.attempt_count()};
+  };
+  const v1::Verdict of_all =
+      JudgeShares(all(base), all(head), cell.deterministic(), cases);
+  const v1::Verdict of_crashes =
+      JudgeShares(crashes(base), crashes(head), cell.deterministic(), cases);
+  return of_all == v1::VERDICT_BROKEN || of_crashes == v1::VERDICT_UNSPECIFIED
+             ? of_all
+             : of_crashes;
 }
 
 }  // namespace fleetprof

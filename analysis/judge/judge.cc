@@ -4,6 +4,7 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -87,6 +88,35 @@ void AddRequired(const Policy& policy, const Side& head,
   }
 }
 
+// A method that runs other operators in some launches, as when its delegate
+// fails to start, is still that method and no new case.
+void MatchVariants(std::vector<Match>& matches) {
+  const auto name_of = [](CaseKey key) {
+    key.signature.clear();
+    return key;
+  };
+  std::multimap<CaseKey, Match> matched;
+  for (const Match& match : matches) {
+    if (match.base != nullptr && match.head != nullptr &&
+        !match.head->key.method.empty() && !match.head->key.signature.empty()) {
+      matched.emplace(name_of(match.head->key), match);
+    }
+  }
+  for (Match& match : matches) {
+    if (match.base != nullptr || match.head->only_loads()) continue;
+    const CaseKey name = name_of(match.head->key);
+    if (matched.count(name) != 1) continue;
+    const Match& other = matched.find(name)->second;
+    const std::set its_launches(other.head->launches.begin(),
+                                other.head->launches.end());
+    if (std::ranges::none_of(match.head->launches, [&](const auto& launch) {
+          return its_launches.contains(launch);
+        })) {
+      match.base = other.base;
+    }
+  }
+}
+
 // Tracing takes time, and more in a build with more operators. So where paired
 // launches timed one method both ways, the untraced times are the ones judged.
 void PreferUntraced(std::vector<Ruling>& rulings) {
@@ -162,7 +192,9 @@ Judgement Judge(const Side& base, const Side& head, const Policy& policy) {
   const VariedLabels varied = LabelsVaried(base.selector, head.selector);
   Judgement judgement;
   std::vector<Ruling>& rulings = judgement.rulings;
-  for (const Match& match : MatchCases(CasesOf(base), CasesOf(head), varied)) {
+  std::vector<Match> matches = MatchCases(CasesOf(base), CasesOf(head), varied);
+  MatchVariants(matches);
+  for (const Match& match : matches) {
     SetKey(KeyOfMatch(match), &rulings.emplace_back(Ruling{match}).cell);
   }
   CountFailures(base, head, varied, &rulings);

@@ -42,26 +42,38 @@ std::vector<Timeline> TimelinesOf(const Lineup& lineup) {
   return timelines;
 }
 
-// On each device that ran both sides in one sitting, drops the sittings that
-// have only one.
+// The launches of the sittings that have only one side.
+std::vector<size_t> InLoneSittings(const Lineup& lineup,
+                                   const Timeline& timeline) {
+  std::vector<size_t> alone;
+  for (size_t begin = 0, end = 1; begin < timeline.size(); begin = end++) {
+    bool shared = false;
+    for (; end < timeline.size() &&
+           timeline[end].first - timeline[end - 1].first <= kLongestPause;
+         ++end) {
+      shared |= lineup[timeline[end].second].in_base !=
+                lineup[timeline[begin].second].in_base;
+    }
+    for (size_t i = begin; i < end && !shared; ++i) {
+      alone.push_back(timeline[i].second);
+    }
+  }
+  return alone;
+}
+
+// Those of the devices that ran both sides in one sitting.
+std::vector<Timeline> SharedTimelinesOf(const Lineup& lineup) {
+  std::vector<Timeline> timelines = TimelinesOf(lineup);
+  std::erase_if(timelines, [&](const Timeline& timeline) {
+    return InLoneSittings(lineup, timeline).size() == timeline.size();
+  });
+  return timelines;
+}
+
 Lineup InSharedSittings(const Lineup& lineup) {
   std::vector<bool> kept(lineup.size(), true);
-  for (const Timeline& timeline : TimelinesOf(lineup)) {
-    std::vector<size_t> alone;
-    for (size_t begin = 0, end = 1; begin < timeline.size(); begin = end++) {
-      bool shared = false;
-      for (; end < timeline.size() &&
-             timeline[end].first - timeline[end - 1].first <= kLongestPause;
-           ++end) {
-        shared |= lineup[timeline[end].second].in_base !=
-                  lineup[timeline[begin].second].in_base;
-      }
-      for (size_t i = begin; i < end && !shared; ++i) {
-        alone.push_back(timeline[i].second);
-      }
-    }
-    if (alone.size() == timeline.size()) continue;
-    for (const size_t i : alone) kept[i] = false;
+  for (const Timeline& timeline : SharedTimelinesOf(lineup)) {
+    for (const size_t i : InLoneSittings(lineup, timeline)) kept[i] = false;
   }
   return lineup.Subset(kept);
 }
@@ -94,8 +106,9 @@ std::vector<size_t> NearestFirst(const Lineup& lineup, const Timeline& timeline,
 
 // A farm that never rests has one long sitting. There a side may have far more
 // launches than the other; the far ones count only if they agree with the near.
+// The head's worse ones always count, since it may be the head that degrades.
 Lineup WithoutDriftedSurplus(const Lineup& lineup, absl::string_view metric) {
-  const std::vector<Timeline> timelines = TimelinesOf(lineup);
+  const std::vector<Timeline> timelines = SharedTimelinesOf(lineup);
   const std::vector<double> places =
       lineup.Places(metric, lineup.AxisOf(metric));
   std::vector<bool> kept(lineup.size(), true);
@@ -119,6 +132,9 @@ Lineup WithoutDriftedSurplus(const Lineup& lineup, absl::string_view metric) {
             kDriftAlpha) {
       continue;
     }
+    const bool higher_is_better =
+        lineup[surplus[0]].of->Find(metric)->kind.better == Better::kHigher;
+    if (!base && (drift.estimate() > 0) == higher_is_better) continue;
     for (const size_t i : surplus) kept[i] = false;
   }
   return lineup.Subset(kept);

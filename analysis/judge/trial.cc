@@ -79,22 +79,25 @@ Trial::Trial(const Policy& policy, const Side& head, const VariedLabels& varied,
     : ruling_(*ruling),
       cell_(ruling->cell),
       base_(ruling->match.base),
-      head_(ruling->match.head) {
+      head_(ruling->match.head),
+      all_(base_, head_, varied.contains("device")) {
   const CaseKey key = KeyOf(cell_);
   const Subject subject = {key, head.build, head.branch};
   cell_.set_deterministic(policy.IsDeterministic(subject));
   cell_.set_new_case(base_ == nullptr && head_ != nullptr);
+  // What only ever failed in the base is not missed in the head.
   cell_.set_optional_case(cell_.head().attempt_count() == 0 &&
-                          policy.IsOptional(subject));
+                          (policy.IsOptional(subject) ||
+                           (base_ == nullptr && cell_.required_by().empty() &&
+                            !policy.IsRequired(subject))));
   if (head_ != nullptr) headline_ = head_->Headline(base_);
   if (head_ == nullptr && base_ != nullptr) headline_ = base_->Headline();
 
-  const Lineup all(base_, head_, varied.contains("device"));
-  if (std::optional<Lineup> paired = all.InPairs()) {
+  if (std::optional<Lineup> paired = all_.InPairs()) {
     ruling_.lineup = *std::move(paired);
   } else {
     ruling_.lineup =
-        cell_.deterministic() ? all : NearestInTime(all, headline_);
+        cell_.deterministic() ? all_ : NearestInTime(all_, headline_);
   }
   cell_.set_pair_count(ruling_.lineup.pair_count());
   const auto weighed = [this](bool in_base) {
@@ -107,28 +110,32 @@ Trial::Trial(const Policy& policy, const Side& head, const VariedLabels& varied,
 
   // With no primary metric the first inference is one, or else the user's own.
   const std::vector<absl::string_view> names = MetricNames(base_, head_);
-  const bool promotes = !HasPrimary(policy, subject);
+  const bool has_usual = HasPrimary([](absl::string_view name) {
+    return FindMetric(name) != nullptr && FindMetric(name)->primary;
+  });
+  const bool has_chosen = HasPrimary([&](absl::string_view name) {
+    return policy.RuleFor(subject, name).primary;
+  });
   const bool has_first = std::ranges::count(names, kFirstInference) > 0;
   for (const absl::string_view name : names) {
     const Series* const series = SeriesOf(head_, name);
     const MetricKind& kind =
         (series == nullptr ? SeriesOf(base_, name) : series)->kind;
-    const bool promoted = promotes && (has_first ? name == kFirstInference
-                                                 : FindMetric(name) == nullptr);
+    const bool promoted =
+        !has_usual && (has_first ? name == kFirstInference
+                                 : !has_chosen && FindMetric(name) == nullptr);
     Rule rule = policy.RuleFor(subject, name, promoted, kind.better);
     rule.ignored |= cell_.only_for_blame() && IsOfSteadyState(name);
     Weigh(name, kind, std::move(rule));
   }
 }
 
-bool Trial::HasPrimary(const Policy& policy, const Subject& subject) const {
+bool Trial::HasPrimary(
+    absl::FunctionRef<bool(absl::string_view)> is_primary) const {
   return std::ranges::any_of(
       MetricNames(head_, nullptr), [&](absl::string_view name) {
-        const Metric* const known = FindMetric(name);
         return HasValues(head_, name) &&
-               (base_ == nullptr || HasValues(base_, name)) &&
-               ((known != nullptr && known->primary) ||
-                policy.RuleFor(subject, name).primary);
+               (base_ == nullptr || HasValues(base_, name)) && is_primary(name);
       });
 }
 
@@ -148,13 +155,20 @@ void Trial::Weigh(absl::string_view metric, const MetricKind& kind, Rule rule) {
   }
   if (count.mixed) return;
   const Axis axis = ruling_.lineup.AxisOf(metric);
-  const std::vector<double> places = ruling_.lineup.Places(metric, axis);
-  const std::vector<DeviceSamples> devices = ruling_.lineup.ByDevice(places);
-  const Difference difference = ruling_.lineup.pair_count() == 0
-                                    ? EstimateDifference(devices)
-                                    : ruling_.lineup.Estimate(places);
-  Difference level = LevelOf(devices, &DeviceSamples::head);
-  level.sequential = ruling_.lineup.sequential();
+  const Lineup* lineup = &ruling_.lineup;
+  std::vector<double> places = lineup->Places(metric, axis);
+  Difference difference = lineup->Estimate(places);
+  // A side may have measured it only in launches that were set aside.
+  if (difference.samples == 0 && lineup->size() < all_.size()) {
+    lineup = &all_;
+    places = lineup->Places(metric, axis);
+    difference = lineup->Estimate(places);
+  }
+  const auto level_of = [&](Moments DeviceSamples::* side) {
+    Difference level = LevelOf(lineup->ByDevice(places), side);
+    level.sequential = lineup->sequential();
+    return level;
+  };
 
   // Zeros on one side are times below a tick, if the other side has more.
   if (difference.samples > 0 &&
@@ -166,19 +180,21 @@ void Trial::Weigh(absl::string_view metric, const MetricKind& kind, Rule rule) {
     count.change = {evidence, margin};
     result.set_base(figures.base());
     result.set_head(figures.head());
-    result.set_change(figures.change());
-    if (figures.has_low()) result.set_low(figures.low());
-    if (figures.has_high()) result.set_high(figures.high());
+    if (figures.base() != 0 || figures.head() == 0) {
+      result.set_change(figures.change());
+      if (figures.has_low()) result.set_low(figures.low());
+      if (figures.has_high()) result.set_high(figures.high());
+    }
     const double allowed = std::abs(axis.ChangeAt(margin.sign * margin.limit));
     result.set_margin(std::round(allowed * 1e9) / 1e9);
-  } else if (count.in_head && level.samples > 0) {
-    result.set_head(axis.ValueAt(level.head));
+  } else if (count.in_head) {
+    result.set_head(axis.ValueAt(level_of(&DeviceSamples::head).head));
   } else if (count.in_base) {
-    result.set_base(axis.ValueAt(LevelOf(devices, &DeviceSamples::base).head));
+    result.set_base(axis.ValueAt(level_of(&DeviceSamples::base).head));
   }
-  if (count.rule.budget && count.in_head && level.samples > 0) {
-    WeighBudget(count, kind, axis, level);
-  }
+  if (!count.rule.budget || !count.in_head) return;
+  const Difference level = level_of(&DeviceSamples::head);
+  if (level.samples > 0) WeighBudget(count, kind, axis, level);
 }
 
 void Trial::WeighBudget(Count& count, const MetricKind& kind, const Axis& axis,
@@ -214,7 +230,7 @@ std::vector<Trial::Test*> Trial::Tests(bool primary) {
   return tests;
 }
 
-void Trial::Decide(Count& count) {
+void Trial::Decide(Count& count, bool alone) {
   v1::MetricComparison& result = *count.result;
   const Rule& rule = count.rule;
   if (rule.ignored) return;
@@ -222,13 +238,14 @@ void Trial::Decide(Count& count) {
   if (rule.accepted > 0) result.set_accepted(rule.reason);
   result.set_verdict(count.change ? count.change->verdict()
                                   : v1::VERDICT_NO_DATA);
-  // What the base measured and must be shown no worse, the head must measure.
-  result.set_blocks(count.mixed ||
-                    (!count.change && rule.primary && count.in_base));
+  // What the base measured, and is primary or has a budget, the head must too.
+  result.set_blocks(count.mixed || (!count.change && count.in_base &&
+                                    (rule.primary || rule.budget)));
   v1::Verdict blocking = v1::VERDICT_NO_DATA;
   for (const std::optional<Test>* test : {&count.change, &count.budget}) {
     if (!*test || Passes((*test)->verdict()) ||
-        !(rule.primary || (*test)->past())) {
+        !(rule.primary || (*test)->past() ||
+          (alone && !(*test)->evidence.sufficient()))) {
       continue;
     }
     blocking = Worse(blocking, (*test)->verdict());
@@ -327,7 +344,12 @@ void Trial::FillHeadline() {
 }
 
 void Trial::Conclude(v1::Verdict failures) {
-  for (Count& count : counts_) Decide(count);
+  const bool guards_alone =
+      head_ != nullptr && !head_->only_loads() && !cell_.only_for_blame() &&
+      std::ranges::none_of(counts_, [](const Count& count) {
+        return count.rule.primary && !count.rule.ignored;
+      });
+  for (Count& count : counts_) Decide(count, guards_alone);
   FillHeadline();
   const v1::Verdict of_metrics = VerdictOfMetrics();
   cell_.set_verdict(Worse(failures, of_metrics));

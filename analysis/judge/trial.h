@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "analysis/judge/evidence.h"
 #include "analysis/judge/judge.h"
 
@@ -48,12 +49,13 @@ class Trial {
     bool budget_misfits = false;
   };
 
-  // Whether a primary metric can be judged.
-  bool HasPrimary(const Policy& policy, const Subject& subject) const;
+  // Whether a metric that `is_primary` picks can be judged.
+  bool HasPrimary(absl::FunctionRef<bool(absl::string_view)> is_primary) const;
   void Weigh(absl::string_view metric, const MetricKind& kind, Rule rule);
   void WeighBudget(Count& count, const MetricKind& kind, const Axis& axis,
                    Difference level) const;
-  static void Decide(Count& count);
+  // With `alone`, the case has only guards to pass on.
+  static void Decide(Count& count, bool alone);
   const Count* Deciding() const;
   v1::Verdict VerdictOfMetrics() const;
   std::string FindingOf(const Count& count) const;
@@ -63,6 +65,7 @@ class Trial {
   v1::CellComparison& cell_;
   const Case* const base_;
   const Case* const head_;
+  const Lineup all_;  // With the launches that were set aside.
   absl::string_view headline_;
   std::vector<Count> counts_;
 };

@@ -84,13 +84,15 @@ std::string DescribeChange(const v1::MetricComparison& metric,
   const bool rose = metric.change() > 0;
   const bool timed =
       metric.unit() == v1::UNIT_NANOSECONDS || metric.unit() == v1::UNIT_CYCLES;
-  if (metric.verdict() == v1::VERDICT_REGRESSED ||
-      metric.verdict() == v1::VERDICT_IMPROVED) {
-    if (metric.base() <= 0 || metric.head() <= 0) {
-      return absl::StrCat("went from ", ValueOf(metric.base(), metric), " to ",
-                          ValueOf(metric.head(), metric), " in ",
-                          metric.name());
-    }
+  const bool moved = metric.verdict() == v1::VERDICT_REGRESSED ||
+                     metric.verdict() == v1::VERDICT_IMPROVED;
+  if (!metric.has_change() ||
+      (moved && (metric.base() <= 0 || metric.head() <= 0))) {
+    return absl::StrCat("went from ", ValueOf(metric.base(), metric), " to ",
+                        ValueOf(metric.head(), metric), " in ", metric.name(),
+                        DescribeNeed(metric, pairing));
+  }
+  if (moved) {
     if (!timed) {
       text = absl::StrCat("is ", size, rose ? " higher" : " lower");
     } else if (metric.change() >= kTenfold) {
@@ -107,10 +109,8 @@ std::string DescribeChange(const v1::MetricComparison& metric,
   if (!metric.accepted().empty()) {
     absl::StrAppend(&text, ", with up to ", FormatMargin(metric.margin()),
                     " accepted for \"", metric.accepted(), "\"");
-  } else if (metric.verdict() != v1::VERDICT_REGRESSED &&
-             metric.verdict() != v1::VERDICT_IMPROVED) {
-    absl::StrAppend(&text, " against a margin of ",
-                    FormatMargin(metric.margin()));
+  } else if (!moved) {
+    absl::StrAppend(&text, " against a margin of ", DescribeMargin(metric));
   }
   return text + DescribeNeed(metric, pairing);
 }
@@ -128,6 +128,14 @@ std::string DescribeFailures(const v1::CellComparison& cell) {
   const v1::CellSide& base = cell.base();
   const v1::CellSide& head = cell.head();
   const bool wrong = head.wrong_count() > 0 && base.wrong_count() == 0;
+  const uint32_t crashed = head.failed_count() - head.wrong_count();
+  if (base.wrong_count() > 0 &&
+      crashed > base.failed_count() - base.wrong_count()) {
+    return absl::StrCat("crashed in ", crashed, " of ",
+                        Counted(head.attempt_count(), "launch", "launches"),
+                        ", against ", base.failed_count() - base.wrong_count(),
+                        " of ", base.attempt_count());
+  }
   std::string text =
       absl::StrCat(wrong ? "gave wrong outputs in " : "failed in ",
                    wrong ? head.wrong_count() : head.failed_count(), " of ",

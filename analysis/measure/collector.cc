@@ -89,9 +89,16 @@ bool SelectsLaunchOf(const Selector& selector, const v1::Run& run) {
   const bool speaks_for_launch =
       run.failure_count() > 0 ||
       std::ranges::any_of(run.metrics(), &v1::MetricSummary::reported);
-  return selector.Matches(run) ||
-         (speaks_for_launch && MethodsOf(run).empty() &&
-          selector.Without("method").Matches(run));
+  if (selector.Matches(run)) return true;
+  if (!speaks_for_launch) return false;
+  Selector rest =
+      MethodsOf(run).empty() ? selector.Without("method") : selector;
+  if (Label(run.labels(), "backend").empty()) rest = rest.Without("backend");
+  return rest.Matches(run);
+}
+
+Selector WidenToLaunches(const Selector& selector) {
+  return selector.Without("method").Without("backend");
 }
 
 class LaunchCollector::State {
@@ -115,7 +122,9 @@ class LaunchCollector::State {
     for (const RunSamples::Group& group : samples.groups()) {
       const bool of_launch = group.extra() && group.method().empty();
       if (!group.readings().empty() &&
-          (of_launch || selector_.MatchesMethod(group.method()))) {
+          (of_launch || selector_.MatchesMethod(group.method())) &&
+          (group.extra() ||
+           selector_.Allows("backend", Label(run.labels(), "backend")))) {
         timed |= AddGroup(run, group, launch_at(group.launch()), wrong);
       }
     }

@@ -11,8 +11,12 @@
 namespace fleetprof {
 
 // Whether a run belongs to the launches that `selector` asks for. A crash or a
-// launch's memory is of no one method, so no matcher on that leaves it out.
+// launch's memory may name no method or backend, and then no matcher on
+// those leaves it out.
 bool SelectsLaunchOf(const Selector& selector, const v1::Run& run);
+
+// A selector that matches at least all of those runs.
+Selector WidenToLaunches(const Selector& selector);
 
 // Gathers the runs of one build into launches and cases. Runs with the same
 // launch id and device are one launch; a run with none is a launch of its own.

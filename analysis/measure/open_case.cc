@@ -98,7 +98,10 @@ void SpreadExtras(OpenCases& open, Identity::Reach reach,
     OpenCase rest = Spread(extra.key(), extra.mapped(), cases);
     Identity own = extra.key();
     own.reach = Identity::kOwn;
-    if (rest.wrong.empty() || !selector.MatchesMethod(own.key.method)) continue;
+    if (rest.wrong.empty() || !selector.MatchesMethod(own.key.method) ||
+        !selector.Allows("backend", own.key.backend)) {
+      continue;
+    }
     OpenCase& into =
         open.try_emplace(own, OpenCase{rest.signature, rest.program})
             .first->second;
@@ -187,6 +190,8 @@ void AddSeries(const std::string& name, bool aggregate,
     for (; next != readings.end() && next->first == launch; ++next) {
       own.push_back(next->second);
     }
+    // Each run that does not say where it stands in its launch claims one.
+    if (name == kFirstInference) own.resize(1);
     const size_t at = positions.at(launch);
     const std::vector<double> turns = KeepTurns(*closed->launches[at], own);
     std::ranges::sort(own);

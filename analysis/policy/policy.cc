@@ -40,6 +40,13 @@ Rule Policy::RuleFor(const Subject& subject, absl::string_view name,
   const Metric metric = known == nullptr ? Metric() : *known;
   const std::optional<double> own_margin = setting(&Setting::margin);
   better = setting(&Setting::better).value_or(better);
+  // One that is only shown is judged if the policy sets terms for it.
+  if (better == Better::kUnknown && known != nullptr &&
+      (own_margin || setting(&Setting::budget) ||
+       setting(&Setting::primary).value_or(false) ||
+       !setting(&Setting::ignored).value_or(true))) {
+    better = Better::kLower;
+  }
   Rule rule = {
       .ignored = better == Better::kUnknown ||
                  setting(&Setting::ignored).value_or(false),
@@ -83,6 +90,12 @@ bool Policy::IsOptional(const Subject& subject) const {
           }).value_or(true);
 }
 
+bool Policy::IsRequired(const Subject& subject) const {
+  return LastSet(entries, subject,
+                 [](const Entry& entry) { return entry.required; })
+      .value_or(false);
+}
+
 double Policy::usual_margin() const {
   return RuleFor({CaseKey(), "", ""}, kLatency).margin;
 }
@@ -105,12 +118,13 @@ bool MayBeginAHash(absl::string_view text) {
          std::ranges::all_of(text, absl::ascii_isxdigit);
 }
 
+bool IsCommitHash(absl::string_view name) {
+  return MayBeginAHash(name) &&
+         (name.size() >= 40 || !std::ranges::all_of(name, absl::ascii_isdigit));
+}
+
 bool NamesBuild(absl::string_view text, absl::string_view name) {
-  // A long number is no hash, unless it has the length of one.
-  const bool is_hash =
-      MayBeginAHash(name) &&
-      (name.size() >= 40 || !std::ranges::all_of(name, absl::ascii_isdigit));
-  return text == name || (is_hash && MayBeginAHash(text) &&
+  return text == name || (IsCommitHash(name) && MayBeginAHash(text) &&
                           absl::StartsWithIgnoreCase(name, text));
 }
 

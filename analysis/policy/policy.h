@@ -73,6 +73,8 @@ struct Policy {
   bool IsDeterministic(const Subject& subject) const;
   // Whether the head may lack it though the base has it.
   bool IsOptional(const Subject& subject) const;
+  // Whether an entry says that the head must have it.
+  bool IsRequired(const Subject& subject) const;
   // The margin of `latency` in a case that no entry picks.
   double usual_margin() const;
 
@@ -88,6 +90,9 @@ bool Picks(const Selector& where, const Subject& subject);
 
 // Whether it has at least 7 hexadecimal digits, and nothing else.
 bool MayBeginAHash(absl::string_view text);
+
+// A long number is none, unless it has the length of one.
+bool IsCommitHash(absl::string_view name);
 
 // Whether `text` is that build's name or, if the name is a commit's hash, at
 // least its first 7 digits.

@@ -139,6 +139,7 @@ std::string StepText(const v1::TrendPoint& point) {
   }
   if (!point.has_step()) return "";
   const v1::Change& step = point.step();
+  if (step.base() == 0) return "<- " + VerdictName(step.verdict()) + " from 0";
   return absl::StrCat(
       "<- ", VerdictName(step.verdict()), " ", FormatChange(step.change()),
       " (", FormatChange(step.low()), " to ", FormatChange(step.high()), ")");
@@ -288,7 +289,7 @@ Table TrendTable(const v1::GetTrendResponse& answer) {
   for (const v1::TrendSeries& series : answer.series()) {
     for (const v1::TrendPoint& point : series.points()) {
       const bool timed = point.has_latency();
-      const bool stepped = point.has_step();
+      const bool stepped = point.step().base() != 0;
       table.AddRow({series.model(),
                     series.method(),
                     series.signature(),

@@ -242,7 +242,9 @@ class RuntimeAssembler {
     return {.name = "Execute",
             .method = dialect_.method,
             .kind = BlockKind::kInference,
-            .failed = EndsInFailure(block)};
+            // What is left of it would pass for a fast one.
+            .failed = EndsInFailure(block) ||
+                      (dialect_.whole_file && recording_.cut)};
   }
 
   bool EndsInFailure(size_t block) const {

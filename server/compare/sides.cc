@@ -8,9 +8,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "analysis/history/build_order.h"
 #include "analysis/measure/collector.h"
+#include "analysis/policy/policy.h"
 #include "base/status.h"
 #include "proto/values.h"
 #include "storage/lookup.h"
@@ -22,7 +24,7 @@ using Newest = std::optional<v1::Run>;
 
 absl::StatusOr<Newest> NewestRun(RunStore& store, const RunFilter& filter) {
   RunFilter wider = filter;
-  wider.selector = filter.selector.Without("method");
+  wider.selector = WidenToLaunches(filter.selector);
   Newest newest;
   RETURN_IF_ERROR(
       store.List(wider, Order::kNewestFirst, [&](Sequence, const v1::Run& run) {
@@ -47,7 +49,7 @@ absl::StatusOr<Newest> RunOfLatestBuild(Store& store, const RunFilter& filter,
                                         const Newest& later) {
   ASSIGN_OR_RETURN(
       const std::vector<std::string> names,
-      store.LabelValues("build", filter.selector.Without("method")));
+      store.LabelValues("build", WidenToLaunches(filter.selector)));
   ASSIGN_OR_RETURN(std::vector<Build> builds, store.Builds());
   const BuildOrder order(std::move(builds));
   const BuildOrder::Place* bound =
@@ -73,22 +75,54 @@ absl::StatusOr<Newest> RunOfLatestBuild(Store& store, const RunFilter& filter,
   return std::nullopt;
 }
 
-// `head` is a run of the head if this is the base, and is set to one if not.
+// A commit is one build wherever it is found. Any other name is that of another
+// build on each branch, so the other branches are shut out. `preferred` is the
+// one that is meant, if that is known.
+absl::Status KeepToOneBranch(Store& store, const std::string& preferred,
+                             StoredSide* side) {
+  if (side->build.empty() || IsCommitHash(side->build)) return absl::OkStatus();
+  Selector& selector = side->filter.selector;
+  ASSIGN_OR_RETURN(std::vector<std::string> branches,
+                   store.LabelValues("branch", selector));
+  std::erase(branches, "");
+  if (branches.size() < 2) return absl::OkStatus();
+  if (std::erase(branches, preferred) == 0) {
+    return Invalid("there is a build ", side->build,
+                   " on each of the branches ", absl::StrJoin(branches, ", "),
+                   "; say which, as in branch=", branches[0]);
+  }
+  side->branch = preferred;
+  for (std::string& other : branches) {
+    selector.matchers.push_back({"branch", std::move(other), true});
+  }
+  return absl::OkStatus();
+}
+
+// `head` is null if this is the head.
 absl::StatusOr<StoredSide> ChooseSide(Store& store, const RunFilter& both,
-                                      const std::string& text, Newest* head) {
+                                      const std::string& text,
+                                      const StoredSide* head) {
   ASSIGN_OR_RETURN(const Selector given, Selector::Parse(text));
   if (given.matchers.empty())
     return Invalid("give a selector, such as build=41");
   StoredSide side = {.filter = both};
   ASSIGN_OR_RETURN(side.own, CompleteBuildNames(store, given));
   Selector& selector = side.filter.selector = both.selector.And(side.own);
-  const bool overlaps = *head && selector.Matches(**head) &&
-                        !Label((*head)->labels(), "build").empty();
+  const bool named = NamesOneBuild(selector);
   Newest run;
-  if (!NamesOneBuild(selector)) {
-    ASSIGN_OR_RETURN(
-        run, RunOfLatestBuild(store, side.filter, overlaps ? *head : Newest()));
-    side.none_before_head = overlaps && !run;
+  if (!named) {
+    Newest shared;  // A run of the head that this side matches too.
+    if (head != nullptr && !head->build.empty()) {
+      RunFilter overlap = head->filter;
+      overlap.selector = overlap.selector.And(side.own);
+      RETURN_IF_ERROR(store.List(overlap, Order::kNewestFirst,
+                                 [&](Sequence, const v1::Run& one) {
+                                   shared = one;
+                                   return false;
+                                 }));
+    }
+    ASSIGN_OR_RETURN(run, RunOfLatestBuild(store, side.filter, shared));
+    side.none_before_head = shared && !run;
   }
   if (!run && !side.none_before_head) {
     ASSIGN_OR_RETURN(run, NewestRun(store, side.filter));
@@ -96,9 +130,11 @@ absl::StatusOr<StoredSide> ChooseSide(Store& store, const RunFilter& both,
   if (!run) return side;
   side.build = Label(run->labels(), "build");
   side.branch = Label(run->labels(), "branch");
-  if (!NamesOneBuild(selector))
-    selector = selector.AndEquals("build", side.build);
-  *head = std::move(run);
+  if (!named) selector = selector.AndEquals("build", side.build);
+  const std::string preferred = !named            ? side.branch
+                                : head != nullptr ? head->branch
+                                                  : "";
+  RETURN_IF_ERROR(KeepToOneBranch(store, preferred, &side));
   return side;
 }
 
@@ -120,13 +156,12 @@ absl::StatusOr<StoredSides> ChooseSides(Store& store,
                                         const v1::CompareRequest& request) {
   ASSIGN_OR_RETURN(const RunFilter both, FilterOf(store, request.selection()));
   StoredSides sides;
-  Newest head;
   ASSIGN_OR_RETURN(
       sides.head,
-      About("head", ChooseSide(store, both, request.head(), &head)));
+      About("head", ChooseSide(store, both, request.head(), nullptr)));
   ASSIGN_OR_RETURN(
       sides.base,
-      About("base", ChooseSide(store, both, request.base(), &head)));
+      About("base", ChooseSide(store, both, request.base(), &sides.head)));
   return sides;
 }
 

@@ -136,6 +136,52 @@ def test_old_launches_do_not_outvote_those_of_the_sitting(farm):
     assert cell["base"]["set_aside_count"] == 60
 
 
+def test_a_build_is_never_its_own_base(farm):
+    for build, factor in [("aaaaaaa1", 1), ("bbbbbbb2", 1.5)]:
+        for kind in "ab":
+            farm.launch(build, factor, count=4, branch="main", device_type=kind)
+    farm.launch("bbbbbbb2", 1.5, count=4, branch="release", device_type="b")
+    for base in ("branch=main", "branch=main,device_type=a"):
+        found = farm.compare("REGRESSED", base=base, head="build=bbbbbbb2")
+        assert found["base_build"] == "aaaaaaa1"
+
+
+def test_one_number_on_two_branches_is_two_builds(farm):
+    farm.launch(1, 1, branch="main")
+    farm.launch(1, 1.5, branch="old")
+    farm.launch(2, 1.06, branch="main")
+    (cell,) = farm.compare("REGRESSED")["cells"]
+    assert cell["latency"]["change"] == pytest.approx(0.06, abs=0.001)
+    unsure = farm.server.fleetprof("compare", "--base", "build=2", "--head", "build=1", status=2)
+    assert "main, old" in unsure.stderr
+
+
+def test_a_method_that_falls_back_in_some_launches_is_no_new_case(farm):
+    def ran(kernels, each):
+        events = [
+            event
+            for i, name in enumerate(kernels)
+            for event in operator(name, i * each, (i + 1) * each - 1000, i)
+        ]
+        return dump(*[inference(1, len(kernels) * each, *events)] * 5)
+
+    for i in range(8):
+        usual = ran(["delegate", "mm.out"], 90000 + i)
+        farm.push({"build": 1, "method": "forward"}, payload=usual)
+        fallen = ran(["conv.out"] * 20 + ["mm.out"], 90000 + i)
+        farm.push({"build": 2, "method": "forward"}, payload=fallen if i % 2 else usual)
+    farm.compare("REGRESSED")
+    verdicts = {verdict(cell) for cell in farm.server.api("GetOverview")["cells"]}
+    assert "REGRESSED" in verdicts
+
+
+def test_a_crash_that_names_no_backend_counts_for_a_selected_one(farm):
+    farm.launch(1, count=12, backend="npu")
+    farm.launch(2, count=6, backend="npu")
+    farm.crash(2)
+    farm.compare("BROKEN", "--where", "backend=npu")
+
+
 def test_an_interval_with_a_good_end_past_the_margin_is_no_worse(farm):
     farm.launch(1, spread=0.036)
     farm.launch(2, 0.975, spread=0.036)

@@ -71,6 +71,16 @@ def test_memory_joins_the_case_of_its_launch_and_is_its_greatest_reading(farm):
         assert named(cell["metrics"])["peak_memory"]["head"] == pytest.approx(201.5 * 2**20, 1e-4)
 
 
+def test_a_launch_in_several_runs_has_one_first_inference(farm):
+    for build, cold in [(1, 20), (2, 800)]:
+        for launch in range(5):
+            for first in (cold + launch / 10, 10, 10.1):
+                given = [{"name": "latency", "values": [first, 10, 10], "unit": "ms"}]
+                farm.push({"build": build}, {"launch_id": f"{build}-{launch}", "metrics": given})
+    (cell,) = farm.compare("REGRESSED")["cells"]
+    assert cell["deciding_metric"] == "first_inference"
+
+
 def test_reported_latency_has_a_warm_up_and_is_never_pooled_with_a_trace(farm):
     given = [{"name": "latency", "values": [30, 12, 10, 11], "unit": "ms"}]
     run = farm.push({"build": 1}, {"metrics": given}, payload=CONVNET)

@@ -253,5 +253,6 @@ def test_the_demonstration_ends_with_a_verdict(tmp_path):
             while "Ctrl-C" not in text and (line := demonstration.stdout.readline()):
                 text += line
             demonstration.send_signal(signal.SIGTERM)
+        assert re.search(r"experiment.*Regressed.*linear.*\$ fleetprof ops", text, re.DOTALL)
         assert re.search(r"Regressed.*at instruction 5.*7 launches", text, re.DOTALL)
         assert demonstration.returncode == 0

@@ -1,5 +1,6 @@
 // fleetprof-runner's whole command line, on a runtime that needs no ExecuTorch.
 
+#include <cstdio>
 #include <deque>
 #include <filesystem>
 #include <string>
@@ -151,6 +152,22 @@ TEST_F(RunnerTest, EveryCaseOfEveryMethodRunsAndTheRunSaysWhich) {
   EXPECT_EQ(Label(run.run.labels(), "method"), "");
   EXPECT_NE(run.run.context().launch_id(), "");
   EXPECT_EQ(run.run.context().clock().tick(), v1::Clock::TICK_MICROSECOND);
+}
+
+TEST_F(RunnerTest, TheLastCaseTakesTurns) {
+  ASSERT_OK(WriteFile(Path("turns"), "4\n3\n0\n"));
+  ASSERT_NE(freopen(Path("turns").c_str(), "r", stdin), nullptr);
+  setenv("FLEETPROF_TURNS", "1", 1);
+  const int with_two_methods = RunBundle({twice_, {"root", {{{4, 9}, {}}}}});
+  const int status = RunBundle({twice_}, {"--repeat=2"});
+  unsetenv("FLEETPROF_TURNS");
+  EXPECT_EQ(with_two_methods, 2);
+  ASSERT_EQ(status, 0) << err_;
+  const std::string asked = "FLEETPROF_TURN\nFLEETPROF_TURN\nFLEETPROF_TURN\n";
+  ASSERT_TRUE(out_.starts_with(asked)) << out_;
+  out_.erase(0, asked.size());
+  EXPECT_THAT(Verdicts(), ElementsAre("twice 0 VERDICT_PASSED 2",
+                                      "twice 1 VERDICT_PASSED 7"));
 }
 
 TEST_F(RunnerTest, AMismatchIsNamedAndLaterCasesStillRun) {

@@ -229,6 +229,60 @@ TEST(JudgeTest, OlderLaunchesDoNotOutvoteTheSameSitting) {
   }
 }
 
+TEST(JudgeTest, WhatIsSetAsideNeverHidesAWorseHead) {
+  // It degrades after launches that were as good as the base's.
+  const Launches base = From(0, 1, Timed(10, 5));
+  EXPECT_VERDICT(REGRESSED, base, From(5, 1, Timed(10, 5) + Timed(20, 15)));
+  EXPECT_VERDICT(REGRESSED, base, From(1440, 1, Timed(10, 5) + Timed(20, 15)));
+  // Only the base's older launches measured memory.
+  EXPECT_VERDICT(REGRESSED,
+                 From(0, 1, And(Timed(10), Some("peak_memory", 1e8))) +
+                     From(1440, 2, Timed(10)),
+                 From(1441, 2, And(Timed(10), Some("peak_memory", 3e8))));
+}
+
+TEST(JudgeTest, WrongOutputsInTheBaseExcuseNoCrash) {
+  Launches wrong = Timed(10, 12);
+  for (MadeLaunch& launch : wrong) launch.wrong = true;
+  const Outcome outcome =
+      Judged(wrong, Launches(wrong.begin(), wrong.begin() + 3) + Crashed(9));
+  EXPECT_EQ(outcome.verdict, v1::VERDICT_BROKEN);
+  EXPECT_EQ(outcome.cells[0].finding(),
+            "crashed in 9 of 12 launches, against 0 of 12");
+}
+
+TEST(JudgeTest, WhatOnlyFailedInTheBaseIsNotMissed) {
+  const Launches pixel = With(Timed(10), "device_type", "pixel");
+  EXPECT_VERDICT(UNCHANGED, pixel + Crashed(1), pixel);
+}
+
+TEST(JudgeTest, ThePolicysTermsAreNeverPassedOver) {
+  const Launches heavy = And(Timed(10), Some("peak_memory", 1e8));
+  EXPECT_VERDICT(UNCHANGED, heavy, Timed(10));
+  EXPECT_VERDICT(NO_DATA, heavy, Timed(10),
+                 "metrics.peak_memory.budget = '150MB'");
+  const Launches planned = And(Timed(10), Some("planned_memory", 1e8));
+  EXPECT_VERDICT(REGRESSED, planned, planned,
+                 "metrics.planned_memory.budget = '2MB'");
+  const auto once = [](double milliseconds) {
+    return And(Some("first_inference", milliseconds * kMs), Some("score", 1));
+  };
+  EXPECT_VERDICT(REGRESSED, once(10), once(12), "metrics.score.primary = true");
+}
+
+TEST(JudgeTest, GuardsAloneNeedAnIntervalToPass) {
+  EXPECT_VERDICT(INCONCLUSIVE, Some("peak_memory", 1e8, 1),
+                 Some("peak_memory", 1e8, 1));
+  EXPECT_VERDICT(NO_WORSE, Some("peak_memory", 1e8), Some("peak_memory", 1e8));
+}
+
+TEST(JudgeTest, AChangeFromZeroHasNoPercentage) {
+  const Outcome outcome = Judged(Some("misses", 0), Some("misses", 5));
+  EXPECT_EQ(outcome.verdict, v1::VERDICT_REGRESSED);
+  EXPECT_FALSE(outcome.cells[0].metrics(0).has_change());
+  EXPECT_THAT(outcome.cells[0].finding(), HasSubstr("went from 0 to 5"));
+}
+
 TEST(JudgeTest, AlarmsAreCorrectedForTheNumberOfCasesAndPassesAreNot) {
   const Launches base = Timed(10, 6, 0.03);
   const Launches head = Timed(10.75, 6, 0.03);

@@ -199,6 +199,7 @@ TEST(ChromeText, ACutKeepsExactlyTheCompleteEvents) {
     ASSERT_OK_AND_ASSIGN(const LoadedRun run, Import(cut));
     EXPECT_EQ(run.trace.durations.size(), complete + 1) << cut;
     EXPECT_THAT(run.trace.warnings, Contains(HasSubstr("cut short"))) << cut;
+    EXPECT_EQ(run.run.failure_count(), 1) << cut;
   }
 }
 

@@ -195,7 +195,7 @@ class SummariesTest : public ::testing::TestWithParam<int> {
     const RunFilter filter = RunFilter::From(selection).value();
     HistoryBuilder builder(filter.selector);
     RunFilter any_method = filter;
-    any_method.selector = filter.selector.Without("method");
+    any_method.selector = WidenToLaunches(filter.selector);
     for (const auto& [sequence, run] : List(any_method)) {
       if (SelectsLaunchOf(filter.selector, run))
         builder.Add(run, Measured(run));
