@@ -88,8 +88,9 @@ std::vector<BlockFacts> DescribeBlocks(
     }
     uint64_t& next =
         next_inference
-            .try_emplace(std::tuple(facts.method, facts.trunk, block.launch),
-                         context.first_inference_index())
+            .try_emplace(
+                std::tuple(facts.method, facts.trunk, block.launch),
+                block.launch == 0 ? context.first_inference_index() : 0)
             .first->second;
     if (own.has_inference_index()) next = own.inference_index();
     facts.phase = PhaseOfInference(next, context);

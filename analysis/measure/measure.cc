@@ -223,10 +223,12 @@ class RunMeasurer {
       };
       absl::Span<const double> values = metric.values;
       if (metric.name == kLatency && !metric.warm && !metric.aggregate) {
-        uint64_t& next = next_inference_
-                             .try_emplace({report.launch, report.method},
-                                          context.first_inference_index())
-                             .first->second;
+        uint64_t& next =
+            next_inference_
+                .try_emplace(
+                    {report.launch, report.method},
+                    report.launch == 0 ? context.first_inference_index() : 0)
+                .first->second;
         for (; !values.empty() &&
                PhaseOfInference(next, context) != v1::PHASE_STEADY;
              ++next, values.remove_prefix(1)) {
