@@ -21,19 +21,22 @@ struct ReadOptions {
   bool stored = false;
 };
 
-// How much of a payload a streamed format sees in order to recognise it.
+// How much of a payload a format sees in order to recognise it.
 inline constexpr size_t kFormatHeadBytes = 65536;
 
+struct LogFormat;  // In schema/log/reader.h.
+
 // A file format that decodes to a Trace. A format has one of the two read
-// functions. Gzip is taken off before either. Bad input is INVALID_ARGUMENT
-// with the cause; the caller adds the file's name.
+// functions, or `log`. Gzip is taken off before any. Bad input is
+// INVALID_ARGUMENT with the cause; the caller adds the file's name.
 struct Format {
-  // Given the whole payload or, if the format is streamed, its head.
+  // Given the payload's head. A log's lines are known wherever they are.
   bool (*recognises)(absl::string_view data) = nullptr;
   absl::StatusOr<Trace> (*read)(absl::string_view data,
                                 const ReadOptions& options) = nullptr;
   absl::StatusOr<Trace> (*read_stream)(ByteStream& data,
                                        const ReadOptions& options) = nullptr;
+  const LogFormat* log = nullptr;
 };
 
 }  // namespace fleetprof

@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES schema/etdump schema/npu)
+fleetprof_library(COLD USES schema/etdump schema/log schema/npu)

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "schema/log/text.h"
 
 namespace fleetprof::console_log {
 namespace {
@@ -26,14 +27,6 @@ constexpr auto kFigures = std::to_array<Figure>({
     {"Inference runtime", &PmuReport::runtime_cpu_cycles},
     {"cpu_wait_for_npu_cntr", &PmuReport::cpu_wait_cycles},
 });
-
-// Moves `text` past the first `label` in it.
-bool SkipPast(absl::string_view label, absl::string_view* text) {
-  const size_t at = text->find(label);
-  if (at == absl::string_view::npos) return false;
-  text->remove_prefix(at + label.size());
-  return true;
-}
 
 std::optional<uint64_t> TakeNumber(absl::string_view* text) {
   *text = absl::StripLeadingAsciiWhitespace(*text);

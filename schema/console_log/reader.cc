@@ -13,6 +13,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/etdump/reader.h"
+#include "schema/log/reader.h"
+#include "schema/log/text.h"
 #include "schema/name_budget.h"
 #include "schema/npu/counters.h"
 #include "schema/trace_builder.h"
@@ -21,7 +23,7 @@ namespace fleetprof {
 namespace console_log {
 namespace {
 
-constexpr size_t kMaxWarnings = 20;
+constexpr absl::string_view kName = "console-log";
 constexpr size_t kMaxLogCounters = 512;
 constexpr int64_t kPastAnyBuffer = kMaxArtifactBytes;
 
@@ -66,71 +68,69 @@ void MoveTensor(size_t shift, size_t own_bytes, LoggedTensor* tensor) {
       inside ? tensor->offset + static_cast<int64_t>(shift) : kPastAnyBuffer;
 }
 
-// Makes one Trace of a log's sections.
-class LogTrace {
+// Adds sections to a log's Trace.
+class SectionAdder {
  public:
-  explicit LogTrace(const ReadOptions& options) : options_(options) {}
+  explicit SectionAdder(Log* log) : log_(*log) {}
 
   void Add(Section section) {
     if (status_.ok()) status_ = AddSection(std::move(section));
   }
 
-  absl::StatusOr<Trace> Finish() && {
-    RETURN_IF_ERROR(status_);
-    if (builder_.block_index() == 0) {
-      if (!warnings_.empty()) return Invalid(warnings_.front());
-      return Invalid(
-          "it is a console log with no ETDump and no Ethos-U PMU report; build "
-          "the runner with ETDump support, and capture the log to its end");
+  absl::Status Finish() {
+    if (!debug_buffer_.empty()) {
+      builder().trace().debug_buffer = Bytes(std::move(debug_buffer_));
     }
-    if (launches_ > 1) {
-      warnings_.push_back(absl::StrCat(
-          "the log holds ", launches_,
-          " starts of the runner, read as one launch; 'fleetprof-agent serial "
-          "FILE' sends each as a launch of its own"));
-    }
-    builder_.trace().warnings = std::move(warnings_);
-    builder_.trace().debug_buffer = Bytes(std::move(debug_buffer_));
-    return std::move(builder_).Finish();
+    return status_;
   }
 
  private:
+  TraceBuilder& builder() { return log_.builder(RawUnit::kCycles); }
+
   absl::Status AddSection(Section section) {
-    const uint32_t first_block = builder_.block_index();
     for (std::string& fault : section.faults) Warn(std::move(fault));
-    if (!section.fatal_error.empty()) {
-      Warn("the runner failed: " + section.fatal_error);
-    }
-    bool loads = false;
+    std::optional<Trace> dump;
     if (!section.etdump.empty()) {
-      absl::StatusOr<Trace> dump = ReadDump(section.etdump);
-      if (dump.ok()) {
-        const std::vector<Block>& blocks = dump->layout->blocks;
-        loads = !blocks.empty() && blocks.front().kind == BlockKind::kLoad;
-        RETURN_IF_ERROR(AddSpans(*dump));
-        AddRest(*std::move(dump), first_block, section.debug_buffer);
+      absl::StatusOr<Trace> read = ReadDump(section.etdump);
+      if (read.ok()) {
+        dump = *std::move(read);
       } else {
-        Warn(std::string(dump.status().message()));
+        Warn(std::string(read.status().message()));
       }
     }
+    const bool failed = !section.fatal_error.empty();
+    starts_ |= section.after_restart ||
+               (dump && !dump->layout->blocks.empty() &&
+                dump->layout->blocks.front().kind == BlockKind::kLoad);
+    if (!dump && !section.report && !failed) return absl::OkStatus();
+    if (std::exchange(starts_, failed)) log_.StartLaunch(kName);
+    log_.EndResult();
+    const uint32_t first_block = builder().block_index();
+    if (dump) {
+      RETURN_IF_ERROR(AddSpans(*dump));
+      AddRest(*std::move(dump), first_block, section.debug_buffer);
+    }
     if (section.report) {
-      if (builder_.block_index() == first_block) {
+      if (builder().block_index() == first_block) {
         RETURN_IF_ERROR(AddReportBlock(*section.report));
       }
       RETURN_IF_ERROR(AddCounters(*section.report));
     }
-    if (builder_.block_index() > first_block &&
-        (section.after_restart || loads || first_block == 0)) {
-      ++launches_;
-    }
-    return absl::OkStatus();
+    if (!failed) return absl::OkStatus();
+    return log_.Fail(log_.launch(), "",
+                     "the runner failed: " + section.fatal_error);
+  }
+
+  absl::Status EndBlock(Block block) {
+    block.launch = log_.launch();
+    return builder().EndBlock(std::move(block));
   }
 
   absl::StatusOr<Trace> ReadDump(absl::string_view bytes) const {
     if (!kEtDumpFormat.recognises(bytes)) {
       return Invalid("the etdump.bin in the log is not an ETDump");
     }
-    return kEtDumpFormat.read(bytes, options_);
+    return kEtDumpFormat.read(bytes, log_.options());
   }
 
   absl::Status AddSpans(const Trace& dump) {
@@ -138,31 +138,31 @@ class LogTrace {
     std::vector<uint32_t> keys;
     keys.reserve(layout.keys.size());
     for (const EventKey& key : layout.keys) {
-      keys.push_back(builder_.Intern(key));
+      keys.push_back(builder().Intern(key));
       if (keys.back() < counted_keys_) continue;
       counted_keys_ = keys.back() + 1;
       RETURN_IF_ERROR(names_.Add(key));
     }
     RETURN_IF_ERROR(names_.AddAllButEvents(dump));
-    const size_t first_span = builder_.trace().starts.size();
+    const size_t first_span = builder().trace().starts.size();
     for (const SpanMetadata& item : dump.metadata) {
-      builder_.trace().metadata.push_back(item);
-      builder_.trace().metadata.back().span += first_span;
+      builder().trace().metadata.push_back(item);
+      builder().trace().metadata.back().span += first_span;
     }
     for (const Block& block : layout.blocks) {
       size_t span = block.first_span;
       for (const Slot& slot : layout.shapes[block.shape]) {
-        builder_.AddSpan({.key = keys[slot.key], .parent = slot.parent},
-                         dump.starts[span], dump.durations[span]);
+        builder().AddSpan({.key = keys[slot.key], .parent = slot.parent},
+                          dump.starts[span], dump.durations[span]);
         ++span;
       }
-      RETURN_IF_ERROR(builder_.EndBlock(block));
+      RETURN_IF_ERROR(EndBlock(block));
     }
     return absl::OkStatus();
   }
 
   void AddRest(Trace dump, uint32_t first_block, absl::string_view tensors) {
-    Trace& trace = builder_.trace();
+    Trace& trace = builder().trace();
     for (Allocation& allocation : dump.allocations) {
       allocation.allocator += trace.allocators.size();
       trace.allocations.push_back(allocation);
@@ -206,8 +206,8 @@ class LogTrace {
     const std::optional<uint64_t> npu_cycles = TotalsOf(report).cycles;
     int32_t parent = -1;
     const auto add = [&](EventKey key, uint64_t total) {
-      builder_.AddSpan({builder_.Intern(std::move(key)), parent++}, 0,
-                       (total + (inferences / 2)) / inferences);
+      builder().AddSpan({builder().Intern(std::move(key)), parent++}, 0,
+                        (total + (inferences / 2)) / inferences);
     };
     // A capture can begin inside a report, past the count of its inferences.
     const bool cut = !report.inferences &&
@@ -237,15 +237,14 @@ class LogTrace {
       Warn(
           "a PMU report lacks its first lines or its total, so it has no "
           "duration");
-      return builder_.EndBlock({.name = "Part of a report"});
+      return EndBlock({.name = "Part of a report"});
     }
     if (inferences > 1) {
       Warn(absl::StrCat("a report with no ETDump gives only the total of its ",
                         inferences,
                         " inferences; their mean is taken as one inference"));
     }
-    return builder_.EndBlock(
-        {.name = "Execute", .kind = BlockKind::kInference});
+    return EndBlock({.name = "Execute", .kind = BlockKind::kInference});
   }
 
   absl::Status AddCounters(const PmuReport& report) {
@@ -271,7 +270,7 @@ class LogTrace {
   }
 
   absl::Status CheckCounters() {
-    if (builder_.trace().counters.size() <= kMaxLogCounters) {
+    if (builder().trace().counters.size() <= kMaxLogCounters) {
       return absl::OkStatus();
     }
     return Invalid("its reports have more than the limit of ", kMaxLogCounters,
@@ -295,31 +294,24 @@ class LogTrace {
   void Count(absl::string_view name, RawUnit unit,
              std::optional<uint64_t> value) {
     if (!value) return;
-    Trace& trace = builder_.trace();
+    Trace& trace = builder().trace();
     const uint64_t end =
         trace.starts.empty() ? 0 : trace.starts.back() + trace.durations.back();
     npu::CounterNamed(name, unit, &trace)
-        .samples.push_back({.block = builder_.block_index() - 1,
+        .samples.push_back({.block = builder().block_index() - 1,
                             .ticks = end,
                             .value = static_cast<double>(*value)});
   }
 
-  void Warn(std::string warning) {
-    if (warnings_.size() < kMaxWarnings &&
-        std::count(warnings_.begin(), warnings_.end(), warning) == 0) {
-      warnings_.push_back(std::move(warning));
-    }
-  }
+  void Warn(std::string warning) { log_.Warn(std::move(warning)); }
 
-  const ReadOptions& options_;
-  TraceBuilder builder_{"console-log", RawUnit::kCycles};
-  NameBudget names_{options_};
+  Log& log_;
+  NameBudget names_{log_.options()};
   uint32_t counted_keys_ = 0;
   absl::Status status_;
   std::string debug_buffer_;
-  std::vector<std::string> warnings_;
   bool bare_tensors_ = false;  // Some point into a buffer that is not here.
-  size_t launches_ = 0;
+  bool starts_ = true;         // The next section is of another launch.
 };
 
 bool RecognisesLog(absl::string_view data) {
@@ -328,26 +320,58 @@ bool RecognisesLog(absl::string_view data) {
       [data](absl::string_view mark) { return absl::StrContains(data, mark); });
 }
 
-absl::StatusOr<Trace> ReadLog(absl::string_view data,
-                              const ReadOptions& options) {
-  LogTrace trace(options);
-  Scanner scanner([&trace](Section section) { trace.Add(std::move(section)); });
-  scanner.Feed(data);
-  scanner.Finish();
-  return std::move(trace).Finish();
-}
+class ConsoleLogReader : public LogReader {
+ public:
+  explicit ConsoleLogReader(Log* log) : sections_(log) {}
+
+  absl::Status Read(const LogLine& line) override {
+    recognised_ = recognised_ || RecognisesLog(line.text);
+    scanner_.SkipTo(line.number);
+    scanner_.Feed(line.text);
+    if (line.ended) scanner_.Feed("\n");
+    return absl::OkStatus();
+  }
+
+  void EndOfRun() override { scanner_.Feed({&kEndOfRun, 1}); }
+
+  absl::Status Finish() override {
+    scanner_.Finish();
+    return sections_.Finish();
+  }
+
+  size_t follows() const override {
+    return scanner_.in_file() ? kMaxLogLineBytes : 0;
+  }
+
+ private:
+  // Any program may print "Inference runtime: 12 ms", or a word after `echo`.
+  void Take(Section section) {
+    if (recognised_ || (section.report && section.report->inferences)) {
+      sections_.Add(std::move(section));
+    }
+  }
+
+  SectionAdder sections_;
+  Scanner scanner_{[this](Section section) { Take(std::move(section)); }};
+  bool recognised_ = false;
+};
+
+constexpr LogFormat kLines = {kName, kScannerMarks,
+                              OpenLogReader<ConsoleLogReader>};
 
 }  // namespace
 }  // namespace console_log
 
 const Format kConsoleLogFormat = {.recognises = console_log::RecognisesLog,
-                                  .read = console_log::ReadLog};
+                                  .log = &console_log::kLines};
 
 absl::StatusOr<Trace> DecodeSection(console_log::Section section,
                                     const ReadOptions& options) {
-  console_log::LogTrace trace(options);
-  trace.Add(std::move(section));
-  return std::move(trace).Finish();
+  Log log(options);
+  console_log::SectionAdder sections(&log);
+  sections.Add(std::move(section));
+  RETURN_IF_ERROR(sections.Finish());
+  return std::move(log).Finish(console_log::kName);
 }
 
 }  // namespace fleetprof

@@ -9,7 +9,8 @@ namespace fleetprof {
 
 // The console log of ExecuTorch's Arm runner: "console-log". Its ETDumps give
 // the blocks, in CPU cycles, and its PMU reports the counters of
-// schema/npu/counters.h. A report without a dump is one block.
+// schema/npu/counters.h. A report without a dump is one block. Each start of
+// the runner is a launch. `recognises` knows a log that has no result yet.
 extern const Format kConsoleLogFormat;
 
 // The same for one section of a log.

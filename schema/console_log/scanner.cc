@@ -10,15 +10,15 @@
 #include "absl/strings/strip.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "schema/log/text.h"
 
 namespace fleetprof::console_log {
 namespace {
 
 constexpr auto kNowhere = absl::string_view::npos;
-constexpr char kEndOfRun = '\x04';
 constexpr size_t kMaxFaults = 8;
 // For a line, and for the lines of one file.
-constexpr size_t kMaxTextBytes = kMaxRunBytes / 2;
+constexpr size_t kMaxTextBytes = kMaxLogLineBytes;
 
 constexpr absl::string_view kEchoOpener = "echo \"";
 constexpr absl::string_view kHereStringOpener = "base64 -i -d <<<\"";
@@ -33,26 +33,6 @@ bool IsBase64(char c) {
 
 bool AllBase64(absl::string_view text) {
   return std::all_of(text.begin(), text.end(), IsBase64);
-}
-
-// `line` without a terminal's control sequences, or the zeros of a noisy line.
-std::string WithoutControls(absl::string_view line) {
-  std::string plain;
-  for (size_t i = 0; i < line.size(); ++i) {
-    if (line[i] == '\0') continue;
-    if (line[i] != '\x1b') {
-      plain += line[i];
-      continue;
-    }
-    ++i;
-    if (i < line.size() && line[i] == '[') {
-      do ++i;
-      while (i < line.size() && (line[i] < '@' || line[i] > '~'));
-    } else {
-      while (i < line.size() && line[i] >= ' ' && line[i] < '0') ++i;
-    }
-  }
-  return plain;
 }
 
 // What stays the same from one time stamp to the next: "[::.]" for
@@ -106,8 +86,8 @@ void Scanner::Finish() {
 }
 
 void Scanner::EndLine() {
-  const std::string plain = WithoutControls(line_);
-  line_.clear();
+  std::string plain = std::exchange(line_, {});
+  RemoveControls(&plain);
   const absl::string_view line = absl::StripTrailingAsciiWhitespace(plain);
   if (!line.empty()) ScanLine(line);
 }
@@ -133,6 +113,8 @@ bool Scanner::ScanReportLine(absl::string_view line) {
   PmuReport first;
   if (AddReportLine(line, &first) != ReportLine::kAdded) return false;
   AbandonFile();
+  // A runner that gave up prints nothing more.
+  if (!section_.fatal_error.empty()) Restart();
   // A report comes before its dump.
   if (!section_.report || !section_.etdump.empty() ||
       AddReportLine(line, &*section_.report) == ReportLine::kNextReport) {

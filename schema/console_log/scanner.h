@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_SCHEMA_CONSOLE_LOG_SCANNER_H_
 #define FLEETPROF_SCHEMA_CONSOLE_LOG_SCANNER_H_
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -14,6 +15,14 @@
 // The console of a board that runs ExecuTorch's Arm runner. The runner prints
 // its files as shell commands; they are only ever read as text.
 namespace fleetprof::console_log {
+
+// Outside a file, every line that means something holds one of these.
+inline constexpr auto kScannerMarks = std::to_array<absl::string_view>(
+    {"echo \"", "base64 -i -d", "#[RUN THIS]", "#[END]",
+     "F [executorch:", "Program complete, exiting", "Model PTE file loaded",
+     "*** Booting ", "PMU Events:", "ethosu_pmu_", "Ethos-U delegate",
+     "ethos-u : cycle_cnt", "NPU Inferences", "NPU delegations",
+     "Operator(s) total", "Inference runtime", "cpu_wait_for_npu_cntr"});
 
 // What a runner printed about one set of inferences.
 struct Section {
@@ -38,6 +47,11 @@ class Scanner {
       : on_section_(std::move(on_section)) {}
 
   void Feed(absl::string_view bytes);
+
+  // For a caller that leaves lines out. None may hold one of kScannerMarks, or
+  // come while a file is open.
+  void SkipTo(uint64_t line_number) { line_number_ = line_number; }
+  bool in_file() const { return file_.has_value(); }
 
   // Hands on the open section, unless a file is half printed.
   void FlushIfWhole();

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "proto/values.h"
 #include "schema/formats/not_a_run.h"
+#include "schema/log/parser.h"
 #include "schema/name_budget.h"
 #include "schema/trace_builder.h"
 
@@ -47,30 +48,75 @@ absl::StatusOr<Trace> FromTimes(const v1::PushRequest& request) {
   return std::move(builder).Finish();
 }
 
+// The format that `head` starts a file of, or null if it can only be a log.
+const Format* FindFormat(absl::string_view head) {
+  // A streamed format is never inflated whole, so it is looked for first.
+  for (const bool streamed : {true, false}) {
+    for (const Format* format : kFormats) {
+      if ((streamed ? format->read_stream != nullptr
+                    : format->read != nullptr) &&
+          format->recognises(head)) {
+        return format;
+      }
+    }
+  }
+  return nullptr;
+}
+
+absl::StatusOr<Trace> ReadLog(ByteStream& stream, const ReadOptions& options) {
+  LogParser parser(LogFormats(), options);
+  std::string piece(kFormatHeadBytes, '\0');
+  while (parser.status().ok()) {
+    const absl::StatusOr<size_t> size = stream.Read(piece.data(), piece.size());
+    if (!size.ok()) return Invalid(size.status().message());
+    if (*size == 0) break;
+    parser.Feed({piece.data(), *size});
+  }
+  return std::move(parser).Finish();
+}
+
 absl::StatusOr<Trace> ReadAnyFormat(const Bytes& payload,
                                     const ReadOptions& options) {
   ASSIGN_OR_RETURN(const std::string head, ReadHead(payload));
   RETURN_IF_ERROR(RefuseKnownMistakes(head));
-  // A streamed format is never inflated whole, so it is looked for first.
-  for (const Format* format : kFormats) {
-    if (format->read_stream == nullptr || !format->recognises(head)) continue;
+  const Format* const format = FindFormat(head);
+  if (format == nullptr) {
+    absl::StatusOr<Trace> trace =
+        ReadLog(*OpenStream(payload, kMaxStreamedBytes), options);
+    if (absl::IsNotFound(trace.status())) return RefuseUnrecognised(head);
+    return trace;
+  }
+  if (format->read_stream != nullptr) {
     absl::StatusOr<Trace> trace =
         format->read_stream(*OpenStream(payload, kMaxStreamedBytes), options);
     if (!trace.ok()) return Invalid(trace.status().message());
     return trace;
   }
   ASSIGN_OR_RETURN(const Bytes content, Unwrap(payload, kMaxRunBytes));
-  for (const Format* format : kFormats) {
-    if (format->read == nullptr || !format->recognises(content.view()))
-      continue;
-    ASSIGN_OR_RETURN(Trace trace, format->read(content.view(), options));
-    if (IsGzip(payload.view())) trace.time_offsets.clear();
-    return trace;
-  }
-  return RefuseUnrecognised(head);
+  ASSIGN_OR_RETURN(Trace trace, format->read(content.view(), options));
+  if (IsGzip(payload.view())) trace.time_offsets.clear();
+  return trace;
 }
 
 }  // namespace
+
+std::vector<const LogFormat*> LogFormats() {
+  std::vector<const LogFormat*> formats;
+  for (const Format* format : kFormats) {
+    if (format->log != nullptr) formats.push_back(format->log);
+  }
+  return formats;
+}
+
+bool HoldsLogResults(absl::string_view text) {
+  if (IsGzip(text) || FindFormat(text.substr(0, kFormatHeadBytes)) != nullptr) {
+    return false;
+  }
+  const ReadOptions options;
+  LogParser parser(LogFormats(), options);
+  parser.Feed(text);
+  return !absl::IsNotFound(std::move(parser).Finish().status());
+}
 
 absl::StatusOr<Trace> DecodePayload(const Bytes& payload,
                                     const ReadOptions& options) {

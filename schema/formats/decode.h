@@ -24,6 +24,14 @@ absl::StatusOr<Trace> DecodeRun(const v1::PushRequest& request,
                                 const std::vector<Attachment>& attachments,
                                 bool stored = false);
 
+// Whether `text` holds anything that the readers of logs know: a result, a
+// failure, or a damaged line of theirs, for which decoding gives the error.
+// False if it is of another format, which is then what it is read as.
+bool HoldsLogResults(absl::string_view text);
+
+// The formats of the table that are lines in a log.
+std::vector<const LogFormat*> LogFormats();
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_SCHEMA_FORMATS_DECODE_H_

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "schema/console_log/reader.h"
 
 namespace fleetprof {
 
@@ -47,6 +48,11 @@ absl::Status RefuseUnrecognised(absl::string_view head) {
     return Invalid(
         "it is Vela's debug database, not a profile; give it with --attach, "
         "beside an FVP's PMU trace or the monitor's samples");
+  }
+  if (kConsoleLogFormat.recognises(head)) {
+    return Invalid(
+        "it is a console log with no ETDump and no Ethos-U PMU report; build "
+        "the runner with ETDump support, and capture the log to its end");
   }
   constexpr std::array kKnown = {
 #define FLEETPROF_FORMAT(folder, format, description) description,

@@ -1,0 +1,1 @@
+fleetprof_fuzzer(USES tests/fuzz/support)
