@@ -13,6 +13,7 @@
 #include "schema/console_log/reader.h"
 #include "schema/etdump/reader.h"
 #include "schema/formats/decode.h"
+#include "schema/metrics/table.h"
 #include "schema/npu/reader.h"
 
 namespace fleetprof {
@@ -52,6 +53,31 @@ bool IsCut(const Trace& trace) {
                      [](const std::string& warning) {
                        return absl::StrContains(warning, "cut short");
                      });
+}
+
+// The launches in a part of a log, and the last one's inferences.
+struct Extent {
+  uint32_t last_launch = 0;
+  size_t inferences = 0;
+};
+
+Extent ExtentOf(const Trace& trace) {
+  const std::vector<Block>& blocks = trace.layout->blocks;
+  uint32_t last = blocks.empty() ? 0 : blocks.back().launch;
+  for (const Report& report : trace.reports)
+    last = std::max(last, report.launch);
+  size_t inferences = std::ranges::count_if(blocks, [last](const Block& block) {
+    return block.kind == BlockKind::kInference && block.launch == last;
+  });
+  for (const Report& report : trace.reports) {
+    for (const ReportedMetric& metric : report.metrics) {
+      if (report.launch == last &&
+          (metric.name == kLatency || metric.name == "time_to_first_token")) {
+        inferences = std::max(inferences, metric.values.size());
+      }
+    }
+  }
+  return {last, inferences};
 }
 
 // The entry by which a file is known again under another name.
@@ -106,7 +132,7 @@ struct Taker::Candidate {
 bool IsConsoleLog(absl::string_view content) {
   return !kEtDumpFormat.recognises(content) &&
          !kNpuSamplesFormat.recognises(content.substr(0, kFormatHeadBytes)) &&
-         kConsoleLogFormat.recognises(content);
+         (kConsoleLogFormat.recognises(content) || HoldsLogResults(content));
 }
 
 Taker::Taker(Options options, Outbox* outbox, Ledger ledger)
@@ -278,14 +304,20 @@ absl::StatusOr<Taker::Result> Taker::TakeLog(Candidate& candidate,
   if (part.rest == LogPart::Rest::kDoubtful && !options_.once) {
     wait = std::min(kReportPatience, options_.patience);
   }
+  // A benchmark can be silent for minutes.
+  const Writer writer = candidate.file.writer;
+  if (part.running && (writer == Writer::kOpen || writer == Writer::kLikely)) {
+    wait = absl::InfiniteDuration();
+  }
   const bool all = candidate.sent || quiet >= wait;
   Result result = {.removable = all && !candidate.sent &&
-                                candidate.file.writer == Writer::kNone};
+                                part.end == candidate.entry.size &&
+                                writer == Writer::kNone};
   if (!all) result.wait = wait;
   Ledger::Entry& entry = candidate.entry;
   if (!all) entry.stamp = kNoDigest;
 
-  Submission run = candidate.Part(all ? entry.size : part.whole);
+  Submission run = candidate.Part(all ? part.end : part.whole);
   const absl::StatusOr<Trace> trace = Decode(run);
   if (!trace.ok()) {
     if (!all) return result;
@@ -294,6 +326,11 @@ absl::StatusOr<Taker::Result> Taker::TakeLog(Candidate& candidate,
         return Result{.wait = options_.patience};
       }
       return Invalid(trace.status().message());
+    }
+    if (part.malformed) {
+      // The server sets it aside with the reason, and later lines still count.
+      RETURN_IF_ERROR(Spool(candidate, std::move(run), part.resume));
+      return Result{.spooled = !candidate.sent};
     }
     // What was added is the runner's other output.
     Record(candidate);
@@ -317,9 +354,13 @@ absl::StatusOr<Taker::Result> Taker::TakeLog(Candidate& candidate,
     context.set_first_inference_index(context.first_inference_index() +
                                       entry.inferences);
   }
-  entry.inferences += std::count_if(
-      blocks.begin(), blocks.end(),
-      [](const Block& block) { return block.kind == BlockKind::kInference; });
+  const Extent extent = ExtentOf(*trace);
+  // An id names only a run's first launch.
+  if (extent.last_launch > 0) {
+    entry.launch = Ledger::Digest(run.run.id() + " last");
+    entry.inferences = 0;
+  }
+  entry.inferences += extent.inferences;
   RETURN_IF_ERROR(
       Spool(candidate, std::move(run), all ? part.resume : part.whole));
   result.spooled = !candidate.sent;
