@@ -35,6 +35,17 @@ absl::string_view Trim(absl::string_view text) {
   return text.substr(0, text.find_last_not_of(kSeparators) + 1);
 }
 
+// CSV has tabs for the commas in a name, and spreadsheets take those in a type
+// for the ends of cells.
+std::string WithCommas(absl::string_view text) {
+  std::string plain;
+  for (absl::string_view part : absl::StrSplit(text, absl::ByAnyChar("\t,;"))) {
+    part = Trim(part);
+    if (!part.empty()) absl::StrAppend(&plain, plain.empty() ? "" : ", ", part);
+  }
+  return Shorten(plain, kMaxNameCharacters);
+}
+
 bool IsPercentage(absl::string_view word) {
   double ignored = 0;
   return absl::ConsumeSuffix(&word, "%") && absl::SimpleAtod(word, &ignored);
@@ -52,9 +63,7 @@ void SetName(absl::string_view text, Row* row) {
   if (absl::StartsWith(text, "[") && absl::EndsWith(text, "]")) {
     text = text.substr(1, text.size() - 2);
   }
-  // CSV has tabs for the commas in a name.
-  row->name =
-      Shorten(absl::StrReplaceAll(text, {{"\t", ","}}), kMaxNameCharacters);
+  row->name = WithCommas(text);
   if (row->name.empty()) row->name = row->type;
 }
 
@@ -133,8 +142,8 @@ absl::StatusOr<std::optional<Row>> Columns::Parse(
     return word.data() - line.data();
   };
   Row row = {
-      .type = std::string(Trim(line.substr(0, offset(words[first]))
-                                   .substr(offset(words[prefix_words_])))),
+      .type = WithCommas(line.substr(0, offset(words[first]))
+                             .substr(offset(words[prefix_words_]))),
       .cost_ns = static_cast<uint64_t>(std::llround(average_ms * 1e6 * calls))};
   const absl::string_view last = words[first + calls_];
   SetName(line.substr(offset(last) + last.size()), &row);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "base/limits.h"
 #include "base/status.h"
@@ -67,6 +68,8 @@ void LogParser::Hold(absl::string_view part_of_line) {
 
 void LogParser::ScanHeld() {
   RemoveControls(&held_);
+  // A log that was copied from a web page has no-break spaces.
+  absl::StrReplaceAll({{"\xc2\xa0", " "}}, &held_);
   absl::string_view text = held_;
   for (size_t end = 0; (end = text.find(kEndOfRun)) != text.npos;
        text.remove_prefix(end + 1)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/log/setups.h"
@@ -39,14 +41,15 @@ constexpr auto kMarks = std::to_array(
 constexpr int kLinesBeforeRows = 100;
 constexpr size_t kLongestRow = 4096;
 constexpr size_t kLongestModel = 120;
-constexpr uint64_t kLeastPeakBytes = kMiB;
+constexpr double kLeastPeakBytes = kMiB;
+constexpr double kLargestFigure = 1e15;
 
 // "model,seconds,peak_bytes,cpu_percent,index"
 struct ResultRow {
   absl::string_view model;
   double seconds = 0;
-  uint64_t peak_bytes = 0;
-  uint32_t index = 0;
+  double peak_bytes = 0;
+  uint64_t index = 0;
 };
 
 absl::string_view Unquoted(absl::string_view cell) {
@@ -67,18 +70,26 @@ std::optional<ResultRow> ParseRow(absl::string_view line) {
     cell = Unquoted(line.substr(at + 1));
     line = line.substr(0, at);
   }
-  ResultRow row = {Unquoted(line)};
-  // A logger's prefix ends in a space.
-  row.model.remove_prefix(row.model.find_last_of(" \t") + 1);
-  int32_t cpu_percent = 0;
-  if (!absl::SimpleAtoi(cells[0], &row.index) ||
-      !absl::SimpleAtoi(cells[1], &cpu_percent) ||
-      !absl::SimpleAtoi(cells[2], &row.peak_bytes) ||
-      !absl::SimpleAtod(cells[3], &row.seconds) || !(row.seconds >= 0) ||
-      row.peak_bytes < kLeastPeakBytes || cpu_percent < -1) {
+  // A logger's prefix has a colon in its last word.
+  if (const size_t colon = line.rfind(':'); colon != line.npos) {
+    line.remove_prefix(line.find_first_of(" \t", colon) + 1);
+  }
+  std::array<double, cells.size()> figures = {};
+  for (size_t i = 0; i < cells.size(); ++i) {
+    // A spreadsheet that parts cells otherwise may write decimal commas.
+    if (!absl::SimpleAtod(absl::StrReplaceAll(cells[i], {{",", "."}}),
+                          &figures[i]) ||
+        !(figures[i] >= -1 && figures[i] <= kLargestFigure)) {
+      return std::nullopt;
+    }
+  }
+  const auto [index, cpu_percent, peak_bytes, seconds] = figures;
+  if (index < 0 || index != std::floor(index) || seconds < 0 ||
+      peak_bytes < kLeastPeakBytes) {
     return std::nullopt;
   }
-  return row;
+  return ResultRow{Unquoted(line), seconds, peak_bytes,
+                   static_cast<uint64_t>(index)};
 }
 
 struct Launch {
@@ -224,19 +235,17 @@ class PerfTestReader : public LogReader {
   absl::Status ReadRow(const ResultRow& row, const LogLine& line) {
     const size_t expected = launches_.empty() ? 0 : launches_.back().rows;
     if (row.index != 0 && row.index != expected) {
-      if (expected == 0) return absl::OkStatus();
       return Invalid("the row is of call ", row.index, ", but call ", expected,
                      " comes next");
     }
     // A summary and the rows after it tell of the same calls.
     Launch& one = LaunchFor(line, [&row](const Launch& last) {
       return row.index > 0 ||
-             (last.rows == 0 &&
-              last.peak_bytes == static_cast<double>(row.peak_bytes));
+             (last.rows == 0 && last.peak_bytes == row.peak_bytes);
     });
     if (one.rows++ == 0) {
       one.seconds.clear();
-      one.peak_bytes = static_cast<double>(row.peak_bytes);
+      one.peak_bytes = row.peak_bytes;
       if (row.model.find_first_not_of('.') != row.model.npos) {
         one.setup.model = std::string(row.model.substr(0, kLongestModel));
       }
