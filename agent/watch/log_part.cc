@@ -8,6 +8,7 @@
 #include "schema/console_log/scanner.h"
 #include "schema/formats/decode.h"
 #include "schema/log/parser.h"
+#include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
@@ -144,6 +145,25 @@ LogPart FindLogPart(absl::string_view log, size_t from) {
     if (part.resume < log.size()) part.rest = LogPart::Rest::kDoubtful;
   }
   return part;
+}
+
+LogExtent ExtentOf(const Trace& trace) {
+  const std::vector<Block>& blocks = trace.layout->blocks;
+  uint32_t last = blocks.empty() ? 0 : blocks.back().launch;
+  for (const Report& report : trace.reports)
+    last = std::max(last, report.launch);
+  size_t inferences = std::ranges::count_if(blocks, [last](const Block& block) {
+    return block.kind == BlockKind::kInference && block.launch == last;
+  });
+  for (const Report& report : trace.reports) {
+    for (const ReportedMetric& metric : report.metrics) {
+      if (report.launch == last &&
+          (metric.name == kLatency || metric.name == "time_to_first_token")) {
+        inferences = std::max(inferences, metric.values.size());
+      }
+    }
+  }
+  return {last, inferences};
 }
 
 }  // namespace fleetprof

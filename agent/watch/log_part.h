@@ -31,6 +31,14 @@ struct LogPart {
 // Looks at what follows the first `from` bytes, which were taken earlier.
 LogPart FindLogPart(absl::string_view log, size_t from);
 
+// The launches in a part of a log, and the last one's inferences.
+struct LogExtent {
+  uint32_t last_launch = 0;
+  size_t inferences = 0;
+};
+
+LogExtent ExtentOf(const Trace& trace);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_AGENT_WATCH_LOG_PART_H_

@@ -13,7 +13,6 @@
 #include "schema/console_log/reader.h"
 #include "schema/etdump/reader.h"
 #include "schema/formats/decode.h"
-#include "schema/metrics/table.h"
 #include "schema/npu/reader.h"
 
 namespace fleetprof {
@@ -53,31 +52,6 @@ bool IsCut(const Trace& trace) {
                      [](const std::string& warning) {
                        return absl::StrContains(warning, "cut short");
                      });
-}
-
-// The launches in a part of a log, and the last one's inferences.
-struct Extent {
-  uint32_t last_launch = 0;
-  size_t inferences = 0;
-};
-
-Extent ExtentOf(const Trace& trace) {
-  const std::vector<Block>& blocks = trace.layout->blocks;
-  uint32_t last = blocks.empty() ? 0 : blocks.back().launch;
-  for (const Report& report : trace.reports)
-    last = std::max(last, report.launch);
-  size_t inferences = std::ranges::count_if(blocks, [last](const Block& block) {
-    return block.kind == BlockKind::kInference && block.launch == last;
-  });
-  for (const Report& report : trace.reports) {
-    for (const ReportedMetric& metric : report.metrics) {
-      if (report.launch == last &&
-          (metric.name == kLatency || metric.name == "time_to_first_token")) {
-        inferences = std::max(inferences, metric.values.size());
-      }
-    }
-  }
-  return {last, inferences};
 }
 
 // The entry by which a file is known again under another name.
@@ -354,7 +328,7 @@ absl::StatusOr<Taker::Result> Taker::TakeLog(Candidate& candidate,
     context.set_first_inference_index(context.first_inference_index() +
                                       entry.inferences);
   }
-  const Extent extent = ExtentOf(*trace);
+  const LogExtent extent = ExtentOf(*trace);
   // An id names only a run's first launch.
   if (extent.last_launch > 0) {
     entry.launch = Ledger::Digest(run.run.id() + " last");
