@@ -172,6 +172,40 @@ def test_a_damaged_dump_is_named_and_the_report_is_kept(saved, block, cause):
     assert cause in " ".join(warnings)
 
 
+def sides(tmp_path, base, head):
+    for side, text in {"base": base, "head": head}.items():
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "uart.log").write_text(text)
+    return ["--base", tmp_path / "base", "--head", tmp_path / "head"]
+
+
+def test_each_start_in_a_log_is_a_launch_with_its_own_first_inference(saved):
+    def counts(text):
+        return {one["name"]: int(one["count"]) for one in answer("show", saved(text))["metrics"]}
+
+    assert counts(LOG * 3) == {name: 3 * count for name, count in counts(LOG).items()}
+
+
+def test_a_fatal_error_fails_its_launch(tmp_path):
+    fatal = "Model PTE file loaded\nF [executorch:runner.cpp:9] out of memory\n"
+    found = answer("compare", *sides(tmp_path, LOG * 3, fatal * 3), status=1)
+    assert found["verdict"].endswith("BROKEN")
+    assert "out of memory" in answer("show", tmp_path / "head/uart.log")["warnings"][0]
+
+
+@pytest.mark.parametrize("form", ["{metric}{log}", "{log}{metric}"])
+def test_metric_lines_in_a_runners_log_stay_with_their_launch(tmp_path, form):
+    def log(joules):
+        line = 'FLEETPROF_METRIC {"name": "energy", "value": %s, "unit": "J"}\n'
+        return "".join(form.format(metric=line % (joules + n / 99), log=LOG) for n in range(5))
+
+    (cell,) = answer("compare", *sides(tmp_path, log(1), log(2)), status=1)["cells"]
+    found = {one["name"]: one for one in cell["metrics"]}
+    assert found["energy"]["verdict"].endswith("REGRESSED")
+    assert found["energy"]["base"] == pytest.approx(1 + 2 / 99, rel=0.001)
+    assert found["npu_cycles"]["base"] == pytest.approx(800)
+
+
 def test_a_log_neither_runs_commands_nor_names_files(saved, tmp_path):
     text = 'echo "$(touch ran)" | base64 -d >debug_buffer.bin\n'
     text += BLOCK.replace(">etdump.bin", ">../etdump.bin; touch ran")
