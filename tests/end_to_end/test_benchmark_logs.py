@@ -124,7 +124,8 @@ def test_logcat_keeps_processes_apart(shown):
         return [prefix + line for line in text.splitlines(keepends=True)]
 
     pairs = zip(logged(generation(0, peak_mib=810), 7), logged(generation(0), 8), strict=True)
-    assert shown("".join(a + b for a, b in pairs))["peak_memory"] == (2, 855 * MIB)
+    found = shown("".join(a + b for a, b in pairs))
+    assert (found["load"], found["peak_memory"]) == ((2, 1.5e9), (2, 900 * MIB))
     lines = [f"I/app( {pid}): " + metric("latency", [9, 2], "ms") for pid in (7, 7, 8)]
     assert shown("".join(lines))["first_inference"] == (2, 9e6)
 
