@@ -109,7 +109,7 @@ bool IsConsoleLog(absl::string_view content) {
   return !kEtDumpFormat.recognises(content) &&
          !kNpuSamplesFormat.recognises(head) &&
          !kChromeFormat.recognises(head) &&
-         kConsoleLogFormat.recognises(content);
+         (kConsoleLogFormat.recognises(content) || HoldsLogResults(content));
 }
 
 Taker::Taker(Options options, Outbox* outbox, Ledger ledger)
@@ -281,14 +281,20 @@ absl::StatusOr<Taker::Result> Taker::TakeLog(Candidate& candidate,
   if (part.rest == LogPart::Rest::kDoubtful && !options_.once) {
     wait = std::min(kReportPatience, options_.patience);
   }
+  // A benchmark can be silent for minutes.
+  const Writer writer = candidate.file.writer;
+  if (part.running && (writer == Writer::kOpen || writer == Writer::kLikely)) {
+    wait = absl::InfiniteDuration();
+  }
   const bool all = candidate.sent || quiet >= wait;
   Result result = {.removable = all && !candidate.sent &&
-                                candidate.file.writer == Writer::kNone};
+                                part.end == candidate.entry.size &&
+                                writer == Writer::kNone};
   if (!all) result.wait = wait;
   Ledger::Entry& entry = candidate.entry;
   if (!all) entry.stamp = kNoDigest;
 
-  Submission run = candidate.Part(all ? entry.size : part.whole);
+  Submission run = candidate.Part(all ? part.end : part.whole);
   const absl::StatusOr<Trace> trace = Decode(run);
   if (!trace.ok()) {
     if (!all) return result;
@@ -297,6 +303,11 @@ absl::StatusOr<Taker::Result> Taker::TakeLog(Candidate& candidate,
         return Result{.wait = options_.patience};
       }
       return Invalid(trace.status().message());
+    }
+    if (part.malformed) {
+      // The server sets it aside with the reason, and later lines still count.
+      RETURN_IF_ERROR(Spool(candidate, std::move(run), part.resume));
+      return Result{.spooled = !candidate.sent};
     }
     // What was added is the runner's other output.
     Record(candidate);
@@ -320,9 +331,13 @@ absl::StatusOr<Taker::Result> Taker::TakeLog(Candidate& candidate,
     context.set_first_inference_index(context.first_inference_index() +
                                       entry.inferences);
   }
-  entry.inferences += std::count_if(
-      blocks.begin(), blocks.end(),
-      [](const Block& block) { return block.kind == BlockKind::kInference; });
+  const LogExtent extent = ExtentOf(*trace);
+  // An id names only a run's first launch.
+  if (extent.last_launch > 0) {
+    entry.launch = Ledger::Digest(run.run.id() + " last");
+    entry.inferences = 0;
+  }
+  entry.inferences += extent.inferences;
   RETURN_IF_ERROR(
       Spool(candidate, std::move(run), all ? part.resume : part.whole));
   result.spooled = !candidate.sent;
