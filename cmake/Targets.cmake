@@ -24,7 +24,7 @@ set(FLEETPROF_BELOW_agent schema ${FLEETPROF_BELOW_schema})
 set(FLEETPROF_BELOW_analysis schema ${FLEETPROF_BELOW_schema})
 set(FLEETPROF_BELOW_storage analysis ${FLEETPROF_BELOW_analysis})
 set(FLEETPROF_BELOW_server storage ${FLEETPROF_BELOW_storage})
-set(FLEETPROF_BELOW_cli server ${FLEETPROF_BELOW_server})
+set(FLEETPROF_BELOW_cli server agent ${FLEETPROF_BELOW_server})
 
 # Adds every folder at or below the given ones that has a CMakeLists.txt. A
 # folder whose list calls project() is an outside project and is left alone.

@@ -6,7 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "agent/farm/collector.h"
@@ -35,11 +34,6 @@ uint64_t DroppedRuns(const std::string& folder) {
     return 0;
   }
   return usage.dropped_runs;
-}
-
-bool HasMetricLines(absl::string_view output) {
-  return absl::StrContains(output, "FLEETPROF_METRIC ") ||
-         absl::StrContains(output, "PyTorchObserver ");
 }
 
 }  // namespace
@@ -164,7 +158,7 @@ void Launcher::ReadDump(const std::string& path, Attempt& attempt) {
 
 absl::Status Launcher::GatherOutput(Attempt& attempt) {
   const std::string& output = attempt.result.output;
-  if (output.empty() || !(collects_output_ || HasMetricLines(output))) {
+  if (output.empty() || !(collects_output_ || HoldsLogResults(output))) {
     return absl::OkStatus();
   }
   const std::string path = attempt.folder.path() + "/output.log";

@@ -18,7 +18,7 @@ from typing import Any
 
 from bench.support.result import Result, report
 
-FLEETPROF = Path("build/bin/fleetprof").resolve()
+FLEETPROF = str(Path("build/bin/fleetprof").resolve())
 RUNNER = Path(__file__).with_name("onnx_runner.py")
 LAYERS = 20
 
@@ -68,6 +68,10 @@ def experiment(head_layers: int | None, *flags: str) -> dict[str, Any]:
     return answer
 
 
+def pair_noise(*flags: str) -> float:
+    return float(experiment(None, *flags)["cells"][0]["pair_noise"]) * 100
+
+
 def five_percent() -> float:
     """The change in percent, over 20 pairs: a margin at the true change keeps it going."""
     found = experiment(LAYERS + 1, "--take-turns", "--margin", "5%", "--max-pairs", "20")
@@ -83,10 +87,7 @@ def main() -> None:
     count = int(sys.argv[2]) if len(sys.argv) > 2 else 40
     quiet = five_percent()
     with load():
-        apart, in_turns = (
-            experiment(None, *flags)["cells"][0]["pair_noise"] * 100
-            for flags in ([], ["--take-turns"])
-        )
+        apart, in_turns = pair_noise(), pair_noise("--take-turns")
         name = "noise in a pair, taking turns"
         report(Result(name, in_turns, "%", "at most", 0.2, "neighbouring launches", apart))
         busy = five_percent()
