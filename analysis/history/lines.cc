@@ -134,11 +134,15 @@ LatestVerdicts::Latest LatestVerdicts::Of(const Line& line) {
     }
   }
   const BuildId head_id = {head.branch, head.build};
-  const auto [entry, added] =
-      judgements_.try_emplace({head_id, latest.previous_build});
+  // A line that begins here may yet be a form of a case that the base has.
+  std::string base = latest.previous_build;
+  if (base.empty() && own.head != nullptr && line.end > 0) {
+    base = line.CohortAt(line.end - 1).key.build;
+  }
+  const auto [entry, added] = judgements_.try_emplace({head_id, base});
   if (added) {
-    entry->second = Judge(sides_[{head.branch, latest.previous_build}],
-                          sides_[head_id], policy_);
+    entry->second =
+        Judge(sides_[{head.branch, base}], sides_[head_id], policy_);
   }
   const Failure any_failure = {line.key};
   for (const Ruling& ruling : entry->second.rulings) {
@@ -148,6 +152,7 @@ LatestVerdicts::Latest LatestVerdicts::Of(const Line& line) {
                            : any_failure.Concerns(KeyOf(ruling.cell));
     if (!found) continue;
     latest.cell = &ruling.cell;
+    if (ruling.match.base != nullptr) latest.previous_build = base;
     break;
   }
   return latest;
