@@ -42,7 +42,7 @@ _fleetprof_install_program(fleetprof-runner runner)
 set(data ${CMAKE_INSTALL_DATADIR}/fleetprof)
 if(server IN_LIST FLEETPROF_COMPONENTS)
   install(FILES deploy/systemd/server.toml DESTINATION ${data} COMPONENT server)
-  install(DIRECTORY deploy/prometheus deploy/grafana deploy/nginx examples/samples
+  install(DIRECTORY deploy/ci deploy/prometheus deploy/grafana deploy/nginx examples/samples
           DESTINATION ${data} COMPONENT server PATTERN *_test.yml EXCLUDE)
   install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT server)
 endif()

@@ -5,6 +5,7 @@
 #include "storage/build_store.h"
 #include "storage/device_store.h"
 #include "storage/policy_store.h"
+#include "storage/regression_store.h"
 #include "storage/run_store.h"
 #include "storage/sample_store.h"
 #include "storage/token_store.h"
@@ -23,6 +24,7 @@ class Store : public RunStore,
               public DeviceStore,
               public TokenStore,
               public PolicyStore,
+              public RegressionStore,
               public UpkeepStore {};
 
 }  // namespace fleetprof

@@ -19,6 +19,9 @@ class DeviceFlags {
   bool remote() const { return !via_.empty() || pooled(); }
   bool pooled() const { return !devices_.empty(); }
 
+  // The values of --send.
+  std::vector<std::string>& files_to_send() { return send_; }
+
   // `labels` may give the device's name and type, and the build that a lease is
   // said to be for.
   absl::StatusOr<Pool> Open(const Labels& labels,

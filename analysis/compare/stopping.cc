@@ -14,7 +14,10 @@ constexpr uint32_t kMostPairsForBlame = 100;
 
 bool MayNameAnOperator(const v1::CompareResponse& answer, int at) {
   const v1::CellComparison& cell = answer.cells(at);
-  if (cell.latency().verdict() != v1::VERDICT_REGRESSED) return false;
+  if (cell.latency().verdict() != v1::VERDICT_REGRESSED ||
+      !OperatorToBlame(answer, at).empty()) {
+    return false;
+  }
   const double fair_part =
       kFairPart * (cell.latency().head() - cell.latency().base());
   const auto is_own = [&](const auto& op) {
@@ -27,9 +30,6 @@ bool MayNameAnOperator(const v1::CompareResponse& answer, int at) {
   bool suspect = false;
   for (const v1::OperatorChange& op : answer.operators()) {
     if (!is_own(op)) continue;
-    if (op.verdict() == v1::VERDICT_REGRESSED && op.time_added() > fair_part) {
-      return false;
-    }
     suspect |= op.verdict() == v1::VERDICT_INCONCLUSIVE &&
                (!op.has_high() || op.base() * op.high() > fair_part);
   }

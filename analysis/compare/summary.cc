@@ -155,6 +155,25 @@ std::string OtherTroubles(const v1::CompareResponse& answer) {
 
 }  // namespace
 
+std::string OperatorToBlame(const v1::CompareResponse& answer, int cell) {
+  const v1::Change& latency = answer.cells(cell).latency();
+  double most = kFairPart * (latency.head() - latency.base());
+  std::string name;
+  const auto consider = [&](const auto& op) {
+    if (most <= 0 || std::cmp_not_equal(op.cell(), cell) ||
+        op.unit() != answer.cells(cell).unit() || op.time_added() <= most) {
+      return;
+    }
+    most = op.time_added();
+    name = op.name() + (op.module().empty() ? "" : " in " + op.module());
+  };
+  for (const v1::OperatorChange& op : answer.operators()) {
+    if (op.verdict() == v1::VERDICT_REGRESSED) consider(op);
+  }
+  for (const v1::ProgramChange& op : answer.program_changes()) consider(op);
+  return name;
+}
+
 std::string SummarizeComparison(const v1::CompareResponse& answer,
                                 const std::string& base,
                                 const std::string& head) {

@@ -16,6 +16,10 @@ std::string SummarizeComparison(const v1::CompareResponse& answer,
                                 const std::string& base,
                                 const std::string& head);
 
+// The operator that did most to slow a cell, with its module, if it did a fair
+// part. Otherwise empty.
+std::string OperatorToBlame(const v1::CompareResponse& answer, int cell);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_ANALYSIS_COMPARE_SUMMARY_H_

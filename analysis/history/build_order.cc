@@ -59,6 +59,9 @@ void Sort(Branch& branch) {
   SortAmongThemselves(
       branch, [](const Build& build) { return build.build_time.has_value(); },
       [](const Build& build) { return *build.build_time; });
+  SortAmongThemselves(
+      branch, [](const Build& build) { return build.commit_order.has_value(); },
+      [](const Build& build) { return *build.commit_order; });
 }
 
 }  // namespace

@@ -11,13 +11,14 @@
 
 namespace fleetprof {
 
-// The order of each branch's builds: by build time, else by number if their
-// names are numbers, else by first receipt.
+// The order of each branch's builds: by ancestry, else by build time, else by
+// number if their names are numbers, else by first receipt.
 class BuildOrder {
  public:
   struct Place {
     absl::Time time() const {
-      return build.build_time.value_or(build.first_receipt);
+      return build.build_time.value_or(
+          build.commit_order.value_or(build.first_receipt));
     }
 
     Build build;

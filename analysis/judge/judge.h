@@ -21,6 +21,9 @@
 //   if (!Passes(judgement.verdict)) Report(judgement.rulings.front().cell);
 namespace fleetprof {
 
+// Stands where a metric's name would, for a case that is broken.
+inline constexpr char kFailures[] = "failures";
+
 // The launches of one build.
 struct Side {
   std::string build;

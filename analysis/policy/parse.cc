@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -139,6 +140,23 @@ absl::StatusOr<Selector> SelectorOf(const toml::node& node) {
   return selector;
 }
 
+absl::StatusOr<std::set<std::string>> BranchesOf(const toml::node& node) {
+  constexpr size_t kMostBranches = 100;
+  constexpr size_t kLongestName = 512;
+  if (!node.is_array() || node.as_array()->size() > kMostBranches) {
+    return Invalid("expected a list of at most ", kMostBranches,
+                   " branches, such as [\"main\"]");
+  }
+  std::set<std::string> branches;
+  for (const toml::node& name : *node.as_array()) {
+    ASSIGN_OR_RETURN(std::string text, TextOf(name));
+    if (text.size() > kLongestName)
+      return Invalid("no branch has so long a name");
+    branches.insert(std::move(text));
+  }
+  return branches;
+}
+
 class PolicyParser {
  public:
   explicit PolicyParser(const std::string& source) : policy_{source} {}
@@ -148,6 +166,7 @@ class PolicyParser {
     RETURN_IF_ERROR(Read(
         file, {{"metrics",
                 [&](auto& node) { return ReadMetrics(node, &everywhere); }},
+               {"watch", Into(&policy_.watched_branches, BranchesOf)},
                {"case", Each(&PolicyParser::ReadCase)},
                {"accept", Each(&PolicyParser::ReadAcceptance)}}));
     policy_.entries.insert(policy_.entries.begin(), std::move(everywhere));

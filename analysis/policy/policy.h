@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -75,12 +76,17 @@ struct Policy {
   bool IsOptional(const Subject& subject) const;
   // Whether an entry says that the head must have it.
   bool IsRequired(const Subject& subject) const;
+  // Whether regressions on a branch get records.
+  bool Watches(const std::string& branch) const {
+    return watched_branches.contains(branch);
+  }
   // The margin of `latency` in a case that no entry picks.
   double usual_margin() const;
 
   std::string source = "the defaults";
   std::vector<Entry> entries;  // Later ones win.
   std::vector<Acceptance> acceptances;
+  std::set<std::string> watched_branches = {"", "main", "master"};
   // What a request says. It wins over the entries.
   std::optional<double> margin;
   bool deterministic = false;

@@ -1,6 +1,7 @@
 #include "cli/compare/commands.h"
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -32,6 +33,8 @@ struct SideFlags {
 struct CompareFlags {
   SideFlags base = {"--base"};
   SideFlags head = {"--head"};
+  std::optional<Flag> base_flag;
+  std::string base_branch;
   PolicyFlags policy;
   bool noise = false;
   bool deterministic = false;
@@ -121,6 +124,7 @@ absl::StatusOr<Exit> CompareStored(const CompareFlags& flags,
                                    const ClientFlags& client) {
   request.set_base(flags.base.text);
   request.set_head(flags.head.text);
+  request.set_base_branch(flags.base_branch);
   ASSIGN_OR_RETURN(*request.mutable_selection(), StoredSelection(flags));
   request.set_headline_only(flags.headline_only);
   request.set_all_operators(flags.all);
@@ -133,13 +137,26 @@ absl::StatusOr<Exit> CompareStored(const CompareFlags& flags,
 
 absl::StatusOr<Exit> CompareSides(const CompareFlags& flags,
                                   const ClientFlags& client) {
-  if (flags.base.text.empty() || flags.head.text.empty()) {
+  if (flags.head.text.empty()) {
     return Invalid(
         "give --base and --head, both folders or both selectors such as "
         "build=41; or --noise to compare one build with itself");
   }
-  ASSIGN_OR_RETURN(const bool local, IsPath(flags.base));
+  ASSIGN_OR_RETURN(const bool local, flags.base.text.empty()
+                                         ? absl::StatusOr<bool>(false)
+                                         : IsPath(flags.base));
   ASSIGN_OR_RETURN(const bool head_is_local, IsPath(flags.head));
+  if (flags.base.text.empty() && head_is_local) {
+    return Invalid(
+        "give --base: only stored runs have a baseline of their own");
+  }
+  // As from a variable that was not set.
+  if (flags.base.text.empty() && flags.base_flag->given()) {
+    return Invalid("--base is empty");
+  }
+  if (!flags.base.text.empty() && !flags.base_branch.empty()) {
+    return Invalid("give --base or --base-branch, not both");
+  }
   if (local != head_is_local) {
     return Invalid(local ? flags.base.text : flags.head.text,
                    " is on this machine and the other side is a selector; "
@@ -177,6 +194,8 @@ absl::StatusOr<Exit> Noise(const CompareFlags& flags,
   ASSIGN_OR_RETURN(const auto given, flags.policy.Margin());
   const double margin = given.value_or(kPrimaryMargin);
   if (flags.deterministic) return Invalid("--deterministic runs have no noise");
+  if (client.format == "junit")
+    return Invalid("--noise has no verdict for junit");
   if (!flags.base.text.empty() && !flags.head.text.empty()) {
     return Invalid("--noise splits one build in two; give --base alone");
   }
@@ -207,8 +226,16 @@ void AddCompareCommands(Command& program, ClientFlags& client) {
       "fleetprof compare --base before/ --head after/ --format markdown\n"
       "fleetprof compare --noise --base build=41");
   auto& flags = command.Own<CompareFlags>();
-  command.Add("--base", &flags.base.text, "The runs to compare against")
-      .Shown("SELECTOR|DIR");
+  flags.base_flag =
+      command
+          .Add("--base", &flags.base.text,
+               "The runs to compare against. Default: the head's nearest "
+               "ancestor on the base branch")
+          .Shown("SELECTOR|DIR");
+  command
+      .Add("--base-branch", &flags.base_branch,
+           "That branch. Default: main or master")
+      .Shown("NAME");
   command.Add("--head", &flags.head.text, "The runs under test")
       .Shown("SELECTOR|DIR");
   flags.policy.AddTo(command);
@@ -227,7 +254,7 @@ void AddCompareCommands(Command& program, ClientFlags& client) {
   command
       .Add("--head-attach", &flags.head.attach, "The same, for the head only")
       .Shown("FILE");
-  client.AddTo(command, {"markdown"});
+  client.AddTo(command, {"markdown", "junit"});
   command.OnRun([&flags, &client] {
     return flags.noise ? Noise(flags, client) : CompareSides(flags, client);
   });

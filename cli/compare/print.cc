@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/compare/comparison_page.h"
+#include "cli/compare/junit.h"
 #include "cli/compare/page.h"
 #include "proto/values.h"
 #include "schema/metrics/table.h"
@@ -193,6 +194,10 @@ void WriteNoise(const v1::MeasureNoiseResponse& answer, Page* page) {
 
 absl::Status PrintComparison(const v1::CompareResponse& answer, bool all,
                              const ClientFlags& client) {
+  if (client.format == "junit") {
+    for (const std::string& warning : answer.warnings()) PrintWarning(warning);
+    return WriteFile("-", ToJunit(answer));
+  }
   return Print(answer, client, ComparisonCsv,
                [&](Page* page) { WriteComparison(answer, all, page); });
 }

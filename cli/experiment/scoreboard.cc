@@ -75,7 +75,7 @@ absl::Status Scoreboard::Rejudge() {
         type == types_.end() ? cell.base().attempt_count() : type->second.pairs;
     const bool obtainable = type != types_.end() || pairs > 0;
     wants.push_back(!options_.stops_early ? Want::kVerdict
-                    : obtainable          ? WhatIsWanted(answer, i, pairs)
+                    : obtainable          ? options_.want(answer, i, pairs)
                                           : Want::kNothing);
     if (wants.back() == Want::kNothing) continue;
     for (const auto& [name, own] : types_) {
@@ -87,7 +87,7 @@ absl::Status Scoreboard::Rejudge() {
   for (auto& [name, type] : types_) {
     type.wanted = !broken && (type.pairs == 0 || wanted.contains(name));
   }
-  progress_.Show(answer, wants);
+  if (options_.shows_progress) progress_.Show(answer, wants);
   return absl::OkStatus();
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -27,6 +28,9 @@ class Scoreboard {
     Policy policy;
     uint32_t most_pairs = 0;  // On each device type.
     bool stops_early = true;  // Once more pairs would add nothing.
+    std::function<Want(const v1::CompareResponse&, int, uint32_t)> want =
+        WhatIsWanted;
+    bool shows_progress = true;
   };
 
   explicit Scoreboard(Options options);

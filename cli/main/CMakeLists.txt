@@ -1,3 +1,3 @@
 fleetprof_program(fleetprof COLD
-  USES cli/admin cli/attach cli/calls cli/compare cli/experiment cli/export
-       cli/fleet cli/runs cli/serve cli/verify)
+  USES cli/admin cli/attach cli/bisect cli/builds cli/calls cli/compare
+       cli/experiment cli/export cli/fleet cli/runs cli/serve cli/verify)

@@ -1,6 +1,8 @@
 #include "base/flags/command.h"
 #include "cli/admin/commands.h"
 #include "cli/attach/commands.h"
+#include "cli/bisect/command.h"
+#include "cli/builds/commands.h"
 #include "cli/calls/commands.h"
 #include "cli/compare/commands.h"
 #include "cli/experiment/command.h"
@@ -15,11 +17,12 @@ namespace fleetprof {
 namespace {
 
 void Describe(Command& program, ClientFlags& client) {
-  client.AddTo(program, {"markdown"});
+  client.AddTo(program, {"markdown", "junit"});
   AddServeCommand(program);
   for (const auto add :
        {AddPushCommand, AddRunsCommand, AddShowCommand, AddInspectCommand,
-        AddCompareCommands, AddExperimentCommand, AddFleetCommands,
+        AddCompareCommands, AddExperimentCommand, AddBisectCommand,
+        AddBuildsCommands, AddRegressionsCommands, AddFleetCommands,
         AddVerifyCommands, AddCallsCommands, AddAttachCommands,
         AddExportCommands, AddAdminCommands}) {
     add(program, client);

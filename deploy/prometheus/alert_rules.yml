@@ -1,27 +1,28 @@
 groups:
   - name: fleetprof-models
     rules:
-      # The server's own verdict, from launches paired by device. A step in a
+      # The server's own records, from launches paired by device. A step in a
       # histogram could be no more than another mix of devices.
-      # Any judged metric can regress, so this does not look at latency's ratio.
       - alert: FleetprofLatencyStep
-        expr: max without (verdict) (model:fleetprof_latest_build_verdict:max{verdict="regressed"}) == 1
+        expr: model:fleetprof_regression_open:max{metric!="failures"}
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: >-
             {{ $labels.model }} on {{ $labels.device_type }}{{ with $labels.backend }} with {{ . }}{{ end }}
-            regressed in its latest build; `fleetprof trend` names it
+            regressed in {{ $labels.metric }}; see {{ $labels.id }} in `fleetprof regressions`
+          link: "{{ $labels.page }}"
       - alert: FleetprofBuildBroken
-        expr: max without (verdict) (model:fleetprof_latest_build_verdict:max{verdict="broken"}) == 1
+        expr: model:fleetprof_regression_open:max{metric="failures"}
         for: 5m
         labels:
           severity: critical
         annotations:
           summary: >-
             {{ $labels.model }} on {{ $labels.device_type }}{{ with $labels.backend }} with {{ . }}{{ end }}
-            fails in its latest build and did not before; `fleetprof trend` names it
+            fails and did not before; see {{ $labels.id }} in `fleetprof regressions`
+          link: "{{ $labels.page }}"
       - alert: FleetprofRunsFailing
         expr: >
           model:fleetprof_failed_runs:ratio1h > 0.1

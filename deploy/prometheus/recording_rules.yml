@@ -77,6 +77,12 @@ groups:
     rules:
       - record: model:fleetprof_latest_build_verdict:max
         expr: max without (job, instance) (last_over_time(fleetprof_latest_build_verdict[4m]))
+      # While any server answers, a record that it has closed is over at once.
+      - record: model:fleetprof_regression_open:max
+        expr: >
+          max without (job, instance) (fleetprof_regression_open)
+          or (max without (job, instance) (last_over_time(fleetprof_regression_open[4m]))
+              unless on () fleetprof_store_writable)
       # Joined for each server first, since one may be a build ahead of another.
       - record: model:fleetprof_latest_build_change:max
         expr: >

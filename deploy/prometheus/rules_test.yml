@@ -15,26 +15,20 @@ group_eval_order:
   - fleetprof-server
 
 tests:
-  - name: a regressed build alerts and an inconclusive one does not
+  - name: each open regression alerts with its link, until it is closed
     interval: 1m
     input_series:
-      - series: fleetprof_latest_build_ratio{model="a",device_type="t"}
-        values: 1.25x10
-      - series: fleetprof_latest_build_verdict{model="a",device_type="t",verdict="regressed"}
-        values: 1x10
-      - series: fleetprof_latest_build_ratio{model="b",device_type="t"}
-        values: 1.5x10
-      - series: fleetprof_latest_build_verdict{model="b",device_type="t",verdict="regressed"}
-        values: 0x10
-      - series: fleetprof_latest_build_verdict{model="b",device_type="t",verdict="inconclusive"}
-        values: 1x10
+      - {series: fleetprof_store_writable, values: 1x12}
+      - series: fleetprof_regression_open{id="1",model="a",device_type="t",metric="latency",page="p"}
+        values: 1x10 stale
     alert_rule_test:
       - {alertname: FleetprofLatencyStep, eval_time: 2m}
       - alertname: FleetprofLatencyStep
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {severity: warning, model: a, device_type: t}
-            exp_annotations: {summary: "a on t regressed in its latest build; `fleetprof trend` names it"}
+          - exp_labels: {severity: warning, id: 1, model: a, device_type: t, metric: latency, page: p}
+            exp_annotations: {summary: "a on t regressed in latency; see 1 in `fleetprof regressions`", link: p}
+      - {alertname: FleetprofLatencyStep, eval_time: 11m}
 
   - name: failures alert by their share, and never run is not zero
     interval: 1m
@@ -125,31 +119,30 @@ tests:
       - {alertname: FleetprofOutputChecksFailing, eval_time: 69m}
       - {alertname: FleetprofOutputChecksFailing, eval_time: 71m, exp_alerts: *wrong_outputs}
 
-  - name: verdicts alert without a ratio, for one backend, and through a missed scrape
+  - name: regressions alert for one backend, and through a missed scrape
     interval: 1m
     input_series:
-      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="npu",verdict="broken"}
+      - series: fleetprof_regression_open{id="1",model="a",device_type="t",backend="npu",metric="failures"}
         values: 1x8 stale 1x3
-      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="gpu",verdict="regressed"}
+      - series: fleetprof_regression_open{id="2",model="a",device_type="t",backend="gpu",metric="load"}
         values: 1x8 stale 1x3
-      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="gpu",verdict="broken"}
-        values: 0x12
-      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="cpu",verdict="no_worse"}
-        values: 1x12
-      - series: fleetprof_latest_build_verdict{model="a",device_type="t",backend="dsp",verdict="broken"}
+      - series: fleetprof_regression_open{id="3",model="a",device_type="t",backend="dsp",metric="failures"}
         values: 1 stale
     alert_rule_test:
       - alertname: FleetprofBuildBroken
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {severity: critical, model: a, device_type: t, backend: npu}
+          - exp_labels: {severity: critical, id: 1, model: a, device_type: t, backend: npu, metric: failures}
             exp_annotations:
-              summary: a on t with npu fails in its latest build and did not before; `fleetprof trend` names it
+              summary: a on t with npu fails and did not before; see 1 in `fleetprof regressions`
+              link: ""
       - alertname: FleetprofLatencyStep
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {severity: warning, model: a, device_type: t, backend: gpu}
-            exp_annotations: {summary: a on t with gpu regressed in its latest build; `fleetprof trend` names it}
+          - exp_labels: {severity: warning, id: 2, model: a, device_type: t, backend: gpu, metric: load}
+            exp_annotations:
+              summary: a on t with gpu regressed in load; see 2 in `fleetprof regressions`
+              link: ""
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{backend="dsp",alertstate="firing"}[1h])', eval_time: 12m}
 
@@ -276,11 +269,9 @@ tests:
       - {series: 'fleetprof_device_spool_runs{instance="b",device="d"}', values: 90+10x90}
       - {series: 'fleetprof_device_dropped_runs_total{instance="a",device="d"}', values: 0+1x90}
       - {series: 'fleetprof_device_dropped_runs_total{instance="b",device="d"}', values: 0+1x90}
-      - {series: 'fleetprof_latest_build_ratio{instance="a",model="m",device_type="t"}', values: 1.25x90}
-      - {series: 'fleetprof_latest_build_ratio{instance="b",model="m",device_type="t"}', values: 1.25x90}
-      - series: fleetprof_latest_build_verdict{instance="a",model="m",device_type="t",verdict="regressed"}
+      - series: fleetprof_regression_open{instance="a",id="1",model="m",device_type="t",metric="latency"}
         values: 1x90
-      - series: fleetprof_latest_build_verdict{instance="b",model="m",device_type="t",verdict="regressed"}
+      - series: fleetprof_regression_open{instance="b",id="1",model="m",device_type="t",metric="latency"}
         values: 1x90
     promql_expr_test:
       - expr: round(model:fleetprof_runs:increase1h)
@@ -298,8 +289,8 @@ tests:
       - alertname: FleetprofLatencyStep
         eval_time: 90m
         exp_alerts:
-          - exp_labels: {severity: warning, model: m, device_type: t}
-            exp_annotations: {summary: "m on t regressed in its latest build; `fleetprof trend` names it"}
+          - exp_labels: {severity: warning, id: 1, model: m, device_type: t, metric: latency}
+            exp_annotations: {summary: "m on t regressed in latency; see 1 in `fleetprof regressions`", link: ""}
 
   - name: quantiles keep phases apart and skip what has not run
     interval: 1m

@@ -14,6 +14,7 @@
 #include "base/status.h"
 #include "server/admin/service.h"
 #include "server/attach/service.h"
+#include "server/builds/service.h"
 #include "server/calls/service.h"
 #include "server/compare/service.h"
 #include "server/export/service.h"
@@ -55,10 +56,10 @@ struct Core {
     services.metrics.push_back(metrics.collectable());
     AddIngestService(services, ingester);
     AddAdminService(services, tokens);
-    for (const auto add :
-         {AddStoreMetrics, AddRunMetrics, AddRunsService, AddAttachService,
-          AddCallsService, AddCompareService, AddExportService, AddFleetService,
-          AddNpuService, AddPolicyService, AddVerifyService}) {
+    for (const auto add : {AddStoreMetrics, AddRunMetrics, AddRunsService,
+                           AddAttachService, AddBuildsService, AddCallsService,
+                           AddCompareService, AddExportService, AddFleetService,
+                           AddNpuService, AddPolicyService, AddVerifyService}) {
       add(services);
     }
   }

@@ -19,21 +19,20 @@ namespace fleetprof {
 namespace {
 
 absl::StatusOr<LaunchSet> ReadSide(Store& store, const StoredSide& side,
-                                   bool operators, Call& call) {
+                                   bool operators, const AliveCheck& alive) {
   if (side.none_before_head) return LaunchSet();
   LaunchCollector collector(side.filter.selector,
                             operators ? StoredArtifacts(store) : nullptr);
   RETURN_IF_ERROR(
-      ReadSamples(store, side.filter, AliveOf(call),
+      ReadSamples(store, side.filter, alive,
                   [&](Sequence, const v1::Run& run, const RunSamples& samples) {
                     collector.Add(run, samples);
                   }));
   if (operators) {
-    RETURN_IF_ERROR(
-        StoredRuns(store, side.filter, call)([&](const RunView& view) {
-          collector.AddOperators(view);
-          return absl::OkStatus();
-        }));
+    RETURN_IF_ERROR(store.Scan(side.filter, [&](const RunView& view) {
+      collector.AddOperators(view);
+      return alive();
+    }));
   }
   return std::move(collector).Finish();
 }
@@ -41,40 +40,6 @@ absl::StatusOr<LaunchSet> ReadSide(Store& store, const StoredSide& side,
 std::string ExplainEmpty(Store& store, const StoredSide& side) {
   if (!side.none_before_head) return ExplainNoMatch(store, side.filter);
   return "no build before the head matches " + side.filter.selector.ToString();
-}
-
-absl::StatusOr<v1::CompareResponse> CompareStored(
-    Services& services, const v1::CompareRequest& request, Call& call) {
-  Store& store = services.store;
-  ASSIGN_OR_RETURN(Policy policy, PolicyFor(request, store));
-  policy.deterministic = request.deterministic();
-  ASSIGN_OR_RETURN(const StoredSides sides, ChooseSides(store, request));
-  const bool operators = !request.headline_only();
-  ASSIGN_OR_RETURN(const LaunchSet base,
-                   ReadSide(store, sides.base, operators, call));
-  ASSIGN_OR_RETURN(const LaunchSet head,
-                   ReadSide(store, sides.head, operators, call));
-  const auto side_of = [](const StoredSide& side, const LaunchSet& launches) {
-    return Side{side.build, side.branch, side.filter.selector, {&launches}};
-  };
-  ASSIGN_OR_RETURN(
-      v1::CompareResponse answer,
-      Compare(side_of(sides.base, base), side_of(sides.head, head), policy,
-              {.all_operators = request.all_operators(),
-               .base_name = request.base(),
-               .head_name = request.head(),
-               .alive = AliveOf(call)}));
-  if (answer.verdict() == v1::VERDICT_NO_DATA &&
-      (base.tally.runs == 0 || head.tally.runs == 0)) {
-    const bool no_base = base.tally.runs == 0;
-    answer.set_summary(absl::StrCat(
-        "No data for the ", no_base ? "base: " : "head: ",
-        ExplainEmpty(store, no_base ? sides.base : sides.head), "."));
-  }
-  if (!services.public_url.empty()) {
-    answer.set_page_url(PageOf(services.public_url, request, sides));
-  }
-  return answer;
 }
 
 absl::StatusOr<v1::MeasureNoiseResponse> MeasureStoredNoise(
@@ -103,11 +68,59 @@ absl::StatusOr<v1::MeasureNoiseResponse> MeasureStoredNoise(
 
 }  // namespace
 
+absl::StatusOr<v1::CompareResponse> CompareStored(
+    Store& store, const v1::CompareRequest& request, const AliveCheck& alive,
+    const std::string& public_url) {
+  ASSIGN_OR_RETURN(Policy policy, PolicyFor(request, store));
+  policy.deterministic = request.deterministic();
+  ASSIGN_OR_RETURN(const StoredSides sides, ChooseSides(store, request));
+  const bool operators = !request.headline_only();
+  ASSIGN_OR_RETURN(const LaunchSet base,
+                   ReadSide(store, sides.base, operators, alive));
+  ASSIGN_OR_RETURN(const LaunchSet head,
+                   ReadSide(store, sides.head, operators, alive));
+  const auto side_of = [](const StoredSide& side, const LaunchSet& launches) {
+    return Side{side.build, side.branch, side.filter.selector, {&launches}};
+  };
+  ASSIGN_OR_RETURN(
+      v1::CompareResponse answer,
+      Compare(
+          side_of(sides.base, base), side_of(sides.head, head), policy,
+          {.all_operators = request.all_operators(),
+           .base_name = request.base().empty() ? "the base" : request.base(),
+           .head_name = request.head(),
+           .alive = alive}));
+  answer.set_base_distance(sides.base_distance);
+  if (request.base().empty() && head.tally.runs > 0 && base.tally.runs == 0) {
+    if (answer.verdict() != v1::VERDICT_NO_DATA) {
+      answer.add_warnings("there is no baseline");
+    } else if (sides.base.own.matchers.empty()) {
+      answer.set_summary("No data for the base. " + sides.why_base);
+    } else {
+      answer.set_summary(
+          "No data for the base: " + ExplainEmpty(store, sides.base) + ".");
+    }
+  } else if (request.base().empty() && head.tally.runs > 0) {
+    absl::StrAppend(answer.mutable_summary(), " ", sides.why_base);
+  } else if (answer.verdict() == v1::VERDICT_NO_DATA &&
+             (base.tally.runs == 0 || head.tally.runs == 0)) {
+    const bool no_base = base.tally.runs == 0 && !request.base().empty();
+    answer.set_summary(absl::StrCat(
+        "No data for the ", no_base ? "base: " : "head: ",
+        ExplainEmpty(store, no_base ? sides.base : sides.head), "."));
+  }
+  if (!public_url.empty() && !sides.base.own.matchers.empty()) {
+    answer.set_page_url(PageOf(public_url, request, sides));
+  }
+  return answer;
+}
+
 void AddCompareService(Services& services) {
   services.router.AddUnary<v1::CompareRequest>(
       "Query/Compare",
       [&services](const v1::CompareRequest& request, Call& call) {
-        return CompareStored(services, request, call);
+        return CompareStored(services.store, request, AliveOf(call),
+                             services.public_url);
       });
   services.router.AddUnary<v1::MeasureNoiseRequest>(
       "Query/MeasureNoise",

@@ -5,16 +5,14 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "analysis/history/build_order.h"
 #include "analysis/measure/collector.h"
 #include "analysis/policy/policy.h"
 #include "base/status.h"
 #include "proto/values.h"
+#include "server/compare/baseline.h"
+#include "server/compare/page_url.h"
 #include "storage/lookup.h"
 
 namespace fleetprof {
@@ -138,18 +136,6 @@ absl::StatusOr<StoredSide> ChooseSide(Store& store, const RunFilter& both,
   return side;
 }
 
-void AddParameter(absl::string_view name, absl::string_view value,
-                  std::string* url) {
-  if (value.empty()) return;
-  absl::StrAppend(url, url->back() == '?' ? "" : "&", name, "=");
-  for (const unsigned char byte : value) {
-    const bool plain = absl::ascii_isalnum(byte) ||
-                       absl::StrContains("-._", static_cast<char>(byte));
-    *url += plain ? std::string(1, static_cast<char>(byte))
-                  : absl::StrFormat("%%%02X", byte);
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<StoredSides> ChooseSides(Store& store,
@@ -159,9 +145,18 @@ absl::StatusOr<StoredSides> ChooseSides(Store& store,
   ASSIGN_OR_RETURN(
       sides.head,
       About("head", ChooseSide(store, both, request.head(), nullptr)));
-  ASSIGN_OR_RETURN(
-      sides.base,
-      About("base", ChooseSide(store, both, request.base(), &sides.head)));
+  std::string base = request.base();
+  if (base.empty()) {
+    ASSIGN_OR_RETURN(Baseline baseline, FindBaseline(store, both, sides.head,
+                                                     request.base_branch()));
+    sides.base_distance = baseline.distance;
+    sides.why_base = std::move(baseline.why);
+    sides.base.none_before_head = baseline.selector.matchers.empty();
+    if (sides.base.none_before_head) return sides;
+    base = baseline.selector.And(NarrowingOf(sides.head)).ToString();
+  }
+  ASSIGN_OR_RETURN(sides.base,
+                   About("base", ChooseSide(store, both, base, &sides.head)));
   return sides;
 }
 
@@ -180,17 +175,15 @@ std::string PageOf(const std::string& public_url,
                  : "";
   };
   const v1::RunSelection& selection = request.selection();
-  std::string url =
-      absl::StrCat(absl::StripSuffix(public_url, "/"), "/#/compare?");
-  AddParameter("base", pinned(sides.base), &url);
-  AddParameter("head", pinned(sides.head), &url);
-  AddParameter("where", selection.selector(), &url);
-  AddParameter("since", time(selection.has_since(), selection.since()), &url);
-  AddParameter("until", time(selection.has_until(), selection.until()), &url);
-  if (request.has_margin()) {
-    AddParameter("margin", absl::StrCat(request.margin() * 100), &url);
-  }
-  return url;
+  return PageUrl(
+      public_url, "compare",
+      {{"base", pinned(sides.base)},
+       {"head", pinned(sides.head)},
+       {"where", selection.selector()},
+       {"since", time(selection.has_since(), selection.since())},
+       {"until", time(selection.has_until(), selection.until())},
+       {"margin",
+        request.has_margin() ? absl::StrCat(request.margin() * 100) : ""}});
 }
 
 }  // namespace fleetprof

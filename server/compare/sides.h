@@ -15,13 +15,17 @@ struct StoredSide {
   RunFilter filter;   // With the selection, and narrowed to `build`.
   std::string build;  // Empty if the runs name none.
   std::string branch;
-  // Its selector matches only the head's build and later ones.
+  // There is no baseline, or its selector matches only the head's build and
+  // later ones.
   bool none_before_head = false;
 };
 
 struct StoredSides {
   StoredSide base;
   StoredSide head;
+  // If the request names no base: these are as in Baseline.
+  uint32_t base_distance = 0;
+  std::string why_base;
 };
 
 // A side is the latest build that its selector matches. If the base's matches

@@ -1,1 +1,2 @@
-fleetprof_library(USES server server/policy analysis/fleet analysis/ops)
+fleetprof_library(USES server server/compare server/policy analysis/fleet
+  analysis/ops analysis/regressions)

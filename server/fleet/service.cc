@@ -12,6 +12,7 @@
 #include "analysis/ops/ops.h"
 #include "proto/values.h"
 #include "server/fleet/build_gauges.h"
+#include "server/fleet/regressions.h"
 #include "server/fleet/summaries.h"
 #include "server/fleet/survey_cache.h"
 #include "server/policy/service.h"
@@ -41,7 +42,8 @@ struct Fleet {
           ASSIGN_OR_RETURN(const Catalog::Selection selected,
                            summaries.catalog().Select(selector, alive));
           ASSIGN_OR_RETURN(const StoredPolicy policy, store.Policy());
-          return selected.revision + policy.revision;
+          ASSIGN_OR_RETURN(const uint64_t builds, store.BuildsRevision());
+          return selected.revision + policy.revision + builds;
         },
         [this, selector](const AliveCheck& alive) -> absl::StatusOr<Survey> {
           ASSIGN_OR_RETURN(const Policy policy, ServersPolicy(store));
@@ -188,6 +190,7 @@ void AddFleetService(Services& services) {
   // The gauges keep the fleet alive.
   services.metrics.push_back(
       NewBuildGauges({fleet, fleet->whole_survey.get()}));
+  AddRegressionService(services, {fleet, &fleet->summaries});
 
   Router& router = services.router;
   router.AddUnary<v1::ListOperatorsRequest>(

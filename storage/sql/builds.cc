@@ -10,6 +10,7 @@ namespace fleetprof::sql {
 
 void BuildRows::See(const Build& build) {
   Times& times = builds_[{build.branch, build.name}];
+  if (build.recorded) times.commit = build.commit;
   if (build.build_time) {
     times.built_us =
         std::min(times.built_us, absl::ToUnixMicros(*build.build_time));
@@ -31,24 +32,28 @@ void BuildRows::See(const v1::Run& run) {
 absl::Status BuildRows::Write(Connection& connection) const {
   Batch rows;
   for (const auto& [key, times] : builds_) {
-    rows.Add(key.first, key.second, times.built_us, times.received_us);
+    rows.Add(key.first, key.second, times.built_us, times.received_us,
+             times.commit);
   }
   // A build's later runs change nothing, and so write nothing.
   return connection.ExecuteAll(
-      "INSERT INTO builds AS old VALUES (?1, ?2, ?3, ?4) "
+      "INSERT INTO builds AS old VALUES (?1, ?2, ?3, ?4, ?5) "
       "ON CONFLICT (branch, name) DO UPDATE SET "
       "built_us = CASE WHEN excluded.built_us < old.built_us "
       "  THEN excluded.built_us ELSE old.built_us END, "
       "received_us = CASE WHEN excluded.received_us < old.received_us "
-      "  THEN excluded.received_us ELSE old.received_us END "
-      "WHERE excluded.built_us < old.built_us "
+      "  THEN excluded.received_us ELSE old.received_us END, "
+      "commit_hash = CASE length(excluded.commit_hash) WHEN 0 "
+      "  THEN old.commit_hash ELSE excluded.commit_hash END "
+      "WHERE length(excluded.commit_hash) > 0 "
+      "  OR excluded.built_us < old.built_us "
       "  OR excluded.received_us < old.received_us",
       rows);
 }
 
 absl::StatusOr<std::vector<Build>> ReadBuilds(Connection& connection) {
   Rows rows = connection.Query(
-      "SELECT branch, name, built_us, received_us FROM builds");
+      "SELECT branch, name, built_us, received_us, commit_hash FROM builds");
   std::vector<Build> builds;
   while (rows.Next()) {
     Build& build = builds.emplace_back();
@@ -58,9 +63,20 @@ absl::StatusOr<std::vector<Build>> ReadBuilds(Connection& connection) {
       build.build_time = absl::FromUnixMicros(rows.Integer(2));
     }
     build.first_receipt = absl::FromUnixMicros(rows.Integer(3));
+    build.commit = std::string(rows.Text(4));
+    build.recorded = !build.commit.empty();
   }
   RETURN_IF_ERROR(rows.status());
   return builds;
+}
+
+absl::StatusOr<int64_t> ReadBuildsRevision(Connection& connection) {
+  return connection.Integer("SELECT builds FROM revisions WHERE id = 1");
+}
+
+absl::Status RaiseBuildsRevision(Connection& connection) {
+  return connection.Execute(
+      "UPDATE revisions SET builds = builds + 1 WHERE id = 1");
 }
 
 absl::Status FillBuilds(Connection& connection) {

@@ -27,12 +27,16 @@ class BuildRows {
   struct Times {
     int64_t built_us = std::numeric_limits<int64_t>::max();
     int64_t received_us = std::numeric_limits<int64_t>::max();
+    std::string commit;
   };
 
   std::map<std::pair<std::string, std::string>, Times> builds_;
 };
 
 absl::StatusOr<std::vector<Build>> ReadBuilds(Connection& connection);
+
+absl::StatusOr<int64_t> ReadBuildsRevision(Connection& connection);
+absl::Status RaiseBuildsRevision(Connection& connection);
 
 // Adds the builds of all stored runs.
 absl::Status FillBuilds(Connection& connection);

@@ -45,6 +45,7 @@ class Copier {
     RETURN_IF_ERROR(to_.AdoptPolicy(policy));
     ASSIGN_OR_RETURN(const auto builds, from_.Builds());
     RETURN_IF_ERROR(to_.RecordBuilds(builds));
+    RETURN_IF_ERROR(CopyCommitsAndRegressions());
     ASSIGN_OR_RETURN(const auto served, from_.ProgramArtifacts());
     for (const v1::Artifact& artifact : served) {
       RETURN_IF_ERROR(CopyArtifact(artifact.sha256()));
@@ -66,6 +67,21 @@ class Copier {
   }
 
  private:
+  absl::Status CopyCommitsAndRegressions() {
+    ASSIGN_OR_RETURN(const auto graph, from_.Commits());
+    std::vector<v1::Commit> commits;
+    for (const CommitGraph::Node& node : graph->nodes()) {
+      commits.push_back(node.commit);
+    }
+    RETURN_IF_ERROR(to_.RecordCommits(commits));
+    // Ids would clash with records that the other store has made itself.
+    ASSIGN_OR_RETURN(const StoredRegressions theirs, to_.Regressions());
+    ASSIGN_OR_RETURN(const StoredRegressions ours, from_.Regressions());
+    if (ours.records.empty() || !theirs.records.empty())
+      return absl::OkStatus();
+    return to_.PutRegressions(ours.records, theirs.revision);
+  }
+
   absl::Status CopyTokens() {
     ASSIGN_OR_RETURN(const TokenChanges all, from_.TokensSince(0));
     // A revoked token's name may have gone to a valid one.

@@ -15,9 +15,11 @@
 #include "storage/sql/builds.h"
 #include "storage/sql/bulk.h"
 #include "storage/sql/capacity.h"
+#include "storage/sql/commits.h"
 #include "storage/sql/engine.h"
 #include "storage/sql/policy.h"
 #include "storage/sql/reader.h"
+#include "storage/sql/regressions.h"
 #include "storage/sql/tokens.h"
 #include "storage/sql/upkeep.h"
 #include "storage/sql/watch.h"
@@ -169,14 +171,48 @@ class SqlStore : public Store {
 
   absl::StatusOr<std::vector<Build>> Builds() override {
     ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    return ReadBuilds(*connection);
+    ASSIGN_OR_RETURN(std::vector<Build> builds, ReadBuilds(*connection));
+    ASSIGN_OR_RETURN(const auto graph, commits_.Read(*connection));
+    PlaceInGraph(*graph, &builds);
+    return builds;
   }
 
   absl::Status RecordBuilds(const std::vector<Build>& builds) override {
     return InSteps(builds, [](Transaction& transaction, const auto& some) {
       BuildRows rows;
       for (const Build& build : some) rows.See(build);
-      return rows.Write(transaction.connection());
+      RETURN_IF_ERROR(rows.Write(transaction.connection()));
+      return RaiseBuildsRevision(transaction.connection());
+    });
+  }
+
+  absl::StatusOr<std::shared_ptr<const CommitGraph>> Commits() override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return commits_.Read(*connection);
+  }
+
+  absl::Status RecordCommits(const std::vector<v1::Commit>& commits) override {
+    return InSteps(commits, [](Transaction& transaction, const auto& some) {
+      RETURN_IF_ERROR(WriteCommits(transaction.connection(), some));
+      return RaiseBuildsRevision(transaction.connection());
+    });
+  }
+
+  absl::StatusOr<uint64_t> BuildsRevision() override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return ReadBuildsRevision(*connection);
+  }
+
+  absl::StatusOr<StoredRegressions> Regressions() override {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return ReadRegressions(*connection);
+  }
+
+  absl::Status PutRegressions(const std::vector<v1::Regression>& records,
+                              uint64_t revision) override {
+    return WriteOrRefuse([&](Transaction& transaction, absl::Status* refusal) {
+      return WriteRegressions(transaction.connection(), records, revision,
+                              refusal);
     });
   }
 
@@ -365,6 +401,7 @@ class SqlStore : public Store {
   Pool scans_;
   Pool lookups_;
   LayoutCache layouts_;
+  CommitCache commits_;
   Capacity capacity_{options_, *engine_, lookups_, scans_};
   Bulk bulk_{engine_->blobs(), committer_, lookups_, folder_.scratch};
   Upkeep upkeep_{engine_->blobs(), committer_, lookups_};

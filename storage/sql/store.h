@@ -34,7 +34,6 @@ class Store : public fleetprof::Store {
   virtual absl::StatusOr<std::vector<v1::Artifact>> ProgramArtifacts() = 0;
   virtual absl::Status RecordContacts(
       const std::vector<v1::DeviceContact>& contacts) = 0;
-  virtual absl::Status RecordBuilds(const std::vector<Build>& builds) = 0;
   // Takes another store's policy, unless its own was set no earlier.
   virtual absl::Status AdoptPolicy(const StoredPolicy& policy) = 0;
 };

@@ -120,8 +120,24 @@ constexpr char kVersion2[] = R"sql(
     name {text} NOT NULL,
     built_us {int} NOT NULL,       -- The largest number if no run said.
     received_us {int} NOT NULL,
+    commit_hash {text} NOT NULL,   -- Empty unless it was recorded.
     PRIMARY KEY (branch, name)
   ) {by_key};
+  CREATE TABLE commits (
+    id {serial},
+    hash {text} NOT NULL UNIQUE,
+    data {bytes} NOT NULL          -- A Commit.
+  );
+  CREATE TABLE regressions (
+    id {int} PRIMARY KEY,
+    data {bytes} NOT NULL          -- A Regression.
+  );
+  CREATE TABLE revisions (
+    id {int} PRIMARY KEY,
+    builds {int} NOT NULL,
+    regressions {int} NOT NULL
+  );
+  INSERT INTO revisions VALUES (1, 0, 0);
   CREATE TABLE policy (
     id {int} PRIMARY KEY,
     content {bytes} NOT NULL,

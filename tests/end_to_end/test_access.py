@@ -13,11 +13,13 @@ from rpc import METHODS, Client
 MLP = SAMPLES / "mlp_x10.etdp"
 ROLES = ("push", "read", "admin")
 RPCS = {
-    "push": "Ingest: Push PushStream FindMissingArtifacts UploadArtifact Attach Heartbeat",
+    "push": """Ingest: Push PushStream FindMissingArtifacts UploadArtifact Attach Heartbeat
+        RecordBuild""",
     "read": """Query: ListRuns FollowRuns ListLabelValues GetRun StreamEvents DownloadRun
         DownloadArtifact ExportRun Compare MeasureNoise ListOperators GetTrend ListDevices
-        GetOverview Verify ListCalls""",
-    "admin": "Admin: CreateToken ListTokens RevokeToken DeleteRuns BackUp CheckStore",
+        GetOverview Verify ListCalls GetPolicy ListBuilds ListRegressions""",
+    "admin": """Admin: CreateToken ListTokens RevokeToken DeleteRuns BackUp CheckStore SetPolicy
+        RetireDevices AcceptRegression""",
 }
 NEEDED = {
     f"{text.split(':')[0]}/{method}": role

@@ -1,5 +1,6 @@
 """Several servers on PostgreSQL and S3."""
 
+import concurrent.futures
 import contextlib
 import gzip
 import json
@@ -14,6 +15,7 @@ from devices import Daemon, dump, spool_status, stored, write_dumps
 from engines import BUCKET, PASSWORD, SECRET, Postgres, Seaweed, free_ports
 from harness import BIN, ROOT, SAMPLES, Server, answer, environment, fleetprof, wait_for
 from ledger import KILLS, Farm
+from repository import Repository
 from rpc import Client
 
 MLP = SAMPLES / "mlp_x10.etdp"
@@ -130,6 +132,21 @@ def test_any_server_takes_any_call_and_a_run_counts_once(servers):
     assert inferences() == before * 11 // 10
     c.fleetprof("admin", "delete", "--where", "build=x")
     assert inferences() == before
+
+
+def test_servers_share_commits_and_make_one_record(servers, tmp_path):
+    a, b, c = servers
+    repo = Repository(tmp_path / "repo")
+    good, bad = repo.commit("good"), repo.commit("bad")
+    a.fleetprof("builds", "record", "--repo", repo.folder)
+    for build, folder in [(bad, "slow"), (good, "base")]:
+        b.push(SAMPLES / folder, "--build", build, "--branch", "main")
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        found = list(pool.map(lambda one: one.answer("regressions", "--all", status=1), servers))
+    assert found == [found[0]] * 3
+    assert [(one["id"], one["commit"]) for one in found[0]["regressions"]] == [(1, bad)]
+    c.fleetprof("regressions", "accept", 1, "--reason", "Agreed")
+    a.fleetprof("regressions")
 
 
 def test_tokens_hold_on_every_server(servers, settings):

@@ -111,7 +111,7 @@ test("builds are picked, and the selector completed, by keyboard", async (t) => 
   assert.equal(await page.evaluate(() => document.activeElement.name), "where");
 
   await visit(page, "compare?base=5&head=6&where=model=convnet&margin=50%25");
-  assert.match(await page.locator(".verdict").innerText(), /Unchanged within 50%/);
+  assert.match(await page.locator(".verdict").innerText(), /Unchanged.*a margin of 50%/);
   await visit(page, "compare?base=5&head=nothing");
   assert.match(await page.locator(".verdict").innerText(), /No data/);
 });

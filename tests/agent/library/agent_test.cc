@@ -132,8 +132,10 @@ TEST_F(AgentTest, DescribesARunAsTheApiDoes) {
   v1::PushRequest run = Spooled().at(0);
   EXPECT_EQ(run.id().size(), 32);
   EXPECT_GT(run.context().device_time().seconds(), 0);
+  EXPECT_EQ(run.context().metrics().at(0).name(), "peak_memory");
   run.clear_id();
   run.mutable_context()->clear_device_time();
+  run.mutable_context()->clear_metrics();
   v1::PushRequest expected;
   ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(
       R"(labels [{key: "build" value: "2"}, {key: "device" value: "d"},

@@ -28,26 +28,6 @@ struct Rates {
   double median_pairs = 0;
 };
 
-void AddLaunch(LaunchCollector& side, uint32_t pair, double latency) {
-  v1::Run run;
-  (*run.mutable_labels())[kPairLabel] = std::to_string(pair);
-  (*run.mutable_labels())[kExperimentLabel] = "trial";
-  RunSamples samples;
-  if (latency == 0) {
-    samples.add_failures();
-  } else {
-    RunSamples::Group& group = *samples.add_groups();
-    group.set_clock_unit(v1::UNIT_NANOSECONDS);
-    RunSamples::Readings& readings = *group.add_readings();
-    readings.set_quantity(std::string(kLatency));
-    readings.set_unit(v1::UNIT_NANOSECONDS);
-    readings.set_better(static_cast<uint32_t>(Better::kLower));
-    readings.set_tick(1);
-    readings.add_values(latency);
-  }
-  side.Add(run, samples);
-}
-
 // The verdict and the number of pairs.
 std::pair<v1::Verdict, uint32_t> RunOne(const Truth& truth,
                                         std::mt19937_64& random) {
@@ -59,9 +39,9 @@ std::pair<v1::Verdict, uint32_t> RunOne(const Truth& truth,
   for (uint32_t pairs = 1;; ++pairs) {
     for (const uint32_t side : {pairs % 2, 1 - (pairs % 2)}) {
       drift += step(random);
-      AddLaunch(sides[side], pairs,
-                1e7 * (side == 1 ? truth.factor : 1) *
-                    std::exp(drift + (tails(random) * truth.noise / 2)));
+      AddPairedLaunch(sides[side], pairs,
+                      1e7 * (side == 1 ? truth.factor : 1) *
+                          std::exp(drift + (tails(random) * truth.noise / 2)));
     }
     const LaunchSet base = sides[0].SoFar();
     const LaunchSet head = sides[1].SoFar();
@@ -123,8 +103,8 @@ TEST(SequentialIntervalTest, ItsEndsAreWhereThePValueIsItsLevel) {
   }
   Difference pairs = EstimatePairs(differences, differences);
   pairs.sequential = true;
-  // By hand: v = 3.652e-4 and r = (0.05^2 / 9)^(1/8) = 0.3593.
-  EXPECT_NEAR(pairs.HalfWidth(0.05), 0.0307, 1e-4);
+  // Here v = 3.527e-4 and r = (0.05^2 / 9)^(1/8) = 0.3593.
+  EXPECT_NEAR(pairs.HalfWidth(0.05), 0.03018, 1e-5);
   EXPECT_NEAR(2 * pairs.PValueAbove(pairs.estimate() - pairs.HalfWidth(0.05)),
               0.05, 1e-9);
 }

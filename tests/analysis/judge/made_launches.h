@@ -10,6 +10,7 @@
 #include "analysis/measure/collector.h"
 #include "analysis/policy/parse.h"
 #include "schema/metrics/table.h"
+#include "schema/pairs.h"
 
 // Launches whose readings a test chooses.
 namespace fleetprof::testing {
@@ -50,6 +51,32 @@ inline LaunchSet Collect(const std::vector<MadeLaunch>& launches) {
     collector.Add(run, samples);
   }
   return std::move(collector).Finish();
+}
+
+// One steady latency, or a crash for 0.
+inline RunSamples SamplesOfLatency(double latency) {
+  RunSamples samples;
+  if (latency == 0) {
+    samples.add_failures();
+    return samples;
+  }
+  RunSamples::Group& group = *samples.add_groups();
+  group.set_clock_unit(v1::UNIT_NANOSECONDS);
+  RunSamples::Readings& readings = *group.add_readings();
+  readings.set_quantity(std::string(kLatency));
+  readings.set_unit(v1::UNIT_NANOSECONDS);
+  readings.set_better(static_cast<uint32_t>(Better::kLower));
+  readings.set_tick(1);
+  readings.add_values(latency);
+  return samples;
+}
+
+inline void AddPairedLaunch(LaunchCollector& side, uint32_t pair,
+                            double latency) {
+  v1::Run run;
+  (*run.mutable_labels())[kPairLabel] = std::to_string(pair);
+  (*run.mutable_labels())[kExperimentLabel] = "trial";
+  side.Add(run, SamplesOfLatency(latency));
 }
 
 inline absl::StatusOr<Policy> PolicyOf(const std::string& text) {

@@ -1,0 +1,273 @@
+#include "analysis/regressions/follower.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "analysis/judge/failures.h"
+#include "analysis/judge/wording.h"
+#include "schema/metrics/table.h"
+
+namespace fleetprof {
+namespace {
+
+using v1::Regression;
+
+// More would take in the start of a slow creep.
+constexpr size_t kReferenceBuilds = 3;
+
+// A slower inference is one regression, though its mean and tail move too.
+absl::string_view FamilyOf(absl::string_view metric) {
+  const Metric* const known = FindMetric(metric);
+  return known != nullptr && known->follows_latency ? kLatency : metric;
+}
+
+void NoteLatest(const Stop& stop, Regression& record) {
+  record.set_latest_build(stop.build());
+  std::set<std::string> devices;
+  for (const RunNote& run : stop.cohort->runs) devices.insert(run.device);
+  record.mutable_devices()->Assign(devices.begin(), devices.end());
+}
+
+}  // namespace
+
+bool IsOffTheLine(const Cohort& cohort, const BuildOrder& order,
+                  const Policy& policy) {
+  if (cohort.key.build.empty()) return true;
+  if (!cohort.key.branch.empty()) return false;
+  const BuildOrder::Place* const place = order.Find("", cohort.key.build);
+  const auto tried = [](const auto& launch) { return launch->in_experiment; };
+  return (place != nullptr && !place->build.recorded_branch.empty() &&
+          !policy.Watches(place->build.recorded_branch)) ||
+         (std::ranges::all_of(cohort.launches.failures, tried,
+                              &Failure::launch) &&
+          std::ranges::all_of(cohort.launches.cases, [&](const Case& one) {
+            return std::ranges::all_of(one.launches, tried);
+          }));
+}
+
+Follower::Follower(const Line& line, const BuildOrder& order,
+                   const Policy& policy, std::vector<const Regression*> records)
+    : line_(line), order_(order), pending_(std::move(records)) {
+  auto part = line.parts.begin();
+  for (size_t position = 0; position <= line.end; ++position) {
+    const Cohort& cohort = line.CohortAt(position);
+    const Case* samples = nullptr;
+    if (part != line.parts.end() && part->position == position) {
+      samples = part++->samples;
+    }
+    if ((samples != nullptr || line.FailedAt(position)) &&
+        !IsOffTheLine(cohort, order, policy)) {
+      stops_.push_back({RankOf(cohort.key.build), &cohort, samples});
+    }
+  }
+  std::erase_if(pending_, [this](const Regression* record) {
+    return record->state() == Regression::STATE_FIXED ||
+           (record->state() != Regression::STATE_ACCEPTED &&
+            !HasLostItsReference(*record));
+  });
+}
+
+size_t Follower::RankOf(const std::string& build) const {
+  const BuildOrder::Place* const place =
+      order_.Find(line_.CohortAt(0).key.branch, build);
+  return place == nullptr ? 0 : place->rank;
+}
+
+bool Follower::HasLostItsReference(const Regression& record) const {
+  return std::ranges::any_of(
+      record.reference().builds(), [this](const std::string& build) {
+        return std::ranges::count(stops_, build, &Stop::build) == 0;
+      });
+}
+
+void Follower::AddBases(const Stop& stop, LaunchSet* references,
+                        LaunchSet* previous) {
+  std::erase_if(pending_, [&](const Regression* record) {
+    if (record->state() == Regression::STATE_ACCEPTED ||
+        RankOf(record->build()) > stop.rank) {
+      return false;
+    }
+    Track& track =
+        record->metric() == kFailures ? failures_ : tracks_[record->metric()];
+    track = {.reference = Reference::Of(*record), .open = *record};
+    track.open->set_state(Regression::STATE_OPEN);
+    // What is left of the builds before it says nothing of how often they
+    // failed.
+    if (&track == &failures_) sound_ = nullptr;
+    return true;
+  });
+  // With the head's key and program, these are matched to nothing else.
+  const auto as_head = [&](Case one) {
+    one.key = stop.samples == nullptr ? line_.key : stop.samples->key;
+    if (stop.samples != nullptr) one.program = stop.samples->program;
+    return one;
+  };
+  Case held;
+  for (const auto& [metric, track] : tracks_) {
+    track.reference.AddTo(metric, &held);
+  }
+  if (!held.launches.empty() && stop.samples != nullptr) {
+    references->cases.push_back(as_head(std::move(held)));
+  }
+  if (sound_ == nullptr) return;
+  if (sound_->samples != nullptr) {
+    previous->cases.push_back(as_head(*sound_->samples));
+  }
+  for (const Failure& failure : sound_->cohort->launches.failures) {
+    if (failure.Concerns(line_.key)) previous->failures.push_back(failure);
+  }
+}
+
+void Follower::Advance(const Stop& stop, const v1::CellComparison& on_reference,
+                       const v1::CellComparison& on_previous) {
+  for (const v1::MetricComparison& metric : on_reference.metrics()) {
+    const Series* const series =
+        stop.samples == nullptr ? nullptr : stop.samples->Find(metric.name());
+    if (series != nullptr && series->has_values()) {
+      AdvanceMetric(stop, metric, FindComparison(on_previous, metric.name()));
+    }
+  }
+  AdvanceFailures(stop, on_previous);
+  ApplyAcceptances(stop);
+}
+
+void Follower::AdvanceFailures(const Stop& stop,
+                               const v1::CellComparison& on_previous) {
+  const bool worse = JudgeFailures(on_previous, 1) != v1::VERDICT_UNSPECIFIED;
+  if (!failures_.open && on_previous.verdict() == v1::VERDICT_BROKEN) {
+    failures_.last_good = sound_ == nullptr ? "" : sound_->build();
+    failures_.reference = {};
+    if (sound_ != nullptr) failures_.reference.builds = {sound_->build()};
+    Open(kFailures, stop, failures_);
+  }
+  if (failures_.open && worse) {
+    NoteLatest(stop, *failures_.open);
+    failures_.open->set_finding(DescribeFailures(on_previous));
+  } else if (stop.samples != nullptr && (!worse || sound_ == nullptr)) {
+    Close(failures_, Regression::STATE_FIXED, stop);
+    sound_ = &stop;
+  }
+}
+
+void Follower::AdvanceMetric(const Stop& stop,
+                             const v1::MetricComparison& on_reference,
+                             const v1::MetricComparison* on_previous) {
+  const std::string& name = on_reference.name();
+  Track& track = tracks_[name];
+  const Series& series = *stop.samples->Find(name);
+  // A record does not keep whether a direction is the policy's.
+  if (track.reference.kind.unit == series.kind.unit &&
+      track.reference.kind.unit_name == series.kind.unit_name) {
+    track.reference.kind = series.kind;
+  } else if (!track.reference.values.empty()) {
+    Close(track, Regression::STATE_RETIRED, stop);
+    return Restart(name, stop);
+  }
+  if (on_reference.role() == v1::MetricComparison::ROLE_UNSPECIFIED) {
+    return Close(track, Regression::STATE_RETIRED, stop);
+  }
+  const v1::MetricComparison* size = &on_reference;
+  const bool past = Worsening(on_reference) > on_reference.margin();
+  if (!past) track.first_suspect = nullptr;
+  if (past && track.first_suspect == nullptr) track.first_suspect = &stop;
+  if (!track.open && std::ranges::any_of(tracks_, [&](const auto& other) {
+        return other.second.open && FamilyOf(other.first) == FamilyOf(name);
+      })) {
+    return;
+  }
+  if (!track.open && on_reference.verdict() == v1::VERDICT_REGRESSED) {
+    Open(name, past ? *track.first_suspect : stop, track);
+  } else if (!track.open && on_previous != nullptr &&
+             on_previous->verdict() == v1::VERDICT_REGRESSED &&
+             on_previous->has_base() && sound_ != nullptr) {
+    // The case had become better than its reference, too slowly to move it.
+    Restart(name, *sound_);
+    Open(name, stop, track);
+    size = on_previous;
+  }
+  if (track.open && size->blocks()) {
+    NoteLatest(stop, *track.open);
+    *track.open->mutable_size() = *size;
+    track.open->mutable_size()->clear_launches_needed();
+    track.open->set_finding(
+        size->has_budget() && !(Worsening(*size) > size->margin())
+            ? DescribeBudget(track.open->size(), size->head(), {})
+            : DescribeChange(track.open->size(), {}));
+    return;
+  }
+  Close(track, Regression::STATE_FIXED, stop);
+  if (track.reference.values.empty() ||
+      on_reference.verdict() == v1::VERDICT_IMPROVED ||
+      (!on_reference.accepted().empty() && !on_reference.blocks())) {
+    return Restart(name, stop);
+  }
+  if (past) return;
+  if (!on_reference.blocks()) track.last_good = stop.build();
+  if (track.reference.builds.size() < kReferenceBuilds) {
+    track.reference.Add(stop.build(), *stop.samples, series);
+  }
+}
+
+void Follower::Open(const std::string& metric, const Stop& first,
+                    Track& track) const {
+  Regression& record = track.open.emplace();
+  record.set_state(Regression::STATE_OPEN);
+  record.set_branch(first.cohort->key.branch);
+  record.set_metric(metric);
+  record.set_build(first.build());
+  record.set_last_good_build(track.last_good);
+  record.set_launch_count(
+      first.samples == nullptr ? 0 : first.samples->launches.size());
+  *record.mutable_reference() = track.reference.ToKeep();
+  NoteLatest(first, record);
+}
+
+void Follower::Close(Track& track, Regression::State state, const Stop& stop) {
+  if (!track.open) return;
+  Regression& record = closed_.emplace_back(*std::exchange(track.open, {}));
+  record.set_state(state);
+  if (state == Regression::STATE_FIXED) record.set_fixed_build(stop.build());
+}
+
+// Makes a build the reference.
+void Follower::Restart(const std::string& metric, const Stop& stop) {
+  Track& track = tracks_[metric] = {.last_good = stop.build()};
+  const Series* const series =
+      stop.samples == nullptr ? nullptr : stop.samples->Find(metric);
+  if (series != nullptr && series->has_values()) {
+    track.reference.Add(stop.build(), *stop.samples, *series);
+  }
+}
+
+void Follower::ApplyAcceptances(const Stop& stop) {
+  std::erase_if(pending_, [&](const Regression* record) {
+    if (record->state() != Regression::STATE_ACCEPTED ||
+        RankOf(record->latest_build()) > stop.rank) {
+      return false;
+    }
+    // If that build's runs are gone, the references have begun anew anyway.
+    if (record->latest_build() != stop.build()) return true;
+    if (record->metric() == kFailures) {
+      Close(failures_, Regression::STATE_ACCEPTED, stop);
+      sound_ = &stop;
+    }
+    for (auto& [metric, track] : tracks_) {
+      if (FamilyOf(metric) != FamilyOf(record->metric())) continue;
+      Close(track, Regression::STATE_ACCEPTED, stop);
+      Restart(metric, stop);
+    }
+    return true;
+  });
+}
+
+std::vector<Regression> Follower::Finish() {
+  if (failures_.open) closed_.push_back(*std::move(failures_.open));
+  for (auto& [metric, track] : tracks_) {
+    if (track.open) closed_.push_back(*std::move(track.open));
+  }
+  for (Regression& record : closed_) SetKey(line_.key, &record);
+  return std::move(closed_);
+}
+
+}  // namespace fleetprof

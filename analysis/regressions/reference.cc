@@ -1,0 +1,71 @@
+#include "analysis/regressions/reference.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fleetprof {
+namespace {
+
+constexpr size_t kMostKeptLaunches = 200;
+
+}  // namespace
+
+Reference Reference::Of(const v1::Regression& record) {
+  const v1::Regression::Reference& kept = record.reference();
+  const v1::MetricComparison& size = record.size();
+  Reference reference = {
+      .builds = {kept.builds().begin(), kept.builds().end()},
+      .kind = {size.unit(), size.unit_name(),
+               size.higher_is_better() ? Better::kHigher : Better::kLower},
+      .tick = kept.tick()};
+  for (const v1::LaunchPoint& point : kept.launches()) {
+    reference.launches.push_back(
+        std::make_shared<Launch>(Launch{.device = point.device()}));
+    reference.values.push_back(point.value());
+  }
+  return reference;
+}
+
+v1::Regression::Reference Reference::ToKeep() const {
+  v1::Regression::Reference kept;
+  kept.mutable_builds()->Add(builds.begin(), builds.end());
+  kept.set_tick(tick);
+  const size_t count = std::min(values.size(), kMostKeptLaunches);
+  for (size_t i = 0; i < count; ++i) {
+    const size_t at = i * values.size() / count;
+    v1::LaunchPoint& point = *kept.add_launches();
+    point.set_device(launches[at]->device);
+    point.set_value(values[at]);
+  }
+  return kept;
+}
+
+void Reference::Add(const std::string& build, const Case& samples,
+                    const Series& series) {
+  builds.push_back(build);
+  kind = series.kind;
+  tick = std::max(tick, series.tick);
+  for (size_t i = 0; i < series.values.size(); ++i) {
+    if (std::isnan(series.values[i])) continue;
+    launches.push_back(samples.launches[i]);
+    values.push_back(series.values[i]);
+  }
+}
+
+void Reference::AddTo(const std::string& metric, Case* one) const {
+  if (values.empty()) return;
+  // Most metrics have the same launches as the one before.
+  const bool same =
+      one->launches.size() >= launches.size() &&
+      std::equal(launches.rbegin(), launches.rend(), one->launches.rbegin());
+  if (!same) {
+    one->launches.insert(one->launches.end(), launches.begin(), launches.end());
+  }
+  const size_t count = one->launches.size();
+  one->wrong.resize(count);
+  Series& own = one->metrics[metric] = {.kind = kind, .tick = tick};
+  for (auto& [name, series] : one->metrics) series.values.resize(count, NAN);
+  std::ranges::copy_backward(values, own.values.end());
+}
+
+}  // namespace fleetprof

@@ -1,0 +1,35 @@
+#ifndef FLEETPROF_ANALYSIS_REGRESSIONS_REFERENCE_H_
+#define FLEETPROF_ANALYSIS_REGRESSIONS_REFERENCE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analysis/measure/case.h"
+#include "fleetprof/v1/regressions.pb.h"
+
+namespace fleetprof {
+
+// The level that one metric of one case is held to: the launches of a few
+// builds.
+struct Reference {
+  // That which a record has kept.
+  static Reference Of(const v1::Regression& record);
+  v1::Regression::Reference ToKeep() const;
+
+  // Adds a build's launches. `series` is one of `samples`.
+  void Add(const std::string& build, const Case& samples, const Series& series);
+
+  // Gives `one` the metric, in launches of its own.
+  void AddTo(const std::string& metric, Case* one) const;
+
+  std::vector<std::string> builds;
+  MetricKind kind;
+  double tick = 0;
+  std::vector<std::shared_ptr<const Launch>> launches;
+  std::vector<double> values;  // One for each.
+};
+
+}  // namespace fleetprof
+
+#endif  // FLEETPROF_ANALYSIS_REGRESSIONS_REFERENCE_H_

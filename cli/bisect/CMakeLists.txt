@@ -1,0 +1,1 @@
+fleetprof_library(COLD USES cli/experiment cli/git analysis/bisect)

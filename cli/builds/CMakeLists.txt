@@ -1,0 +1,1 @@
+fleetprof_library(COLD USES cli/admin cli/git analysis/judge)

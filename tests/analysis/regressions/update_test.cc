@@ -1,0 +1,190 @@
+// Histories of 5 launches on each of 5 devices, with 2% noise.
+#include "analysis/regressions/update.h"
+
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <random>
+
+#include "analysis/commits/graph.h"
+#include "tests/analysis/judge/made_launches.h"
+#include "tests/support/support.h"
+
+namespace fleetprof::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+class Branch {
+ public:
+  explicit Branch(uint64_t seed = 1) : random_(seed) {}
+
+  // Builds `first` to `last`, with that factor on latency; 0 crashes.
+  void Launch(int first, int last, double factor) {
+    for (int build = first; build <= last; ++build) {
+      v1::Run run;
+      (*run.mutable_labels())["build"] = std::to_string(build);
+      CohortBuilder cohort(CohortKey::Of(run), {});
+      for (int i = 0; i < 25; ++i) {
+        (*run.mutable_labels())["device"] = std::to_string(i % 5);
+        cohort.Add(run, SamplesOfLatency(1e7 * factor * (1 + (i % 5 * 0.05)) *
+                                         std::exp(noise_(random_))));
+      }
+      cohorts_[build] = std::move(cohort).Finish();
+      builds_.push_back({.name = std::to_string(build)});
+    }
+  }
+
+  void DeleteUpTo(int build) {
+    cohorts_.erase(cohorts_.begin(), cohorts_.upper_bound(build));
+  }
+
+  // "OPEN latency 5 after 4" for each record.
+  std::vector<std::string> Update() {
+    std::vector<std::shared_ptr<const Cohort>> cohorts;
+    cohorts.reserve(cohorts_.size());
+    for (const auto& [build, cohort] : cohorts_) cohorts.push_back(cohort);
+    const BuildOrder order(builds_);
+    const History history(cohorts, order);
+    records = UpdateRegressions(records, {history, order, policy, retired},
+                                absl::OkStatus)
+                  .value();
+    std::vector<std::string> lines;
+    lines.reserve(records.size());
+    for (const v1::Regression& one : records) {
+      lines.push_back(absl::StrCat(
+          v1::Regression::State_Name(one.state()).substr(6), " ", one.metric(),
+          " ", one.build(), " after ", one.last_good_build()));
+    }
+    return lines;
+  }
+
+  std::vector<v1::Regression> records;
+  Policy policy;
+  std::set<std::string> retired;
+
+ private:
+  std::mt19937_64 random_;
+  std::normal_distribution<double> noise_{0, 0.02};
+  std::map<int, std::shared_ptr<const Cohort>> cohorts_;
+  std::vector<Build> builds_;
+};
+
+TEST(RegressionsTest, FlatHistoriesOpenNoRecord) {
+  int with_a_record = 0;
+  for (int seed = 0; seed < 200; ++seed) {
+    Branch branch(seed);
+    branch.Launch(1, 100, 1);
+    with_a_record += branch.Update().empty() ? 0 : 1;
+  }
+  std::printf("%d of 200 flat histories have a record\n", with_a_record);
+  EXPECT_LE(with_a_record, 2);
+}
+
+TEST(RegressionsTest, AStepOpensOneThatLastsUntilItIsFixed) {
+  for (int seed = 0; seed < 20; ++seed) {
+    Branch branch(seed);
+    branch.Launch(1, 9, 1);
+    for (int build = 10; build <= 30; ++build) {
+      branch.Launch(build, build, 1.1);
+      ASSERT_THAT(branch.Update(), ElementsAre("OPEN latency 10 after 9"));
+    }
+    EXPECT_NEAR(branch.records[0].size().change(), 0.1, 0.025);
+    branch.Launch(31, 31, 1);
+    ASSERT_THAT(branch.Update(), ElementsAre("FIXED latency 10 after 9"));
+    EXPECT_EQ(branch.records[0].fixed_build(), "31");
+  }
+}
+
+TEST(RegressionsTest, ACreepOpensOneByItsSixthBuild) {
+  for (int seed = 0; seed < 100; ++seed) {
+    Branch branch(seed);
+    const int flat = seed % 2 * 10;
+    branch.Launch(1, flat, 1);
+    for (int i = 1; i <= 6; ++i) {
+      branch.Launch(flat + i, flat + i, std::pow(1.015, i));
+    }
+    ASSERT_EQ(branch.Update().size(), 1) << seed;
+    EXPECT_EQ(branch.records[0].state(), v1::Regression::STATE_OPEN);
+  }
+}
+
+TEST(RegressionsTest, LateAndDeletedRunsNeitherDoubleNorLoseARecord) {
+  Branch branch;
+  branch.Launch(1, 4, 1);
+  branch.Launch(7, 8, 1.3);
+  EXPECT_THAT(branch.Update(), ElementsAre("OPEN latency 7 after 4"));
+  branch.Launch(5, 5, 1);
+  branch.Launch(6, 6, 1.3);
+  EXPECT_THAT(branch.Update(), ElementsAre("OPEN latency 6 after 5"));
+  for (const int build : {2, 6, 8}) {
+    branch.DeleteUpTo(build);
+    EXPECT_THAT(branch.Update(), ElementsAre("OPEN latency 6 after 5"));
+  }
+  branch.Launch(9, 14, 1.3);
+  EXPECT_THAT(branch.Update(), ElementsAre("OPEN latency 6 after 5"));
+  branch.Launch(15, 15, 1);
+  for (int twice = 0; twice < 2; ++twice) {
+    EXPECT_THAT(branch.Update(), ElementsAre("FIXED latency 6 after 5"));
+  }
+}
+
+TEST(RegressionsTest, AnAcceptedLevelIsTheReference) {
+  Branch branch;
+  branch.Launch(1, 3, 1);
+  branch.Launch(4, 5, 1.3);
+  branch.Update();
+  branch.records.at(0).set_state(v1::Regression::STATE_ACCEPTED);
+  branch.Launch(6, 9, 1.3);
+  EXPECT_THAT(branch.Update(), ElementsAre("ACCEPTED latency 4 after 3"));
+  branch.Launch(10, 10, 1.45);
+  EXPECT_THAT(branch.Update(), ElementsAre("ACCEPTED latency 4 after 3",
+                                           "OPEN latency 10 after 9"));
+}
+
+TEST(RegressionsTest, AnImprovementIsHeldOnTo) {
+  Branch branch;
+  branch.Launch(1, 3, 1);
+  branch.Launch(4, 5, 0.8);
+  branch.Launch(6, 7, 0.9);
+  EXPECT_THAT(branch.Update(), ElementsAre("OPEN latency 6 after 5"));
+}
+
+TEST(RegressionsTest, ABrokenBuildOpensOneAndRetiringEndsIt) {
+  Branch branch;
+  branch.Launch(1, 2, 1);
+  branch.Launch(3, 8, 0);
+  EXPECT_THAT(branch.Update(), ElementsAre("OPEN failures 3 after 2"));
+  branch.DeleteUpTo(4);
+  EXPECT_THAT(branch.Update(), ElementsAre("OPEN failures 3 after 2"));
+  branch.retired = {"0", "1", "2", "3", "4"};
+  EXPECT_THAT(branch.Update(), ElementsAre("RETIRED failures 3 after 2"));
+  branch.retired.clear();
+  EXPECT_THAT(branch.Update(), ElementsAre("OPEN failures 3 after 2"));
+  branch.Launch(9, 9, 1);
+  EXPECT_THAT(branch.Update(), ElementsAre("FIXED failures 3 after 2"));
+}
+
+TEST(CommitGraphTest, AncestryOutranksClocksAndACircleEnds) {
+  const auto commit = [](char name, const std::string& parents, int64_t time) {
+    v1::Commit made;
+    made.set_hash(std::string(40, name));
+    for (const char one : parents) made.add_parents(std::string(40, one));
+    made.mutable_time()->set_seconds(time);
+    return made;
+  };
+  const CommitGraph graph({commit('a', "0", 50), commit('b', "a", 10),
+                           commit('c', "a", 60), commit('d', "bc", 20),
+                           commit('e', "f", 1), commit('f', "e", 1)});
+  const auto node = [&](char name) { return graph.Find(std::string(7, name)); };
+  EXPECT_LT(node('a')->order, node('b')->order);
+  EXPECT_LT(node('c')->order, node('d')->order);
+  const auto nearest = graph.Nearest(
+      *node('d'), [&](const auto& one) { return &one == node('a'); });
+  EXPECT_EQ(nearest.value_or(CommitGraph::Ancestor()).distance, 2);
+  EXPECT_THAT(graph.Missing(*node('d'), 9), ElementsAre(std::string(40, '0')));
+  EXPECT_THAT(graph.Missing(*node('e'), 9), ElementsAre());
+}
+
+}  // namespace
+}  // namespace fleetprof::testing
