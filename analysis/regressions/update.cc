@@ -25,6 +25,9 @@ PlaceKey PlaceOf(const Regression& record) {
 
 bool IsOf(const Regression& record, const Line& line) {
   const CaseKey key = KeyOf(record);
+  if (line.parts.empty()) {
+    return record.metric() == kFailures && Failure{line.key}.Concerns(key);
+  }
   return key == line.key ||
          std::ranges::any_of(line.parts, [&](const LinePart& part) {
            return part.samples->key == key;
@@ -35,9 +38,11 @@ const v1::CellComparison& CellOf(const Judgement& judgement,
                                  const Follower& follower, const Stop& stop) {
   for (const Ruling& ruling : judgement.rulings) {
     const Case* const base = ruling.match.base;
+    const CaseKey& key = follower.line().key;
     if (ruling.match.head == stop.samples &&
         (stop.samples != nullptr ||
-         (base != nullptr && base->key == follower.line().key))) {
+         (base == nullptr ? Failure{KeyOf(ruling.cell)}.Concerns(key)
+                          : base->key == key))) {
       return ruling.cell;
     }
   }
@@ -158,6 +163,8 @@ class Updater {
   static void Replace(Regression& record, Regression found) {
     if (record.state() == Regression::STATE_ACCEPTED) return;
     found.set_id(record.id());
+    // Failures alone say less of their case than the record does.
+    if (found.unit() == v1::UNIT_UNSPECIFIED) SetKey(KeyOf(record), &found);
     *found.mutable_open_time() = record.open_time();
     if (found.build() == record.build() &&
         found.last_good_build() == record.last_good_build()) {

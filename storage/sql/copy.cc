@@ -1,5 +1,6 @@
 #include "storage/sql/copy.h"
 
+#include <algorithm>
 #include <future>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/status.h"
+#include "proto/values.h"
 #include "storage/encoded_run.h"
 #include "storage/sql/artifacts.h"
 
@@ -77,8 +79,13 @@ class Copier {
     // Ids would clash with records that the other store has made itself.
     ASSIGN_OR_RETURN(const StoredRegressions theirs, to_.Regressions());
     ASSIGN_OR_RETURN(const StoredRegressions ours, from_.Regressions());
-    if (ours.records.empty() || !theirs.records.empty())
-      return absl::OkStatus();
+    const auto opened = [](const v1::Regression& record) {
+      return FromTimestamp(record.open_time());
+    };
+    const bool only_ours =
+        std::ranges::mismatch(theirs.records, ours.records, {}, opened, opened)
+            .in1 == theirs.records.end();
+    if (ours.records.empty() || !only_ours) return absl::OkStatus();
     return to_.PutRegressions(ours.records, theirs.revision);
   }
 

@@ -37,7 +37,8 @@ int64_t ExpectWhole(const std::string& folder) {
   EXPECT_THAT(store->CheckIndex().value(), ::testing::IsEmpty());
   EXPECT_EQ(Ids(*store).size(), 2);
   for (const std::string& id : Ids(*store)) EXPECT_OK(store->ReadPayload(id));
-  EXPECT_THAT(store->Builds().value(), ElementsAre(FieldsAre("", "1", _, _)));
+  EXPECT_THAT(store->Builds().value(),
+              ElementsAre(FieldsAre("", "1", _, _, false, "", _, _)));
   EXPECT_EQ(store->FirstRunNotMeasuredBy(0).value(), 0);
   EXPECT_EQ(store->TokensSince(0).value().tokens.size(), 1);
   return version;

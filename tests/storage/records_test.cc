@@ -17,6 +17,12 @@ using ::testing::IsEmpty;
 using ::testing::Pair;
 using ::testing::UnorderedElementsAre;
 
+// One whose commit is unknown.
+auto IsBuild(const char* branch, const char* name,
+             std::optional<absl::Time> built, absl::Time received) {
+  return FieldsAre(branch, name, built, received, false, "", "", std::nullopt);
+}
+
 using Samples = std::vector<std::pair<uint32_t, std::string>>;
 
 EncodedRun Measured(EncodedRun run, uint32_t version, std::string data) {
@@ -148,9 +154,9 @@ TEST_P(StoreTest, BuildsKeepTheirEarliestTimesAndOutliveTheirRuns) {
   ASSERT_OK(Put(RunOfBuild("main", "1", 10)));
   Reopen();
   EXPECT_THAT(store_->Builds().value(),
-              UnorderedElementsAre(FieldsAre("main", "1", Day(2), Day(5)),
-                                   FieldsAre("", "1", std::nullopt, Day(9)),
-                                   FieldsAre("main", "2", long_ago, Day(9))));
+              UnorderedElementsAre(IsBuild("main", "1", Day(2), Day(5)),
+                                   IsBuild("", "1", std::nullopt, Day(9)),
+                                   IsBuild("main", "2", long_ago, Day(9))));
 }
 
 TEST_P(StoreTest, EachPolicyHasAHigherRevision) {
@@ -170,12 +176,21 @@ TEST_P(StoreTest, BackupsAndCopiesCarrySamplesBuildsAndThePolicy) {
   Remove("");
   ASSERT_OK(Put(Measured(RunOfBuild("main", "kept", 3), 1, "old")));
   ASSERT_OK(store_->SetPolicy("old"));
+  v1::Commit commit;
+  commit.set_hash(std::string(40, 'a'));
+  ASSERT_OK(store_->RecordCommits({commit, commit}));
+  v1::Regression record;
+  record.set_id(1);
+  ASSERT_OK(store_->PutRegressions({record}, 0));
   ASSERT_OK_AND_ASSIGN(const auto copy, Place::New(GetParam()).Open());
   ASSERT_OK(CopyAll(*store_, *copy));
   // The source goes on, and the copy is brought up to date.
   ASSERT_OK(
       store_->Reindex({Measured(RunOfBuild("main", "kept", 3), 2, "new")}));
   ASSERT_OK(store_->SetPolicy("new"));
+  record.set_reason("agreed");
+  EXPECT_TRUE(absl::IsAborted(store_->PutRegressions({record}, 0)));
+  ASSERT_OK(store_->PutRegressions({record}, 1));
   ASSERT_OK(CopyAll(*store_, *copy));
 
   const std::string backup = NewFolder();
@@ -185,10 +200,12 @@ TEST_P(StoreTest, BackupsAndCopiesCarrySamplesBuildsAndThePolicy) {
   ASSERT_OK_AND_ASSIGN(const auto restored, place.Open());
   for (Store* other : {copy.get(), restored.get()}) {
     EXPECT_THAT(SamplesOf(*other), ElementsAre(Pair(2, "new")));
+    EXPECT_EQ(other->Commits().value()->nodes().size(), 1);
+    EXPECT_EQ(other->Regressions().value().records.at(0).reason(), "agreed");
     EXPECT_THAT(
         other->Builds().value(),
-        UnorderedElementsAre(FieldsAre("main", "gone", Day(0), Day(1)),
-                             FieldsAre("main", "kept", std::nullopt, Day(2))));
+        UnorderedElementsAre(IsBuild("main", "gone", Day(0), Day(1)),
+                             IsBuild("main", "kept", std::nullopt, Day(2))));
     EXPECT_THAT(other->Policy().value(),
                 FieldsAre("new", store_->Policy().value().set_time, 2));
   }

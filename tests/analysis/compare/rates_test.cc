@@ -81,7 +81,10 @@ TrialRates Simulated(const simulator::TrialSpec& spec) {
       simulator::Model::FromFile("examples/samples/mobilenet_v2_x10.etdp")
           ->Resized(300, 6)
           .value();
-  return simulator::RunTrials(model, spec).value();
+  const TrialRates rates = simulator::RunTrials(model, spec).value();
+  ::testing::Test::RecordProperty("named_first",
+                                  std::to_string(rates.named_first));
+  return rates;
 }
 
 TEST(SimulatedFleetTest, IdenticalBuildsRarelyRaiseAnAlarm) {
