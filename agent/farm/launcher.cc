@@ -324,6 +324,7 @@ absl::StatusOr<std::array<LaunchRecord, 2>> Launcher::LaunchInTurns(
   std::array<LaunchRecord, 2> records;
   for (size_t i = 0; i < 2; ++i) {
     absl::StatusOr<ExecutionResult> result = takers[i]->Finish();
+    const absl::Status status = result.status();
     if (result.ok()) attempts[i].result = *std::move(result);
     attempts[i].result.joules.reset();
     const std::vector<std::string>& listed = attempts[0].result.afterwards;
@@ -333,11 +334,10 @@ absl::StatusOr<std::array<LaunchRecord, 2>> Launcher::LaunchInTurns(
                                         listed.end());
     }
     // A device that went away between the two is a lost connection.
-    ASSIGN_OR_RETURN(
-        records[i],
-        launchers[i]->Conclude(attempts[i], absl::IsUnavailable(result.status())
-                                                ? absl::OkStatus()
-                                                : result.status()));
+    ASSIGN_OR_RETURN(records[i], launchers[i]->Conclude(
+                                     attempts[i], absl::IsUnavailable(status)
+                                                      ? absl::OkStatus()
+                                                      : status));
     if (taken.count == 0) continue;
     records[i].SetLabel(kTurnsLabel,
                         absl::StrCat(taken.count, "x", taken.length));

@@ -1,6 +1,7 @@
 #include "analysis/bisect/search.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <set>
 #include <utility>
@@ -32,6 +33,15 @@ class Searcher {
       ASSIGN_OR_RETURN(const Finding own,
                        lab_.Ask(Question::kConfirm, step.good, step.bad, 0));
       const bool confirmed = own.kind == Finding::kWorse;
+      // More than the whole change, or a crash, may have been undone since.
+      if (confirmed && !(own.size - ends.size < ends.margin)) {
+        ASSIGN_OR_RETURN(const std::optional<size_t> mended,
+                         FindGoodAfter(step.bad, range, ends.size));
+        if (mended) {
+          ranges.push_back({*mended, range.bad});
+          continue;
+        }
+      }
       if (confirmed) outcome_.steps.push_back({step.good, step.bad});
       // What it leaves unexplained is another step, or a wrong turn.
       if (!confirmed || ends.size - own.size > ends.margin / 2) {
@@ -51,22 +61,44 @@ class Searcher {
   absl::StatusOr<Range> Narrow(const Range& whole, double size) {
     Range range = whole;
     while (const std::optional<size_t> middle = MiddleOf(range)) {
-      ASSIGN_OR_RETURN(const bool prepared, lab_.Prepare(*middle));
-      Finding found = {Finding::kCannotRun};
-      if (prepared) {
-        ASSIGN_OR_RETURN(found, lab_.Ask(Question::kIsItPast, whole.good,
-                                         *middle, size / 2));
-      }
-      if (found.kind == Finding::kCannotRun) {
-        skipped_.insert(*middle);
-      } else if (found.kind == Finding::kWorse ||
-                 (found.kind == Finding::kUnsure && found.size > size / 2)) {
-        range.bad = *middle;
-      } else {
-        range.good = *middle;
-      }
+      ASSIGN_OR_RETURN(const std::optional<bool> bad,
+                       IsBad(*middle, whole, size));
+      if (bad) (*bad ? range.bad : range.good) = *middle;
     }
     return range;
+  }
+
+  // Looks 1, 2, 4 and so on commits from it, and from the bad end.
+  absl::StatusOr<std::optional<size_t>> FindGoodAfter(size_t commit,
+                                                      const Range& whole,
+                                                      double size) {
+    std::set<size_t, std::greater<>> later;
+    for (size_t away = 1; commit + away < whole.bad; away *= 2) {
+      later.insert({commit + away, whole.bad - away});
+    }
+    for (const size_t at : later) {
+      ASSIGN_OR_RETURN(const std::optional<bool> bad, IsBad(at, whole, size));
+      if (bad == false) return at;
+    }
+    return std::nullopt;
+  }
+
+  // Nothing for a commit that is skipped.
+  absl::StatusOr<std::optional<bool>> IsBad(size_t commit, const Range& whole,
+                                            double size) {
+    ASSIGN_OR_RETURN(const bool prepared, lab_.Prepare(commit));
+    Finding found = {Finding::kCannotRun};
+    if (prepared) {
+      ASSIGN_OR_RETURN(
+          found, lab_.Ask(Question::kIsItPast, whole.good, commit, size / 2));
+    }
+    if (found.kind == Finding::kCannotRun) {
+      skipped_.insert(commit);
+      return std::nullopt;
+    }
+    return std::optional(
+        found.kind == Finding::kWorse ||
+        (found.kind == Finding::kUnsure && found.size > size / 2));
   }
 
   // The commit between the two that is nearest the middle and not skipped.

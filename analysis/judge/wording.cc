@@ -55,7 +55,8 @@ std::string FormatChange(double change) {
 }
 
 std::string FormatMargin(double margin) {
-  return absl::StrFormat(margin < 1 ? "%.3g%%" : "%.0f%%", margin * 100);
+  return margin < 1 ? absl::StrFormat("%.3g%%", margin * 100)
+                    : absl::StrFormat("%.0f%%", margin * 100);
 }
 
 std::string DescribeMargin(const v1::MetricComparison& metric) {

@@ -15,6 +15,17 @@ using v1::Regression;
 
 // More would take in the start of a slow creep.
 constexpr size_t kReferenceBuilds = 3;
+constexpr size_t kReferenceBuildsWithNewDevices = 8;
+constexpr size_t kBuildsUntilDevicesAreGone = 3;
+constexpr uint32_t kPooledLaunches = 100;
+// Pooled failures are tested again with each build, as if in so many cases.
+constexpr size_t kLooksAtFailures = 100;
+
+void AddCounts(const v1::CellSide& more, v1::CellSide* sum) {
+  sum->set_attempt_count(sum->attempt_count() + more.attempt_count());
+  sum->set_failed_count(sum->failed_count() + more.failed_count());
+  sum->set_wrong_count(sum->wrong_count() + more.wrong_count());
+}
 
 // A slower inference is one regression, though its mean and tail move too.
 absl::string_view FamilyOf(absl::string_view metric) {
@@ -81,22 +92,42 @@ bool Follower::HasLostItsReference(const Regression& record) const {
       });
 }
 
-void Follower::AddBases(const Stop& stop, LaunchSet* references,
-                        LaunchSet* previous) {
+// Where runs have been deleted, a record stands in for them.
+void Follower::TakeUpLostRecords(const Stop& stop) {
   std::erase_if(pending_, [&](const Regression* record) {
-    if (record->state() == Regression::STATE_ACCEPTED ||
-        RankOf(record->build()) > stop.rank) {
+    const bool accepted = record->state() == Regression::STATE_ACCEPTED;
+    if (accepted ? RankOf(record->latest_build()) >= stop.rank
+                 : RankOf(record->build()) > stop.rank) {
       return false;
     }
-    Track& track =
-        record->metric() == kFailures ? failures_ : tracks_[record->metric()];
-    track = {.reference = Reference::Of(*record), .open = *record};
-    track.open->set_state(Regression::STATE_OPEN);
-    // What is left of the builds before it says nothing of how often they
-    // failed.
-    if (&track == &failures_) sound_ = nullptr;
+    const bool of_failures = record->metric() == kFailures;
+    Track& track = of_failures ? failures_ : tracks_[record->metric()];
+    if (!accepted) {
+      track = {.reference = Reference::Of(*record, record->reference()),
+               .open = *record};
+      track.open->set_state(Regression::STATE_OPEN);
+    } else {
+      for (auto& [metric, other] : tracks_) {
+        if (FamilyOf(metric) != FamilyOf(record->metric())) continue;
+        Close(other, Regression::STATE_ACCEPTED, stop);
+        other = {};
+      }
+      Close(track, Regression::STATE_ACCEPTED, stop);
+      track = {.reference = Reference::Of(*record, record->latest_level()),
+               .last_good = record->latest_build()};
+    }
+    // What is left of the builds before it is not at its level.
+    if (accepted || of_failures) {
+      sound_ = nullptr;
+      pooled_failures_.Clear();
+    }
     return true;
   });
+}
+
+void Follower::AddBases(const Stop& stop, LaunchSet* references,
+                        LaunchSet* previous) {
+  TakeUpLostRecords(stop);
   // With the head's key and program, these are matched to nothing else.
   const auto as_head = [&](Case one) {
     one.key = stop.samples == nullptr ? line_.key : stop.samples->key;
@@ -135,11 +166,22 @@ void Follower::Advance(const Stop& stop, const v1::CellComparison& on_reference,
 void Follower::AdvanceFailures(const Stop& stop,
                                const v1::CellComparison& on_previous) {
   const bool worse = JudgeFailures(on_previous, 1) != v1::VERDICT_UNSPECIFIED;
-  if (!failures_.open && on_previous.verdict() == v1::VERDICT_BROKEN) {
+  // Builds with few launches are shown to be broken only together.
+  if (worse && !failures_.open && sound_ != nullptr) {
+    if (failures_.first_suspect == nullptr) failures_.first_suspect = &stop;
+    AddCounts(on_previous.head(), pooled_failures_.mutable_head());
+  }
+  if (!failures_.open &&
+      (on_previous.verdict() == v1::VERDICT_BROKEN ||
+       (worse && pooled_failures_.base().attempt_count() > 0 &&
+        JudgeFailures(pooled_failures_, kLooksAtFailures) ==
+            v1::VERDICT_BROKEN))) {
     failures_.last_good = sound_ == nullptr ? "" : sound_->build();
     failures_.reference = {};
     if (sound_ != nullptr) failures_.reference.builds = {sound_->build()};
-    Open(kFailures, stop, failures_);
+    Open(kFailures,
+         failures_.first_suspect == nullptr ? stop : *failures_.first_suspect,
+         failures_);
   }
   if (failures_.open && worse) {
     NoteLatest(stop, *failures_.open);
@@ -147,6 +189,11 @@ void Follower::AdvanceFailures(const Stop& stop,
   } else if (stop.samples != nullptr && (!worse || sound_ == nullptr)) {
     Close(failures_, Regression::STATE_FIXED, stop);
     sound_ = &stop;
+    failures_.first_suspect = nullptr;
+    v1::CellSide& usual = *pooled_failures_.mutable_base();
+    if (usual.attempt_count() > kPooledLaunches) usual.Clear();
+    AddCounts(on_previous.head(), &usual);
+    pooled_failures_.clear_head();
   }
 }
 
@@ -167,6 +214,12 @@ void Follower::AdvanceMetric(const Stop& stop,
   if (on_reference.role() == v1::MetricComparison::ROLE_UNSPECIFIED) {
     return Close(track, Regression::STATE_RETIRED, stop);
   }
+  if (!on_reference.has_low() && !track.reference.values.empty() &&
+      on_reference.verdict() != v1::VERDICT_REGRESSED &&
+      !track.reference.SharesADeviceWith(*stop.samples)) {
+    return AdvanceOnOtherDevices(name, stop);
+  }
+  track.on_other_devices = 0;
   const v1::MetricComparison* size = &on_reference;
   const bool past = Worsening(on_reference) > on_reference.margin();
   if (!past) track.first_suspect = nullptr;
@@ -188,6 +241,9 @@ void Follower::AdvanceMetric(const Stop& stop,
   }
   if (track.open && size->blocks()) {
     NoteLatest(stop, *track.open);
+    Reference level;
+    level.Add(stop.build(), *stop.samples, series);
+    *track.open->mutable_latest_level() = level.ToKeep();
     *track.open->mutable_size() = *size;
     track.open->mutable_size()->clear_launches_needed();
     track.open->set_finding(
@@ -207,6 +263,24 @@ void Follower::AdvanceMetric(const Stop& stop,
   if (track.reference.builds.size() < kReferenceBuilds) {
     track.reference.Add(stop.build(), *stop.samples, series);
   }
+}
+
+// Too few devices to compare unpaired, and none that the reference has.
+void Follower::AdvanceOnOtherDevices(const std::string& metric,
+                                     const Stop& stop) {
+  Track& track = tracks_[metric];
+  if (track.open && ++track.on_other_devices < kBuildsUntilDevicesAreGone) {
+    return;
+  }
+  if (!track.open &&
+      track.reference.builds.size() < kReferenceBuildsWithNewDevices) {
+    track.last_good = stop.build();
+    track.reference.Add(stop.build(), *stop.samples,
+                        *stop.samples->Find(metric));
+    return;
+  }
+  Close(track, Regression::STATE_RETIRED, stop);
+  Restart(metric, stop);
 }
 
 void Follower::Open(const std::string& metric, const Stop& first,
@@ -243,14 +317,14 @@ void Follower::Restart(const std::string& metric, const Stop& stop) {
 void Follower::ApplyAcceptances(const Stop& stop) {
   std::erase_if(pending_, [&](const Regression* record) {
     if (record->state() != Regression::STATE_ACCEPTED ||
-        RankOf(record->latest_build()) > stop.rank) {
+        record->latest_build() != stop.build()) {
       return false;
     }
-    // If that build's runs are gone, the references have begun anew anyway.
-    if (record->latest_build() != stop.build()) return true;
     if (record->metric() == kFailures) {
       Close(failures_, Regression::STATE_ACCEPTED, stop);
       sound_ = &stop;
+      failures_.first_suspect = nullptr;
+      pooled_failures_.Clear();
     }
     for (auto& [metric, track] : tracks_) {
       if (FamilyOf(metric) != FamilyOf(record->metric())) continue;

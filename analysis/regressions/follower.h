@@ -60,11 +60,14 @@ class Follower {
     // The first of the latest builds whose estimates are all past the margin.
     const Stop* first_suspect = nullptr;
     std::optional<v1::Regression> open;
+    size_t on_other_devices = 0;  // The latest builds that share none with it.
   };
 
   void AdvanceFailures(const Stop& stop, const v1::CellComparison& on_previous);
   void AdvanceMetric(const Stop& stop, const v1::MetricComparison& on_reference,
                      const v1::MetricComparison* on_previous);
+  void AdvanceOnOtherDevices(const std::string& metric, const Stop& stop);
+  void TakeUpLostRecords(const Stop& stop);
   void Open(const std::string& metric, const Stop& first, Track& track) const;
   void Close(Track& track, v1::Regression::State state, const Stop& stop);
   void Restart(const std::string& metric, const Stop& stop);
@@ -78,6 +81,8 @@ class Follower {
   std::map<std::string, Track, std::less<>> tracks_;
   Track failures_;
   const Stop* sound_ = nullptr;
+  // As its base the latest sound builds, and as its head those since.
+  v1::CellComparison pooled_failures_;
   std::vector<v1::Regression> closed_;
 };
 

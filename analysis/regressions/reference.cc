@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace fleetprof {
 namespace {
@@ -10,8 +11,8 @@ constexpr size_t kMostKeptLaunches = 200;
 
 }  // namespace
 
-Reference Reference::Of(const v1::Regression& record) {
-  const v1::Regression::Reference& kept = record.reference();
+Reference Reference::Of(const v1::Regression& record,
+                        const v1::Regression::Reference& kept) {
   const v1::MetricComparison& size = record.size();
   Reference reference = {
       .builds = {kept.builds().begin(), kept.builds().end()},
@@ -50,6 +51,14 @@ void Reference::Add(const std::string& build, const Case& samples,
     launches.push_back(samples.launches[i]);
     values.push_back(series.values[i]);
   }
+}
+
+bool Reference::SharesADeviceWith(const Case& samples) const {
+  std::set<absl::string_view> devices;
+  for (const auto& launch : launches) devices.insert(launch->device);
+  return std::ranges::any_of(samples.launches, [&](const auto& launch) {
+    return devices.contains(launch->device);
+  });
 }
 
 void Reference::AddTo(const std::string& metric, Case* one) const {

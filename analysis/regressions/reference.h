@@ -13,12 +13,15 @@ namespace fleetprof {
 // The level that one metric of one case is held to: the launches of a few
 // builds.
 struct Reference {
-  // That which a record has kept.
-  static Reference Of(const v1::Regression& record);
+  // One of the two that a record has kept.
+  static Reference Of(const v1::Regression& record,
+                      const v1::Regression::Reference& kept);
   v1::Regression::Reference ToKeep() const;
 
   // Adds a build's launches. `series` is one of `samples`.
   void Add(const std::string& build, const Case& samples, const Series& series);
+
+  bool SharesADeviceWith(const Case& samples) const;
 
   // Gives `one` the metric, in launches of its own.
   void AddTo(const std::string& metric, Case* one) const;

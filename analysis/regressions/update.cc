@@ -121,6 +121,8 @@ class Updater {
           record.state() != Regression::STATE_RETIRED) {
         record.clear_reference();
       }
+      if (record.state() == Regression::STATE_FIXED)
+        record.clear_latest_level();
       record.set_commit(CommitOf(record, record.build()));
       record.set_last_good_commit(CommitOf(record, record.last_good_build()));
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <set>
 #include <vector>
 
 #include "analysis/measure/case.h"
@@ -10,6 +12,8 @@
 
 namespace fleetprof {
 namespace {
+
+constexpr int kMostCandidates = 100;
 
 absl::StatusOr<bool> HasRuns(Store& store, RunFilter filter,
                              const Selector& more) {
@@ -21,6 +25,19 @@ absl::StatusOr<bool> HasRuns(Store& store, RunFilter filter,
                                return !any;
                              }));
   return any;
+}
+
+// The models, device types and backends that a build ran.
+absl::StatusOr<std::set<std::string>> CoverageOf(Store& store,
+                                                 const Selector& selector) {
+  std::set<std::string> coverage;
+  for (const char* label : {"model", "device_type", "backend"}) {
+    ASSIGN_OR_RETURN(const auto values, store.LabelValues(label, selector));
+    for (const std::string& value : values) {
+      coverage.insert(absl::StrCat(label, "=", value));
+    }
+  }
+  return coverage;
 }
 
 Selector SelectorOf(const Build& build) {
@@ -74,23 +91,47 @@ absl::StatusOr<Baseline> FindBaseline(Store& store, const RunFilter& selection,
       by_commit.emplace(build.commit, &build);
     }
   }
-  absl::Status status;
+  // A build that is still being measured, or that ran only some models, would
+  // let the head's other cases pass as new. So the one that has most of them
+  // wins.
+  ASSIGN_OR_RETURN(const auto needed, CoverageOf(store, head.filter.selector));
   const Build* found = nullptr;
-  const auto ancestor = graph->Nearest(*from, [&](const auto& node) {
-    for (auto [at, end] = by_commit.equal_range(node.commit.hash());
-         at != end && found == nullptr && status.ok(); ++at) {
-      const auto measured = HasRuns(store, both, SelectorOf(*at->second));
-      status = measured.status();
-      if (measured.value_or(false)) found = at->second;
-    }
-    return found != nullptr || !status.ok();
-  });
+  ptrdiff_t covered = -1;
+  int candidates = 0;
+  const auto consider = [&](const Build& build) -> absl::Status {
+    ASSIGN_OR_RETURN(const bool measured,
+                     HasRuns(store, both, SelectorOf(build)));
+    if (!measured) return absl::OkStatus();
+    ++candidates;
+    ASSIGN_OR_RETURN(const auto own,
+                     CoverageOf(store, both.selector.And(SelectorOf(build))));
+    const ptrdiff_t count = std::ranges::count_if(
+        needed, [&](const std::string& one) { return own.contains(one); });
+    if (count > covered) found = &build;
+    covered = std::max(covered, count);
+    return absl::OkStatus();
+  };
+  absl::Status status;
+  std::optional<CommitGraph::Ancestor> ancestor =
+      graph->Nearest(*from, [&](const auto& node) {
+        for (auto [at, end] = by_commit.equal_range(node.commit.hash());
+             at != end; ++at) {
+          status.Update(consider(*at->second));
+        }
+        return covered == std::ssize(needed) || candidates >= kMostCandidates ||
+               !status.ok();
+      });
   RETURN_IF_ERROR(status);
+  if (found != nullptr && covered < std::ssize(needed)) {
+    ancestor = graph->Nearest(*from, [found](const auto& node) {
+      return node.commit.hash() == found->commit;
+    });
+  }
   if (found != nullptr && ancestor) {
     return Baseline{
         SelectorOf(*found), ancestor->distance,
         absl::StrCat(
-            "The base is the nearest ancestor with runs on ",
+            "The base is the nearest ancestor that was measured alike on ",
             found->branch.empty() ? found->recorded_branch : found->branch,
             ", ", Counted(ancestor->distance, "commit"), " back.")};
   }

@@ -108,6 +108,7 @@ class RegressionService : public prometheus::Collectable {
  private:
   Regression ForAnAnswer(Regression record) const {
     record.clear_reference();
+    record.clear_latest_level();
     record.set_page_url(TrendOf(public_url_, record));
     return record;
   }

@@ -67,6 +67,19 @@ def test_ancestry_orders_builds_and_chooses_the_baseline(server, repo):
     assert "\x1b" not in server.fleetprof("builds").stdout
 
 
+def test_a_partly_measured_ancestor_hides_no_case(server, repo):
+    farm = Farm(server)
+    whole, partial, head = (repo.commit(subject) for subject in "abc")
+    record(server, repo, "--branch", "try")
+    for build, branch, factors in [(whole, "main", (1, 1)), (partial, "main", (1,))]:
+        for model, factor in zip("xy", factors, strict=False):
+            farm.launch(build, factor, model=model, branch=branch)
+    farm.launch(head, 1, model="x", branch="try")
+    farm.launch(head, 2, model="y", branch="try")
+    assert server.answer("compare", "--head", "branch=try", status=1)["base_build"] == whole
+    assert server.answer("compare", "--head", "branch=try,model=x")["base_build"] == partial
+
+
 def test_a_shallow_clone_says_how_to_deepen_it(server, repo, tmp_path):
     farm = Farm(server)
     base = repo.commit("base")

@@ -114,6 +114,11 @@ TEST(BisectTest, TwoStepsAreBothReported) {
   }
 }
 
+TEST(BisectTest, AStepThatWasUndoneIsNotTheCulprit) {
+  EXPECT_THAT(SimulatedLab({{30, 1.5}, {33, 1 / 1.5}, {50, 1.1}}, 1).Steps(),
+              ElementsAre(std::pair(49, 50)));
+}
+
 TEST(BisectTest, CommitsThatDoNotPrepareLeaveARange) {
   SimulatedLab lab({{20, 1.08}}, 1);
   lab.unbuildable = {19, 20, 31};

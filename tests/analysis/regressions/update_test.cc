@@ -25,10 +25,13 @@ class Branch {
       v1::Run run;
       (*run.mutable_labels())["build"] = std::to_string(build);
       CohortBuilder cohort(CohortKey::Of(run), {});
-      for (int i = 0; i < 25; ++i) {
-        (*run.mutable_labels())["device"] = std::to_string(i % 5);
-        cohort.Add(run, SamplesOfLatency(1e7 * factor * (1 + (i % 5 * 0.05)) *
-                                         std::exp(noise_(random_))));
+      for (int i = 0; i < launches; ++i) {
+        (*run.mutable_labels())["device"] =
+            device.empty() ? std::to_string(i % 5) : device;
+        cohort.Add(run,
+                   SamplesOfLatency(1e7 * factor *
+                                    (device.empty() ? 1 + (i % 5 * 0.05) : 1) *
+                                    std::exp(noise_(random_))));
       }
       cohorts_[build] = std::move(cohort).Finish();
       builds_.push_back({.name = std::to_string(build)});
@@ -38,6 +41,8 @@ class Branch {
   void DeleteUpTo(int build) {
     cohorts_.erase(cohorts_.begin(), cohorts_.upper_bound(build));
   }
+
+  void Delete(int build) { cohorts_.erase(build); }
 
   // "OPEN latency 5 after 4" for each record.
   std::vector<std::string> Update() {
@@ -60,6 +65,8 @@ class Branch {
   }
 
   std::vector<v1::Regression> records;
+  int launches = 25;
+  std::string device;  // In place of the five.
   Policy policy;
   std::set<std::string> retired;
 
@@ -140,6 +147,46 @@ TEST(RegressionsTest, AnAcceptedLevelIsTheReference) {
   branch.Launch(10, 10, 1.45);
   EXPECT_THAT(branch.Update(), ElementsAre("ACCEPTED latency 4 after 3",
                                            "OPEN latency 10 after 9"));
+}
+
+TEST(RegressionsTest, AnAcceptedLevelOutlastsItsRuns) {
+  Branch branch;
+  branch.Launch(1, 1, 1);
+  branch.Launch(2, 3, 1.2);
+  branch.Update();
+  branch.records.at(0).set_state(v1::Regression::STATE_ACCEPTED);
+  branch.Delete(3);
+  branch.Launch(4, 4, 1.2);
+  EXPECT_THAT(branch.Update(), ElementsAre("ACCEPTED latency 2 after 1"));
+  branch.Launch(4, 5, 2);
+  EXPECT_THAT(branch.Update(), ElementsAre("ACCEPTED latency 2 after 1",
+                                           "OPEN latency 4 after 3"));
+}
+
+TEST(RegressionsTest, AReferenceFollowsTheFarmToNewDevices) {
+  Branch branch;
+  branch.device = "old";
+  branch.Launch(1, 1, 1);
+  branch.Launch(2, 2, 1.2);
+  branch.device = "new";
+  branch.Launch(3, 4, 1);
+  EXPECT_THAT(branch.Update(), ElementsAre("OPEN latency 2 after 1"));
+  branch.Launch(5, 8, 1);
+  branch.device = "newer";
+  for (int i = 9; i < 17; ++i) branch.Launch(i, i, std::pow(1.02, i));
+  EXPECT_THAT(branch.Update(),
+              ElementsAre("RETIRED latency 2 after 1",
+                          ::testing::StartsWith("OPEN latency")));
+}
+
+TEST(RegressionsTest, FailuresAddUpOverBuildsOfOneLaunch) {
+  Branch branch;
+  branch.launches = 1;
+  branch.Launch(1, 3, 1);
+  branch.Launch(4, 5, 0);
+  EXPECT_THAT(branch.Update(), ElementsAre());
+  branch.Launch(6, 7, 0);
+  EXPECT_THAT(branch.Update(), ElementsAre("OPEN failures 4 after 3"));
 }
 
 TEST(RegressionsTest, AnImprovementIsHeldOnTo) {
