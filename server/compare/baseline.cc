@@ -84,11 +84,11 @@ absl::StatusOr<Baseline> FindBaseline(Store& store, const RunFilter& selection,
                         "record` in its checkout, or give --base.")};
   }
 
-  std::multimap<absl::string_view, const Build*> by_commit;
+  std::multimap<const CommitGraph::Node*, const Build*> by_commit;
   for (const Build& build : builds) {
     if (!build.commit.empty() &&
         is_base(build.branch.empty() ? build.recorded_branch : build.branch)) {
-      by_commit.emplace(build.commit, &build);
+      by_commit.emplace(graph->Find(build.commit), &build);
     }
   }
   // A build that is still being measured, or that ran only some models, would
@@ -114,8 +114,7 @@ absl::StatusOr<Baseline> FindBaseline(Store& store, const RunFilter& selection,
   absl::Status status;
   std::optional<CommitGraph::Ancestor> ancestor =
       graph->Nearest(*from, [&](const auto& node) {
-        for (auto [at, end] = by_commit.equal_range(node.commit.hash());
-             at != end; ++at) {
+        for (auto [at, end] = by_commit.equal_range(&node); at != end; ++at) {
           status.Update(consider(*at->second));
         }
         return covered == std::ssize(needed) || candidates >= kMostCandidates ||
