@@ -75,8 +75,8 @@ absl::StatusOr<DeviceOptions> DeviceFlags::ParseOptions() const {
   return options;
 }
 
-absl::StatusOr<Pool> DeviceFlags::Open(const Labels& labels,
-                                       const std::string& sysfs) const {
+absl::StatusOr<DevicePool> DeviceFlags::Open(const Labels& labels,
+                                             const std::string& sysfs) const {
   ASSIGN_OR_RETURN(DeviceOptions options, ParseOptions());
   options.sysfs = sysfs;
   const std::string& build = Label(labels, "build");

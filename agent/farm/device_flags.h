@@ -24,8 +24,8 @@ class DeviceFlags {
 
   // `labels` may give the device's name and type, and the build that a lease is
   // said to be for.
-  absl::StatusOr<Pool> Open(const Labels& labels,
-                            const std::string& sysfs) const;
+  absl::StatusOr<DevicePool> Open(const Labels& labels,
+                                  const std::string& sysfs) const;
 
  private:
   absl::StatusOr<DeviceOptions> ParseOptions() const;

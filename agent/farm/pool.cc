@@ -192,14 +192,14 @@ class Shift {
 
 }  // namespace
 
-Pool OpenPool(const DeviceList& list, const DeviceOptions& options) {
+DevicePool OpenPool(const DeviceList& list, const DeviceOptions& options) {
   const std::vector<DeviceEntry>& entries = list.entries;
   std::vector<absl::StatusOr<std::unique_ptr<LeasedDevice>>> opened(
       entries.size());
   InParallel(entries.size(), [&](size_t i) {
     opened[i] = LeasedDevice::Open(entries[i], options);
   });
-  Pool pool = {.problems = list.problems};
+  DevicePool pool = {.problems = list.problems};
   std::map<std::string, std::string> origins;
   for (size_t i = 0; i < entries.size(); ++i) {
     const DeviceEntry& entry = entries[i];

@@ -16,13 +16,13 @@
 // never wait for each other in a circle.
 namespace fleetprof {
 
-struct Pool {
+struct DevicePool {
   std::vector<std::unique_ptr<LeasedDevice>> devices;
   // The entries that are malformed, unreachable or repeated.
   std::vector<std::string> problems;
 };
 
-Pool OpenPool(const DeviceList& list, const DeviceOptions& options);
+DevicePool OpenPool(const DeviceList& list, const DeviceOptions& options);
 
 struct Schedule {
   std::vector<Contender> contenders;

@@ -112,8 +112,8 @@ absl::StatusOr<Schedule> ParseSchedule(const RunFlags& flags,
 absl::StatusOr<Exit> RunLaunches(RunFlags flags, const ClientFlags& client) {
   ASSIGN_OR_RETURN(const RunDescription description, flags.labels.Parse());
   ASSIGN_OR_RETURN(const Schedule schedule, ParseSchedule(flags, description));
-  ASSIGN_OR_RETURN(Pool pool, flags.devices.Open(description.run.labels(),
-                                                 flags.outbox.sysfs));
+  ASSIGN_OR_RETURN(DevicePool pool, flags.devices.Open(description.run.labels(),
+                                                       flags.outbox.sysfs));
   for (const std::string& problem : pool.problems) PrintError(problem);
   if (pool.devices.empty()) return Exit::kError;
 

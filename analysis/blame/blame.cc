@@ -67,7 +67,7 @@ void Blame::AddCell(int cell, const Lineup& lineup, v1::Phase phase,
     *answer_.add_program_changes() = std::move(change);
   }
   // Only what runs on the cell's clock feels the device's speed alike.
-  const auto shares_shift = [&](const OperatorRow& row) {
+  const auto shares_shift = [&](const AlignedOperator& row) {
     return row.base->on_host && row.head->on_host &&
            row.head->unit == result.unit();
   };
@@ -75,7 +75,7 @@ void Blame::AddCell(int cell, const Lineup& lineup, v1::Phase phase,
   const size_t first = suspects_.size();
   std::vector<Witness> witnesses;
   for (size_t i = 0; i < table.rows.size(); ++i) {
-    const OperatorRow& row = table.rows[i];
+    const AlignedOperator& row = table.rows[i];
     const Difference measured = lineup.Estimate(row.logs);
     const double tick = std::max(row.base->resolution, row.head->resolution);
     const double fewest =

@@ -119,7 +119,7 @@ OperatorTable TabulateOperators(const Lineup& lineup, v1::Phase phase) {
                 &table.changes);
   for (size_t i = 0; i < in_base.size(); ++i) {
     if (in_base[i] == kUnmatched) continue;
-    OperatorRow& row = table.rows.emplace_back();
+    AlignedOperator& row = table.rows.emplace_back();
     row.base = &(*base.list)[in_base[i]];
     row.head = &(*head.list)[i];
     row.logs.reserve(lineup.size());

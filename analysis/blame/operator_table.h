@@ -9,7 +9,7 @@
 namespace fleetprof {
 
 // An operator that both sides of a cell have.
-struct OperatorRow {
+struct AlignedOperator {
   const OperatorInfo* base = nullptr;
   const OperatorInfo* head = nullptr;
   // For each launch of the lineup, the logarithm of its time; NaN if it did not
@@ -18,7 +18,7 @@ struct OperatorRow {
 };
 
 struct OperatorTable {
-  std::vector<OperatorRow> rows;
+  std::vector<AlignedOperator> rows;
   // The operators that only one side has, without their cell.
   std::vector<v1::ProgramChange> changes;
 };

@@ -75,9 +75,9 @@ CaseKey LabelsOf(const v1::Run& run, absl::string_view method) {
           .backend = Label(run.labels(), "backend")};
 }
 
-Identity IdentityOf(const v1::Run& run, absl::string_view method,
-                    uint64_t trunk, v1::Unit unit) {
-  Identity identity = {LabelsOf(run, method), run.program_sha256(), trunk};
+CaseIdentity IdentityOf(const v1::Run& run, absl::string_view method,
+                        uint64_t trunk, v1::Unit unit) {
+  CaseIdentity identity = {LabelsOf(run, method), run.program_sha256(), trunk};
   identity.key.unit = unit;
   identity.key.traced = run.traced();
   return identity;
@@ -173,7 +173,7 @@ class LaunchCollector::State {
   LaunchSet SoFar() const { return SetOf(cases_); }
 
  private:
-  LaunchSet SetOf(std::map<Identity, OpenCase> cases) const {
+  LaunchSet SetOf(std::map<CaseIdentity, OpenCase> cases) const {
     LaunchSet set = {
         .cases = CloseCases(std::move(cases), launches_, selector_),
         .tally = tally_};
@@ -226,12 +226,13 @@ class LaunchCollector::State {
   // Says whether the group has inferences.
   bool AddGroup(const v1::Run& run, const RunSamples::Group& group,
                 uint32_t launch, bool wrong) {
-    Identity identity = IdentityOf(run, group.method(), group.trunk(),
-                                   static_cast<v1::Unit>(group.clock_unit()));
+    CaseIdentity identity =
+        IdentityOf(run, group.method(), group.trunk(),
+                   static_cast<v1::Unit>(group.clock_unit()));
     if (group.reported()) identity.key.traced = false;
-    if (group.extra()) identity.reach = Identity::kMethod;
+    if (group.extra()) identity.reach = CaseIdentity::kMethod;
     if (group.extra() && group.method().empty()) {
-      identity.reach = Identity::kLaunch;
+      identity.reach = CaseIdentity::kLaunch;
       identity.key.method = Label(run.labels(), "method");
     }
     const bool only_loads = identity.only_loads =
@@ -286,7 +287,7 @@ class LaunchCollector::State {
   std::vector<std::shared_ptr<Launch>> launches_;  // Oldest first.
   absl::flat_hash_map<std::array<std::string, 4>, uint32_t> positions_;
   absl::flat_hash_map<std::string, RunLaunches> launches_of_runs_;
-  std::map<Identity, OpenCase> cases_;
+  std::map<CaseIdentity, OpenCase> cases_;
   std::set<std::tuple<CaseKey, uint32_t, bool>> failures_;
   LaunchTally tally_;
 };

@@ -13,14 +13,14 @@
 namespace fleetprof {
 namespace {
 
-using OpenCases = std::map<Identity, OpenCase>;
+using OpenCases = std::map<CaseIdentity, OpenCase>;
 
 // Joining compares every pair of one model, backend and device type.
 constexpr size_t kMostJoined = 256;
 constexpr size_t kSignatureDigits = 8;
 
 // Whether `vague` says nothing that `exact` does not.
-bool Describes(const Identity& vague, const Identity& exact) {
+bool Describes(const CaseIdentity& vague, const CaseIdentity& exact) {
   const bool method_may_differ =
       vague.key.method.empty() && (vague.only_loads || vague.trunk != 0);
   return &vague != &exact && (vague.only_loads || !exact.only_loads) &&
@@ -42,18 +42,18 @@ void Absorb(OpenCase from, OpenCase* into) {
   into->operators.merge(from.operators);
 }
 
-bool Reaches(const Identity& extra, const Identity& target) {
+bool Reaches(const CaseIdentity& extra, const CaseIdentity& target) {
   const CaseKey& from = extra.key;
   const CaseKey& to = target.key;
   return (from.backend.empty() || from.backend == to.backend) &&
-         (extra.reach == Identity::kLaunch || from.method == to.method) &&
+         (extra.reach == CaseIdentity::kLaunch || from.method == to.method) &&
          (extra.program_sha256.empty() || target.program_sha256.empty() ||
           extra.program_sha256 == target.program_sha256);
 }
 
 // Gives the readings of `extra` to the cases of their launches, and returns
 // those that none took.
-OpenCase Spread(const Identity& identity, const OpenCase& extra,
+OpenCase Spread(const CaseIdentity& identity, const OpenCase& extra,
                 const std::multimap<uint32_t, OpenCases::value_type*>& cases) {
   OpenCase rest = {extra.signature, extra.program};
   for (const auto& [name, quantity] : extra.quantities) {
@@ -79,7 +79,7 @@ OpenCase Spread(const Identity& identity, const OpenCase& extra,
 
 // Memory, rates and scores that say nothing of what ran are about the cases of
 // their launch. In a launch that has none they are a case themselves.
-void SpreadExtras(OpenCases& open, Identity::Reach reach,
+void SpreadExtras(OpenCases& open, CaseIdentity::Reach reach,
                   const Selector& selector) {
   std::vector<OpenCases::node_type> extras;
   for (auto at = open.begin(); at != open.end();) {
@@ -89,15 +89,15 @@ void SpreadExtras(OpenCases& open, Identity::Reach reach,
   if (extras.empty()) return;
   std::multimap<uint32_t, OpenCases::value_type*> cases;
   for (auto& entry : open) {
-    if (entry.first.reach != Identity::kOwn) continue;
+    if (entry.first.reach != CaseIdentity::kOwn) continue;
     for (const auto& [launch, wrong] : entry.second.wrong) {
       cases.emplace(launch, &entry);
     }
   }
   for (OpenCases::node_type& extra : extras) {
     OpenCase rest = Spread(extra.key(), extra.mapped(), cases);
-    Identity own = extra.key();
-    own.reach = Identity::kOwn;
+    CaseIdentity own = extra.key();
+    own.reach = CaseIdentity::kOwn;
     if (rest.wrong.empty() || !selector.MatchesMethod(own.key.method) ||
         !selector.Allows("backend", own.key.backend)) {
       continue;
@@ -112,26 +112,26 @@ void SpreadExtras(OpenCases& open, Identity::Reach reach,
 // A run that lacks its program's hash or its method, or that only loaded, is of
 // the one case that fits what it does say.
 void JoinVague(OpenCases& open) {
-  std::map<CaseKey, std::vector<const Identity*>> places;
+  std::map<CaseKey, std::vector<const CaseIdentity*>> places;
   for (const auto& [identity, one] : open) {
     CaseKey place = identity.key;
     place.method.clear();
     places[place].push_back(&identity);
   }
-  std::vector<std::pair<const Identity*, const Identity*>> joins;
+  std::vector<std::pair<const CaseIdentity*, const CaseIdentity*>> joins;
   for (const auto& [place, all] : places) {
     if (all.size() > kMostJoined) continue;
-    const auto described = [](const Identity* vague, auto among) {
-      std::erase_if(among, [vague](const Identity* other) {
+    const auto described = [](const CaseIdentity* vague, auto among) {
+      std::erase_if(among, [vague](const CaseIdentity* other) {
         return !Describes(*vague, *other);
       });
       return among;
     };
-    std::vector<const Identity*> exact = all;
-    std::erase_if(exact, [&](const Identity* one) {
+    std::vector<const CaseIdentity*> exact = all;
+    std::erase_if(exact, [&](const CaseIdentity* one) {
       return !described(one, all).empty();
     });
-    for (const Identity* one : all) {
+    for (const CaseIdentity* one : all) {
       const auto fits = described(one, exact);
       if (fits.size() == 1) joins.emplace_back(one, fits.front());
     }
@@ -206,7 +206,7 @@ void AddSeries(const std::string& name, bool aggregate,
   }
 }
 
-Case Close(const Identity& identity, OpenCase open,
+Case Close(const CaseIdentity& identity, OpenCase open,
            const std::vector<std::shared_ptr<Launch>>& launches) {
   Case closed = {.key = identity.key, .program = std::move(open.program)};
   closed.key.signature = std::move(open.signature);
@@ -266,8 +266,8 @@ void OpenCase::Quantity::Admit(const MetricKind& theirs, double their_tick) {
 std::vector<Case> CloseCases(
     OpenCases open, const std::vector<std::shared_ptr<Launch>>& launches,
     const Selector& selector) {
-  SpreadExtras(open, Identity::kMethod, selector);
-  SpreadExtras(open, Identity::kLaunch, selector);
+  SpreadExtras(open, CaseIdentity::kMethod, selector);
+  SpreadExtras(open, CaseIdentity::kLaunch, selector);
   if (open.size() > 1) JoinVague(open);
   std::vector<Case> cases;
   cases.reserve(open.size());

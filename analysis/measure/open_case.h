@@ -18,8 +18,8 @@
 namespace fleetprof {
 
 // All that runs say of what they ran. Some say less than others of one case.
-struct Identity {
-  auto operator<=>(const Identity&) const = default;
+struct CaseIdentity {
+  auto operator<=>(const CaseIdentity&) const = default;
 
   CaseKey key;  // With no signature.
   std::string program_sha256;
@@ -55,7 +55,7 @@ struct OpenCase {
 
 // Joins those that can only be one case, and gives each launch its samples.
 std::vector<Case> CloseCases(
-    std::map<Identity, OpenCase> open,
+    std::map<CaseIdentity, OpenCase> open,
     const std::vector<std::shared_ptr<Launch>>& launches,
     const Selector& selector);
 

@@ -15,7 +15,8 @@ namespace fleetprof {
 // A program, a bundle's program or an ETRecord, once read.
 struct NamingFile {
   Program program;
-  std::vector<Execution> executions;  // One for each of the program's methods.
+  std::vector<ObservedExecution>
+      executions;  // One for each of the program's methods.
   EtRecord record;
 };
 

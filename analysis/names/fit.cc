@@ -96,9 +96,9 @@ const GraphNode* Contradiction(const Step& step, const RecordedMethod& method) {
 
 }  // namespace
 
-Execution ExecutionOf(const LayoutIndex& index, uint32_t shape,
-                      const Losses& losses) {
-  Execution seen;
+ObservedExecution ExecutionOf(const LayoutIndex& index, uint32_t shape,
+                              const Losses& losses) {
+  ObservedExecution seen;
   for (const uint32_t k : index.shapes[shape].distinct_keys) {
     const EventKey& key = index.layout->keys[k];
     if (key.chain < 0) continue;
@@ -124,8 +124,8 @@ Execution ExecutionOf(const LayoutIndex& index, uint32_t shape,
   return seen;
 }
 
-Execution ExecutionOf(const ProgramMethod& method) {
-  Execution whole;
+ObservedExecution ExecutionOf(const ProgramMethod& method) {
+  ObservedExecution whole;
   for (size_t c = 0; c < method.chains.size(); ++c) {
     for (size_t i = 0; i < method.chains[c].size(); ++i) {
       const Instruction& instruction = method.chains[c][i];
@@ -145,8 +145,9 @@ Execution ExecutionOf(const ProgramMethod& method) {
   return whole;
 }
 
-absl::Status FitMethod(const Execution& seen, const ProgramMethod& method,
-                       const Execution& whole) {
+absl::Status FitMethod(const ObservedExecution& seen,
+                       const ProgramMethod& method,
+                       const ObservedExecution& whole) {
   for (const Step& step : seen.steps) {
     const Instruction* found = method.Find(step.chain, step.instruction);
     if (found == nullptr) return Differs(step, "missing");
@@ -164,7 +165,8 @@ absl::Status FitMethod(const Execution& seen, const ProgramMethod& method,
   return absl::OkStatus();
 }
 
-absl::Status FitMethod(const Execution& seen, const RecordedMethod& method,
+absl::Status FitMethod(const ObservedExecution& seen,
+                       const RecordedMethod& method,
                        std::vector<int32_t>* swapped) {
   int32_t last = -1;
   for (const auto& [id, handles] : method.handles) last = std::max(last, id);

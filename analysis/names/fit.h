@@ -25,7 +25,7 @@ struct Step {
 };
 
 // What a block shows of the method that ran. It refers to its source.
-struct Execution {
+struct ObservedExecution {
   std::vector<Step> steps;
   // How many kernels and delegate calls ran, if none can be missing; else 0.
   size_t calls = 0;
@@ -38,20 +38,22 @@ struct Losses {
   bool ends_of_names = false;  // The raw profiler keeps 32 bytes.
 };
 
-Execution ExecutionOf(const LayoutIndex& index, uint32_t shape,
-                      const Losses& losses);
+ObservedExecution ExecutionOf(const LayoutIndex& index, uint32_t shape,
+                              const Losses& losses);
 
 // What running `method` would show.
-Execution ExecutionOf(const ProgramMethod& method);
+ObservedExecution ExecutionOf(const ProgramMethod& method);
 
 // INVALID_ARGUMENT, saying where they differ, unless `method` could have run.
 // `whole` is ExecutionOf(method).
-absl::Status FitMethod(const Execution& seen, const ProgramMethod& method,
-                       const Execution& whole);
+absl::Status FitMethod(const ObservedExecution& seen,
+                       const ProgramMethod& method,
+                       const ObservedExecution& whole);
 
 // The same for an ETRecord. Its graph is from before the last compiler passes,
 // which may swap a few operators: those instructions are put in `swapped`.
-absl::Status FitMethod(const Execution& seen, const RecordedMethod& method,
+absl::Status FitMethod(const ObservedExecution& seen,
+                       const RecordedMethod& method,
                        std::vector<int32_t>* swapped);
 
 }  // namespace fleetprof

@@ -69,7 +69,7 @@ absl::Status Namer::AddProgram(const NamingFile& file) {
   const std::vector<ProgramMethod>& methods = file.program.methods;
   std::vector<std::vector<Reading>> readings(executions_.size());
   for (uint32_t shape = 0; shape < executions_.size(); ++shape) {
-    const Execution& seen = executions_[shape];
+    const ObservedExecution& seen = executions_[shape];
     absl::Status misfit;
     for (size_t m = 0; m < methods.size(); ++m) {
       RETURN_IF_ERROR(
@@ -120,7 +120,7 @@ absl::Status Namer::AddRecord(const EtRecord& record) {
   bool has_instructions = false;
   absl::Status misfit;
   for (uint32_t shape = 0; shape < executions_.size(); ++shape) {
-    const Execution& seen = executions_[shape];
+    const ObservedExecution& seen = executions_[shape];
     has_instructions |= !seen.steps.empty();
     std::vector<Reading>& known = readings[shape];
     for (const auto& entry : record.methods) {

@@ -41,7 +41,7 @@ class Namer {
                         EventNames* names);
 
   const LayoutIndex& index_;
-  std::vector<Execution> executions_;  // For each shape.
+  std::vector<ObservedExecution> executions_;  // For each shape.
   std::vector<std::vector<Names::Reading>> readings_;
   size_t spent_ = 0;
 };

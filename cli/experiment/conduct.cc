@@ -23,7 +23,7 @@ absl::StatusOr<ExperimentResult> Conduct(
   const auto open = [&] {
     return flags.devices.Open(described.run.labels(), flags.outbox.sysfs);
   };
-  ASSIGN_OR_RETURN(Pool pool, open());
+  ASSIGN_OR_RETURN(DevicePool pool, open());
   if (pool.devices.empty()) return Invalid(absl::StrJoin(pool.problems, "\n"));
   ExperimentResult result = {.errors = pool.problems};
 
@@ -38,8 +38,8 @@ absl::StatusOr<ExperimentResult> Conduct(
   }
   Scoreboard scoreboard(std::move(rules));
   const ExperimentEnd end = RunExperiment(
-      experiment, std::move(pool), [&] { return open().value_or(Pool()); },
-      scoreboard, outbox.get());
+      experiment, std::move(pool),
+      [&] { return open().value_or(DevicePool()); }, scoreboard, outbox.get());
   ASSIGN_OR_RETURN(result.answer, scoreboard.Answer(flags.all));
   if (flags.noise) result.noise = scoreboard.Noise();
   result.errors.insert(result.errors.end(), end.errors.begin(),

@@ -168,8 +168,8 @@ class Roster {
 
 }  // namespace
 
-ExperimentEnd RunExperiment(const Experiment& experiment, Pool pool,
-                            const std::function<Pool()>& reopen,
+ExperimentEnd RunExperiment(const Experiment& experiment, DevicePool pool,
+                            const std::function<DevicePool()>& reopen,
                             Scoreboard& scoreboard, Outbox* outbox) {
   std::map<std::string, std::string> types;
   for (const auto& device : pool.devices) {

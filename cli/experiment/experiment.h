@@ -29,8 +29,8 @@ struct ExperimentEnd {
 // the budget is spent or a signal asks to stop. A device is released when its
 // type is settled, and `reopen` gives the devices again in case one is needed
 // after all. `outbox` may be null.
-ExperimentEnd RunExperiment(const Experiment& experiment, Pool pool,
-                            const std::function<Pool()>& reopen,
+ExperimentEnd RunExperiment(const Experiment& experiment, DevicePool pool,
+                            const std::function<DevicePool()>& reopen,
                             Scoreboard& scoreboard, Outbox* outbox);
 
 }  // namespace fleetprof
