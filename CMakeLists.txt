@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(fleetprof VERSION 0.1.0 LANGUAGES CXX
+project(fleetprof VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Profiles ML inference across device farms")
 
 # Each of these holds the ones after it, and needs more libraries than they do.
