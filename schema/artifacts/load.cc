@@ -73,6 +73,10 @@ absl::Status PrepareForUpload(const Bytes& dump, Attachment* attachment) {
       ASSIGN_OR_RETURN(const Program program, ReadProgram(bundle.program));
       NoteSizes(program, bundle.program.size(), &artifact);
       artifact.set_program_sha256(HashPart(content, bundle.program));
+      ASSIGN_OR_RETURN(
+          std::string extract,
+          WriteBundleExtract(content.view(), WriteProgramExtract(program)));
+      attachment->content = Bytes(std::move(extract));
       return absl::OkStatus();
     }
     case v1::ARTIFACT_KIND_ETRECORD: {

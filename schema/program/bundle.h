@@ -40,6 +40,11 @@ bool IsBundle(absl::string_view data);
 // Verifies and reads a bundle of any released version (BP06 to BP08).
 absl::StatusOr<Bundle> ReadBundle(absl::string_view data);
 
+// A bundle of `program` that has the expected outputs of the one in `data`, and
+// none of its inputs. It is enough to check a run's outputs.
+absl::StatusOr<std::string> WriteBundleExtract(absl::string_view data,
+                                               absl::string_view program);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_SCHEMA_PROGRAM_BUNDLE_H_

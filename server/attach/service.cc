@@ -41,7 +41,9 @@ absl::Status FindProgram(Attachment* file) {
   if (!IsNamingFile(artifact)) artifact.clear_program_sha256();
   if (artifact.kind() == v1::ARTIFACT_KIND_BUNDLE) {
     ASSIGN_OR_RETURN(const Bundle bundle, ReadBundle(file->content.view()));
-    artifact.set_program_sha256(Sha256Hex(bundle.program));
+    if (artifact.program_sha256().empty()) {
+      artifact.set_program_sha256(Sha256Hex(bundle.program));
+    }
   } else if (artifact.kind() == v1::ARTIFACT_KIND_PROGRAM &&
              artifact.program_sha256().empty()) {
     artifact.set_program_sha256(artifact.sha256());
