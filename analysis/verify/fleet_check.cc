@@ -20,6 +20,7 @@ constexpr size_t kMaxFleetRows = 20'000;
 constexpr size_t kMaxAnswers = 4096;
 constexpr size_t kMaxAnswersToAnInput = 64;
 
+// Of the runs in one row.
 constexpr std::array kWorstFirst = {
     v1::CHECK_RESULT_FAILED, v1::CHECK_RESULT_DISAGREED,
     v1::CHECK_RESULT_PASSED, v1::CHECK_RESULT_NOT_CHECKED};
@@ -218,7 +219,10 @@ v1::VerifyResponse FleetCheck::Finish() && {
   v1::VerifyResponse answer;
   answer.set_rtol(tolerance_.relative);
   answer.set_atol(tolerance_.absolute);
-  for (const v1::CheckResult result : kWorstFirst) {
+  // One run that passed vouches for its device, and for no other.
+  for (const v1::CheckResult result :
+       {v1::CHECK_RESULT_FAILED, v1::CHECK_RESULT_DISAGREED,
+        v1::CHECK_RESULT_NOT_CHECKED, v1::CHECK_RESULT_PASSED}) {
     for (const auto& [unit, row] : rows_) {
       if (row.result() == result) *answer.add_devices() = row;
     }

@@ -195,9 +195,13 @@ def test_stored_runs_are_checked_and_counted_once(server, wrong_buffer):
     rows = server.answer("verify", "--where", "model=mlp", status=1)["devices"]
     assert [(row["device"], row["result"]) for row in rows] == [
         ("bad", "CHECK_RESULT_FAILED"),
-        ("good", "CHECK_RESULT_PASSED"),
         ("silent", "CHECK_RESULT_NOT_CHECKED"),
+        ("good", "CHECK_RESULT_PASSED"),
     ]
+    unsure = server.answer("verify", "--where", "model=mlp,device!=bad", status=3)
+    assert unsure["result"] == "CHECK_RESULT_NOT_CHECKED"
+    server.push(SAMPLES / "mlp_x10.etdp", "--model", "mlp", "--device", "good")
+    server.fleetprof("verify", "--where", "model=mlp,device=good")
     assert rows[0]["example_run_id"] == bad
     assert '"mlp"' in server.fleetprof("verify", "--where", "model=mpl", status=3).stdout
 
@@ -226,6 +230,27 @@ def test_bundle_checks_earlier_and_later_runs_of_its_program(corpus, server, wro
     server.fleetprof("attach", BUNDLE)
     server.push(DUMP, "--device", "later", *flags)
     assert checks(server, "failed") == 2
+
+
+@pytest.mark.parametrize("how", ["push", "attach"])
+def test_a_bundle_is_stored_without_its_weights_and_inputs(corpus, server, how):
+    program = (corpus / "bundled/mlp.pte").read_bytes()
+    flags = ["--test-case", 0, "--attach", BUFFER]
+    (run,) = server.push(DUMP, *flags, *(attaching(BUNDLE) if how == "push" else []))
+    if how == "attach":
+        server.fleetprof("attach", BUNDLE, "--run", run["id"])
+    server.fleetprof("verify", run["id"])
+    (run,) = server.runs()
+    assert run["program_sha256"] == hashlib.sha256(program).hexdigest()
+
+    (bundle,) = (one for one in run["artifacts"] if one["name"] == BUNDLE.name)
+    status, _, stored = server.http(f"/api/v1/DownloadArtifact?sha256={bundle['sha256']}")
+    assert status == 200 and bundled_output(BUNDLE, 3).tobytes() in stored
+    whole = BUNDLE.read_bytes()
+    pieces = [whole[at : at + 32] for at in range(0, len(whole), 32)]
+    outputs = b"".join(bundled_output(BUNDLE, case).tobytes() for case in range(4))
+    dense = [piece for piece in pieces if len(set(piece)) > 20 and piece not in outputs]
+    assert len(dense) > 100 and not any(piece in stored for piece in dense)
 
 
 def test_debug_buffer_can_follow_its_run(server, tmp_path):
