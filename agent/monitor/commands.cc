@@ -6,10 +6,13 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
 #include "agent/monitor/firmware_elf.h"
 #include "agent/monitor/follow.h"
 #include "agent/monitor/gdb_memory.h"
@@ -127,23 +130,38 @@ absl::Status RefuseToOverwrite(const std::string& input,
 // Null if runs are not to be sent.
 absl::StatusOr<std::unique_ptr<RunFeed>> OpenFeed(const OutputFlags& flags,
                                                   const ClientFlags& client,
-                                                  const std::string& source,
-                                                  absl::string_view replayed) {
+                                                  const FeedSource& source) {
   CatchStopSignals();
   if (flags.sends(client)) {
-    return RunFeed::Open(flags.outbox, client, flags.labels, source, replayed);
+    return RunFeed::Open(flags.outbox, client, flags.labels, source);
   }
   RETURN_IF_ERROR(flags.labels.Parse().status());
   return nullptr;
 }
 
+std::optional<RingSlot> LastRead(const Bookmark& bookmark) {
+  if (bookmark.words().size() != 1) return std::nullopt;
+  const std::string bytes = absl::HexStringToBytes(bookmark.words()[0]);
+  if (bytes.size() != sizeof(RingSlot)) return std::nullopt;
+  return event_recorder::Load<RingSlot>(bytes.data());
+}
+
+absl::Status SaveLastRead(const RingSlot& slot, const Bookmark& bookmark) {
+  return bookmark.Save({absl::BytesToHexString(
+      {reinterpret_cast<const char*>(&slot), sizeof(slot)})});
+}
+
 // Sends what is left, and reports `fault` last.
-absl::StatusOr<Exit> Conclude(SampleSink& sink, RunFeed* feed,
-                              const absl::Status& fault) {
+absl::StatusOr<Exit> Conclude(
+    SampleSink& sink, RunFeed* feed, const absl::Status& fault,
+    const std::optional<RingSlot>& last_read = std::nullopt) {
   absl::Status sent;
   if (feed != nullptr) {
     sink.EndRun();
     sent = feed->Drain();
+    if (sent.ok() && last_read) {
+      sent = SaveLastRead(*last_read, *feed->bookmark());
+    }
     sent.Update(feed->outbox().Close());
   }
   if (!fault.ok() && !sent.ok()) PrintError(sent.message());
@@ -184,16 +202,25 @@ absl::StatusOr<FollowOptions> OptionsFrom(const LiveFlags& flags) {
   return options;
 }
 
+// `target` tells the board from others that this machine reaches.
 absl::StatusOr<Exit> MonitorLive(const LiveFlags& flags,
                                  const ClientFlags& client,
+                                 const std::string& target,
                                  const Connector& connect) {
   RETURN_IF_ERROR(RefuseToOverwrite(flags.elf, flags.output));
-  ASSIGN_OR_RETURN(const FollowOptions options, OptionsFrom(flags));
+  ASSIGN_OR_RETURN(FollowOptions options, OptionsFrom(flags));
   SinkOptions where = flags.output.sink();
   ASSIGN_OR_RETURN(where.run_interval,
                    About("--run-interval", ParseDuration(flags.run_interval)));
   ASSIGN_OR_RETURN(const auto feed,
-                   OpenFeed(flags.output, client, flags.elf, {}));
+                   OpenFeed(flags.output, client,
+                            {.path = flags.elf,
+                             .target = absl::StrCat(
+                                 target, " ", options.location.info_address)}));
+  const Bookmark* const bookmark = feed ? feed->bookmark() : nullptr;
+  if (bookmark != nullptr && !flags.reset) {
+    options.last_read = LastRead(*bookmark);
+  }
   SampleSink sink(where, feed.get());
   const Followed followed = Follow(connect, options, sink);
   if (followed.attached) {
@@ -204,7 +231,7 @@ absl::StatusOr<Exit> MonitorLive(const LiveFlags& flags,
                            " read, ", FormatCount(followed.lost), " lost; ",
                            Counted(sink.samples(), "sample")));
   }
-  return Conclude(sink, feed.get(), followed.fault);
+  return Conclude(sink, feed.get(), followed.fault, followed.last_read);
 }
 
 absl::StatusOr<std::unique_ptr<TargetMemory>> AttachToProbe(
@@ -240,6 +267,8 @@ absl::StatusOr<Exit> MonitorProbe(const ProbeFlags& flags,
         "suit it, give --openocd-config"));
   }
   return MonitorLive(flags.live, client,
+                     absl::StrCat(flags.gdb, " ", flags.openocd, " ",
+                                  absl::StrJoin(flags.start.configs, " ")),
                      [&](bool reset) { return AttachToProbe(flags, reset); });
 }
 
@@ -249,9 +278,9 @@ absl::StatusOr<Exit> MonitorMemory(const MemoryFlags& flags,
   ASSIGN_OR_RETURN(const std::string json, ReadFile(flags.map, kMiB));
   ASSIGN_OR_RETURN(const std::vector<MemoryRegion> regions,
                    About(flags.map, ParseMemoryMap(json)));
-  return MonitorLive(flags.live, client, [&](bool /*reset*/) {
-    return MapMemory(flags.device_file, regions);
-  });
+  return MonitorLive(
+      flags.live, client, flags.device_file + " " + flags.map,
+      [&](bool /*reset*/) { return MapMemory(flags.device_file, regions); });
 }
 
 absl::StatusOr<Bytes> LoadCapture(const std::string& path) {
@@ -268,8 +297,8 @@ absl::StatusOr<Exit> MonitorFile(const FileFlags& flags,
                                  const ClientFlags& client) {
   RETURN_IF_ERROR(RefuseToOverwrite(flags.file, flags.output));
   ASSIGN_OR_RETURN(const Bytes content, LoadCapture(flags.file));
-  ASSIGN_OR_RETURN(const auto feed,
-                   OpenFeed(flags.output, client, flags.file, content.view()));
+  ASSIGN_OR_RETURN(const auto feed, OpenFeed(flags.output, client,
+                                             {flags.file, content.view()}));
   SampleSink sink(flags.output.sink(), feed.get());
   absl::Status written;
   npu::CaptureVisitor visitor = {

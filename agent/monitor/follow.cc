@@ -34,7 +34,7 @@ class Follower {
       : connect_(connect),
         options_(options),
         sink_(sink),
-        ring_(options.location, options.only_new),
+        ring_(options.location, options.only_new, options.last_read),
         reset_(options.reset) {}
 
   Followed Run() && {
@@ -42,6 +42,7 @@ class Follower {
     assembler_.AbandonOpenEvents();
     result_.counts = assembler_.counts();
     result_.counts.rejected += ring_.pending().size();
+    result_.last_read = ring_.last_read();
     return std::move(result_);
   }
 
@@ -105,9 +106,13 @@ class Follower {
     if (poll.lost > 0) CountLoss(poll.lost);
     sink_.AddRecords({reinterpret_cast<const char*>(poll.records.data()),
                       poll.records.size() * sizeof(Record)});
-    for (const Record& record : poll.records) {
-      if (const auto event = assembler_.Add(record)) sink_.AddEvent(*event);
+    for (size_t i = 0; i < poll.records.size(); ++i) {
+      sink_.SetRepeating(i < poll.repeated);
+      if (const auto event = assembler_.Add(poll.records[i])) {
+        sink_.AddEvent(*event);
+      }
     }
+    sink_.SetRepeating(false);
     if (options_.poll_interval) return *options_.poll_interval;
     const bool filling_fast = poll.records.size() > ring_.record_count() / 2;
     return filling_fast ? absl::ZeroDuration()

@@ -17,6 +17,7 @@ struct FollowOptions {
   RecorderLocation location;
   bool reset = false;
   bool only_new = false;
+  std::optional<RingSlot> last_read;  // By an earlier monitor.
   // How long the target may take to be ready at first. Once it has been, there
   // is no limit.
   absl::Duration patience;
@@ -30,6 +31,7 @@ struct Followed {
   bool attached = false;
   event_recorder::RecordCounts counts;
   uint64_t lost = 0;
+  std::optional<RingSlot> last_read;
   absl::Status fault;  // Why it ended early. `sink` has all that came before.
 };
 

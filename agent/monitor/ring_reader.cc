@@ -177,6 +177,8 @@ absl::StatusOr<bool> RingReader::Advance(TargetMemory& memory,
 
   if (place->cursor != head) place->anchor.reset();
   place->pending.clear();
+  const bool resumes = !last_status_ && place->last_read;
+  const Slot read_earlier = place->last_read.value_or(Slot());
   for (const Slot& slot : slots) {
     if (lapped(slot)) {
       ++poll->lost;
@@ -184,6 +186,10 @@ absl::StatusOr<bool> RingReader::Advance(TargetMemory& memory,
     } else if (slot.record.whole() &&
                slot.record.sequence() == (slot.index / size) % 16) {
       poll->records.push_back(slot.record);
+      if (resumes && slot == read_earlier) {
+        poll->repeated = poll->records.size();
+      }
+      if (&slot - slots.data() >= retried) place->last_read = slot;
       if (slot.index == head - 1) place->anchor = slot.record;
     } else {
       place->pending.push_back(slot.index);

@@ -57,12 +57,22 @@ struct RecorderLocation {
   std::string elf_path;
 };
 
+// A record and its index. While the ring holds it there, the firmware has not
+// started afresh.
+struct RingSlot {
+  bool operator==(const RingSlot&) const = default;
+
+  uint32_t index;
+  event_recorder::Record record;
+};
+
 // What one look at the ring found.
 struct Poll {
   std::vector<event_recorder::Record> records;  // Whole, and each seen once.
   uint64_t lost = 0;       // Overwritten before they could be read.
   bool gap = false;        // `records` do not follow on from the last poll's.
   bool restarted = false;  // The recorder was initialised since the last poll.
+  size_t repeated = 0;     // How many of `records` an earlier reader had.
 };
 
 // Follows an Event Recorder's ring while the firmware writes it. It keeps its
@@ -70,8 +80,12 @@ struct Poll {
 class RingReader {
  public:
   // With `only_new`, what the ring holds at the first poll is passed over.
-  explicit RingReader(RecorderLocation location, bool only_new = false)
-      : location_(std::move(location)), only_new_(only_new) {}
+  // `last_read` is that of an earlier reader.
+  explicit RingReader(RecorderLocation location, bool only_new = false,
+                      std::optional<RingSlot> last_read = std::nullopt)
+      : location_(std::move(location)),
+        only_new_(only_new),
+        place_{.last_read = last_read} {}
 
   // Fails with the codes of TargetMemory.
   absl::StatusOr<Poll> Read(TargetMemory& memory);
@@ -80,12 +94,10 @@ class RingReader {
   uint32_t record_count() const { return info_.record_count; }
   // Indices that were taken but whose records are not whole yet.
   const std::vector<uint32_t>& pending() const { return place_.pending; }
+  const std::optional<RingSlot>& last_read() const { return place_.last_read; }
 
  private:
-  struct Slot {
-    uint32_t index;
-    event_recorder::Record record;
-  };
+  using Slot = RingSlot;
 
   // How far the reading has come. Indices count modulo 2^32.
   struct Place {
@@ -93,6 +105,7 @@ class RingReader {
     std::vector<uint32_t> pending;
     // The record before `cursor`. If it changes in place, the target restarted.
     std::optional<event_recorder::Record> anchor;
+    std::optional<RingSlot> last_read;
   };
 
   absl::StatusOr<Poll> ReadChecked(TargetMemory& memory);

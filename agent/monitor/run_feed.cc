@@ -1,5 +1,7 @@
 #include "agent/monitor/run_feed.h"
 
+#include <filesystem>
+#include <system_error>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -8,6 +10,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
+#include "base/text.h"
 #include "schema/artifacts/load.h"
 #include "schema/validate.h"
 
@@ -26,36 +29,47 @@ std::string IdFrom(absl::string_view text) {
 
 absl::StatusOr<std::unique_ptr<RunFeed>> RunFeed::Open(
     const OutboxFlags& outbox, const ClientFlags& client,
-    const LabelFlags& labels, const std::string& source,
-    absl::string_view replayed) {
+    const LabelFlags& labels, const FeedSource& source) {
   ASSIGN_OR_RETURN(RunDescription description, labels.Parse());
   Submission common = {.run = std::move(description.run)};
-  common.run.set_source_name(source.substr(source.rfind('/') + 1));
+  common.run.set_source_name(source.path.substr(source.path.rfind('/') + 1));
   ASSIGN_OR_RETURN(common.attachments, LoadAttachments(description.attach));
   for (const Attachment& attachment : common.attachments) {
     *common.run.add_artifacts() = attachment.artifact;
   }
   RETURN_IF_ERROR(NormalizeRun(&common.run));
+  std::optional<Bookmark> bookmark;
+  if (const bool is_file = !source.saved.empty();
+      is_file || !source.target.empty()) {
+    std::error_code ignored;
+    const std::string subject = absl::StrCat(
+        is_file
+            ? std::filesystem::weakly_canonical(source.path, ignored).string()
+            : source.target,
+        "\n", client.channel.address, "\n", outbox.spool, "\n",
+        FormatLabels(common.run.labels()), "\n",
+        common.run.context().SerializeAsString());
+    ASSIGN_OR_RETURN(bookmark, Bookmark::Open(subject, /*wait=*/is_file));
+  }
   ASSIGN_OR_RETURN(std::unique_ptr<Outbox> opened,
                    Outbox::Open(outbox, client, common.run.labels()));
-  return std::unique_ptr<RunFeed>(
-      new RunFeed(std::move(opened), std::move(common),
-                  replayed.empty() ? "" : Sha256Hex(replayed)));
+  return std::unique_ptr<RunFeed>(new RunFeed(
+      std::move(opened), std::move(common), std::move(bookmark), source.saved));
 }
 
 RunFeed::RunFeed(std::unique_ptr<Outbox> outbox, Submission common,
-                 std::string replay_hash)
+                 std::optional<Bookmark> bookmark, absl::string_view saved)
     : outbox_(std::move(outbox)),
       common_(std::move(common)),
-      replay_hash_(std::move(replay_hash)),
+      bookmark_(std::move(bookmark)),
       first_launch_id_(context().launch_id()),
       inferences_in_launch_(context().first_inference_index()),
       spooler_([this] { SpoolUntilDrained(); }) {
+  if (bookmark_ && !saved.empty()) file_.emplace(saved, bookmark_->words());
   if (!first_launch_id_.empty()) return;
   first_launch_id_ =
-      replay_hash_.empty()
-          ? RandomId()
-          : IdFrom(replay_hash_ + FormatLabels(common_.run.labels()));
+      file_ ? IdFrom(file_->first_hash() + FormatLabels(common_.run.labels()))
+            : RandomId();
 }
 
 RunFeed::~RunFeed() { StopSpooling(); }
@@ -65,6 +79,12 @@ void RunFeed::StartLaunch() {
   ++launch_;
   runs_in_launch_ = 0;
   inferences_in_launch_ = 0;
+}
+
+void RunFeed::Skip(uint64_t inferences) {
+  ++runs_in_launch_;
+  inferences_in_launch_ += inferences;
+  skipped_inferences_ += inferences;
 }
 
 void RunFeed::Add(BoardRun run) {
@@ -79,11 +99,11 @@ void RunFeed::Add(BoardRun run) {
     context.mutable_outcome()->set_result(v1::Outcome::RESULT_FAILED);
     context.mutable_outcome()->set_reason(run.failure);
   }
-  if (replay_hash_.empty()) {
+  if (!file_) {
     *context.mutable_device_time() = ToTimestamp(absl::Now());
   } else {
     submission.run.set_id(IdFrom(absl::StrCat(
-        replay_hash_, " ", runs_in_launch_, " ", outbox_->device(), " ",
+        file_->hash(), " ", runs_in_launch_, " ", outbox_->device(), " ",
         FormatLabels(common_.run.labels()), context.SerializeAsString())));
   }
   submission.payload = Bytes(std::move(run.payload));
@@ -102,7 +122,13 @@ absl::Status RunFeed::Drain() {
         ->Flush(absl::Now() + kLastUploadTime, kLastUploadTime)
         .IgnoreError();
   }
-  return About("not every run was spooled", first_failure_);
+  if (skipped_inferences_ > 0) {
+    PrintNote("left out " + Counted(skipped_inferences_, "inference") +
+              " that an earlier command sent");
+  }
+  RETURN_IF_ERROR(About("not every run was spooled", first_failure_));
+  return bookmark_ && file_ ? bookmark_->Save(file_->Words())
+                            : absl::OkStatus();
 }
 
 void RunFeed::SpoolUntilDrained() {

@@ -4,12 +4,15 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "agent/monitor/bookmark.h"
+#include "agent/monitor/saved_file.h"
 #include "agent/outbox/outbox.h"
 #include "schema/source/label_flags.h"
 
@@ -23,20 +26,34 @@ struct BoardRun {
   std::string failure;  // Why the board's program failed, if it did.
 };
 
+struct FeedSource {
+  std::string path;  // Of the port, file or firmware.
+  // The content of a file that is read instead of a board. Reading it again
+  // adds only the runs by which it has grown.
+  absl::string_view saved;
+  // How a board is reached that still holds what earlier monitors read.
+  std::string target;
+};
+
 // Labels the runs of a board, groups them into launches and spools them. A
 // board does not wait for its reader, so the disk is left to another thread.
 class RunFeed {
  public:
-  // `source` names the port or file. `replayed` is the content of a file that
-  // is read instead of a board; reading it again then adds no runs.
   static absl::StatusOr<std::unique_ptr<RunFeed>> Open(
       const OutboxFlags& outbox, const ClientFlags& client,
-      const LabelFlags& labels, const std::string& source,
-      absl::string_view replayed = {});
+      const LabelFlags& labels, const FeedSource& source);
   ~RunFeed();
 
   // Says that the board's program has started again.
   void StartLaunch();
+
+  // Null unless the source is a saved file.
+  SavedFile* file() { return file_ ? &*file_ : nullptr; }
+  // Null unless it is that, or a target.
+  const Bookmark* bookmark() const { return bookmark_ ? &*bookmark_ : nullptr; }
+
+  // Stands in for a run that an earlier command sent.
+  void Skip(uint64_t inferences);
 
   // Waits only while much is still to be spooled.
   void Add(BoardRun run) ABSL_LOCKS_EXCLUDED(mu_);
@@ -50,7 +67,7 @@ class RunFeed {
 
  private:
   RunFeed(std::unique_ptr<Outbox> outbox, Submission common,
-          std::string replay_hash);
+          std::optional<Bookmark> bookmark, absl::string_view saved);
 
   void SpoolUntilDrained() ABSL_LOCKS_EXCLUDED(mu_);
   void StopSpooling() ABSL_LOCKS_EXCLUDED(mu_);
@@ -59,7 +76,9 @@ class RunFeed {
 
   const std::unique_ptr<Outbox> outbox_;
   const Submission common_;  // What all runs share.
-  const std::string replay_hash_;
+  const std::optional<Bookmark> bookmark_;
+  std::optional<SavedFile> file_;
+  uint64_t skipped_inferences_ = 0;
   std::string first_launch_id_;
   uint64_t launch_ = 1;
   uint64_t runs_in_launch_ = 0;

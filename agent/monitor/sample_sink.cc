@@ -64,6 +64,10 @@ void SampleSink::EndRun() {
 // A run is a binary capture of whole jobs. Their records are made anew, since
 // in the ring they lie among those of other jobs and components.
 void SampleSink::AddJob(const npu::Job& job) {
+  SavedFile* const file = feed_->file();
+  const bool is_old = repeating_ || (file != nullptr && file->next_is_old());
+  if (file != nullptr && job.ended()) file->CountItem();
+  if (is_old) return feed_->Skip(job.ended() ? 1 : 0);
   std::string storage;
   for (const npu::Sample& sample : job.samples) {
     event_recorder::AppendRecords(npu::ToEvent(sample, &storage),

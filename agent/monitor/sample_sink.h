@@ -35,6 +35,8 @@ class SampleSink {
   void AddEvent(const event_recorder::Event& event);
   // Records that were lost or damaged.
   void AddLoss(uint64_t records) { run_.dropped_events += records; }
+  // While it is set, an earlier monitor has sent the jobs that end.
+  void SetRepeating(bool repeating) { repeating_ = repeating; }
   // The firmware has started again.
   void Restart();
 
@@ -54,6 +56,7 @@ class SampleSink {
   Descriptor file_;
   std::string unwritten_;
   uint64_t samples_ = 0;
+  bool repeating_ = false;
   npu::JobSplitter jobs_;
   BoardRun run_;
   absl::Time run_due_ = absl::InfiniteFuture();

@@ -60,7 +60,7 @@ class SectionTaker {
     LogWarning("the runner failed", {{"reason", failure}});
     ++taken_;
     if (feed_ == nullptr) return;
-    feed_->Add({.failure = std::move(failure)});
+    Send({.failure = std::move(failure)});
     feed_->StartLaunch();
   }
 
@@ -90,7 +90,17 @@ class SectionTaker {
     LogInfo("run read", {{"inferences", absl::StrCat(run.inferences)}});
     if (feed_ == nullptr) return;
     if (blocks.front().kind == BlockKind::kLoad) feed_->StartLaunch();
-    feed_->Add(std::move(run));
+    Send(std::move(run));
+  }
+
+  void Send(monitor::BoardRun run) {
+    monitor::SavedFile* const file = feed_->file();
+    if (file != nullptr && file->next_is_old()) {
+      feed_->Skip(run.inferences);
+    } else {
+      feed_->Add(std::move(run));
+    }
+    if (file != nullptr) file->CountItem();
   }
 
   // The names are ours: nothing in a log says where to write.
@@ -181,7 +191,7 @@ absl::StatusOr<Exit> Serial(const SerialFlags& flags,
     const Bytes saved =
         port.is_file() ? TakeSnapshot(flags.device).value_or(Bytes()) : Bytes();
     ASSIGN_OR_RETURN(feed, RunFeed::Open(flags.outbox, client, flags.labels,
-                                         flags.device, saved.view()));
+                                         {flags.device, saved.view()}));
   }
   SectionTaker taker(flags, feed.get());
   console_log::Scanner scanner(

@@ -263,3 +263,14 @@ def test_serial_follows_a_port_that_goes_and_comes_back(server, saved, tmp_path)
     assert (report["groups"], report["npu"]) == figures(saved(LOG))[:2]
     (failed,) = (one for one in server.runs() if one["failure_count"])
     assert "out of memory" in failed["context"]["outcome"]["reason"]
+
+
+def test_serial_sends_only_what_a_saved_log_has_gained(server, saved):
+    def stored(log):
+        agent("serial", saved(log), "--server", server.address)
+        launches = [run["context"]["launch_id"] for run in server.runs()]
+        assert len(launches) == len(set(launches))
+        return len(launches)
+
+    assert [stored(LOG * count) for count in (1, 3, 3, 4)] == [1, 3, 3, 4]
+    assert stored("another day\n" + LOG) == 5

@@ -150,6 +150,37 @@ def test_a_replay_reaches_the_server_and_its_metrics_once(server, capture):
     assert total("moved_bytes_total") == 3 * 440 * 8
 
 
+def inferences(server):
+    return sum(run["inference_count"] for run in server.runs())
+
+
+def test_a_capture_that_grows_adds_each_job_once(server, capture):
+    samples = job() * 5
+    for count, jobs in [(4, 1), (10, 2), (10, 2), (20, 5)]:
+        capture.write_bytes(b"".join(records(samples[:count])))
+        done = agent("monitor", "file", capture, "--server", server.address)
+        assert json_lines(done.stdout) == samples[:count]
+        assert inferences(server) == jobs
+
+
+def test_a_monitor_that_attaches_again_sends_each_job_once(server, tmp_path):
+    def attach(samples, **options):
+        flags = [*target(tmp_path, ram(samples, slots=256))[1], *AT_BASE, "--once"]
+        return agent("monitor", *flags, "--server", server.address, **options)
+
+    samples = job() * 5
+    for count, jobs in [(4, 1), (4, 1), (10, 2), (20, 5)]:
+        assert json_lines(attach(samples[:count]).stdout) == samples[:count]
+        assert inferences(server) == jobs
+    attach(job(3) * 7)  # The firmware has started afresh.
+    assert inferences(server) == 12
+
+    flags = [*target(tmp_path, ram(job(), slots=256))[1], *AT_BASE, "--server", server.address]
+    with LiveAgent(tmp_path, "monitor", *flags) as first:
+        first.samples(4)
+        assert "another monitor" in agent("monitor", *flags, "--once", status=2).stderr
+
+
 def test_an_overflow_is_salvaged_counted_and_flushed_on_ctrl_c(server, tmp_path):
     file, flags = target(tmp_path, ram(job()))
     flags += [*AT_BASE, "--server", server.address, "--poll-interval=1h", "--run-interval=1h"]
