@@ -26,7 +26,13 @@ def main() -> None:
     token = os.environ.get("FLEETPROF_TOKEN")
     metadata = [("authorization", f"Bearer {token}")] if token else []
 
-    with grpc.insecure_channel(arguments.server) as channel:
+    # A token leaves this machine only with TLS.
+    if token and arguments.server.rpartition(":")[0] not in ("127.0.0.1", "[::1]", "localhost"):
+        channel = grpc.secure_channel(arguments.server, grpc.ssl_channel_credentials())
+    else:
+        channel = grpc.insecure_channel(arguments.server)
+
+    with channel:
         ingest = services_pb2_grpc.IngestStub(channel)
         query = services_pb2_grpc.QueryStub(channel)
 

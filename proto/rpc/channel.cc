@@ -127,6 +127,10 @@ class FailedStream : public RpcStream {
   const absl::Status status_;
 };
 
+bool UsesTls(const ClientTls& tls) {
+  return tls.enabled || !tls.ca_file.empty() || !tls.cert_file.empty();
+}
+
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsFor(
     const ChannelOptions& options) {
   // gRPC ends the process on a header that is not printable.
@@ -135,9 +139,7 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsFor(
     return Invalid("the token has spaces or other characters that none has");
   }
   const ClientTls& tls = options.tls;
-  if (!tls.enabled && tls.ca_file.empty() && tls.cert_file.empty()) {
-    return grpc::InsecureChannelCredentials();
-  }
+  if (!UsesTls(tls)) return grpc::InsecureChannelCredentials();
   if (tls.cert_file.empty() != tls.key_file.empty()) {
     return Invalid("a client certificate and its key go together");
   }
@@ -155,6 +157,23 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsFor(
 std::string Variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : std::string(absl::StripAsciiWhitespace(value));
+}
+
+bool IsTurnedOn(const char* variable) {
+  const std::string value = Variable(variable);
+  return !value.empty() && value != "0" && value != "false";
+}
+
+absl::Status CheckTokenIsSafe(const ChannelOptions& options,
+                              const std::string& address) {
+  if (options.token.empty() || UsesTls(options.tls) ||
+      IsOnThisMachine(address) || IsTurnedOn("FLEETPROF_INSECURE")) {
+    return absl::OkStatus();
+  }
+  return absl::UnauthenticatedError(
+      "the token would travel to " + address +
+      " unencrypted; give --tls or FLEETPROF_TLS=1 or, on a network that you "
+      "trust, set FLEETPROF_INSECURE=1");
 }
 
 // gRPC does not notice if a thread of its own fails to start, and later waits
@@ -226,6 +245,8 @@ class GrpcChannel : public Channel {
             "unless it was changed), with --tls if it has TLS");
         return;
       }
+      failure_ = CheckTokenIsSafe(options_, address);
+      if (!failure_.ok()) return;
       servers_.push_back(MakeServer(address, *credentials, arguments));
     }
     if (servers_.empty()) {
@@ -294,8 +315,7 @@ class GrpcChannel : public Channel {
 }  // namespace
 
 ClientTls ClientTls::FromEnvironment() {
-  const std::string enabled = Variable("FLEETPROF_TLS");
-  return {.enabled = !enabled.empty() && enabled != "0" && enabled != "false",
+  return {.enabled = IsTurnedOn("FLEETPROF_TLS"),
           .ca_file = Variable("FLEETPROF_TLS_CA"),
           .cert_file = Variable("FLEETPROF_TLS_CLIENT_CERT"),
           .key_file = Variable("FLEETPROF_TLS_CLIENT_KEY")};

@@ -27,9 +27,14 @@ std::pair<absl::string_view, absl::string_view> FirstSet(
   return {};
 }
 
+std::string HostOfTarget(absl::string_view address) {
+  for (const char* scheme : {"dns:", "ipv4:", "ipv6:"}) {
+    absl::ConsumePrefix(&address, scheme);
+  }
+  return HostOf(address.substr(address.rfind('/') + 1));
+}
+
 bool IsExempt(const std::string& host) {
-  // A server that listens everywhere prints the last two as its address.
-  if (IsLoopback(host) || host == "0.0.0.0" || host == "::") return true;
   for (const absl::string_view entry :
        absl::StrSplit(FirstSet({"no_grpc_proxy", "no_proxy"}).second,
                       absl::ByAnyChar(", "), absl::SkipEmpty())) {
@@ -40,15 +45,16 @@ bool IsExempt(const std::string& host) {
 
 }  // namespace
 
+bool IsOnThisMachine(absl::string_view address) {
+  const std::string host = HostOfTarget(address);
+  // A server that listens everywhere prints the last two as its address.
+  return absl::StartsWith(address, "unix:") ||
+         absl::StartsWith(address, "unix-abstract:") || IsLoopback(host) ||
+         host == "0.0.0.0" || host == "::";
+}
+
 std::optional<ForwardProxy> ForwardProxyFor(absl::string_view address) {
-  if (absl::StartsWith(address, "unix:") ||
-      absl::StartsWith(address, "unix-abstract:")) {
-    return std::nullopt;
-  }
-  for (const char* scheme : {"dns:", "ipv4:", "ipv6:"}) {
-    absl::ConsumePrefix(&address, scheme);
-  }
-  if (IsExempt(HostOf(address.substr(address.rfind('/') + 1)))) {
+  if (IsOnThisMachine(address) || IsExempt(HostOfTarget(address))) {
     return std::nullopt;
   }
   const auto [variable, url] =

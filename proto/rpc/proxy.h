@@ -16,6 +16,9 @@ struct ForwardProxy {
   std::string shown;  // For messages: where it is and who says so, no password.
 };
 
+// Whether a gRPC address is one of this machine, going by its text.
+bool IsOnThisMachine(absl::string_view address);
+
 // The proxy through which to reach a gRPC address, if any. It follows the
 // variables that gRPC documents, but this machine is always reached directly.
 std::optional<ForwardProxy> ForwardProxyFor(absl::string_view address);

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 import yaml
 from devices import Daemon, dump, hashes, spool_status, stored, write_dumps
-from harness import ROOT, SAMPLES, Server, agent, fleetprof, wait_for
+from harness import BIN, ROOT, SAMPLES, Server, agent, answer, environment, fleetprof, wait_for
 from proxies import NGINX, ForwardProxy, Nginx
 
 LARGE = dump(99) + random.Random(1).randbytes(3 << 20)
@@ -191,3 +191,20 @@ def test_names_that_are_allowed_are_the_only_ones_on_any_address(tmp_path):
             "a.test": b"403",
         }.items():
             assert subprocess.check_output([*curl.split(), "-H", f"Host: {host}", url]) == status
+
+
+def test_a_token_leaves_the_machine_unencrypted_only_on_request(tmp_path):
+    # The address exists only in this network namespace, which has no way out.
+    setup = 'ip link set lo up; ip address add 192.0.2.1/32 dev lo; exec "$@"'
+    alone = ["unshare", "--map-root-user", "--net", "sh", "-c", setup, "-"]
+    create = "admin", "token", "create", "ci", "--role", "read", "--data", tmp_path / "data"
+    secret = answer(*create)["secret"]
+    server = Server(tmp_path / "data", "--insecure", prefix=alone)
+    server.address = "192.0.2.1:0"
+    with server:
+        command = f"nsenter --target {server.process.pid} --user --net --preserve-credentials"
+        command = [*command.split(), BIN / "fleetprof", "runs", "--server", server.address]
+        env = environment(FLEETPROF_TOKEN=secret, no_proxy="*", no_grpc_proxy="*")
+        refused = subprocess.run(command, env=env, capture_output=True, text=True)
+        assert refused.returncode == 2 and "unencrypted; give --tls" in refused.stderr
+        subprocess.run(command, env=env | {"FLEETPROF_INSECURE": "1"}, check=True)
