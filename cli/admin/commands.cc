@@ -182,8 +182,20 @@ void AddRestore(Command& parent) {
   command.Add("--data", &data, "The data folder to make; new or empty")
       .Shown("DIR")
       .FromEnvironment("FLEETPROF_DATA");
+  auto& keep_tokens = command.Own<bool>();
+  command.Add("--keep-tokens", &keep_tokens,
+              "Leave its tokens valid, even those that were revoked since");
   command.OnRun([&]() -> absl::StatusOr<Exit> {
-    RETURN_IF_ERROR(sqlite::Restore(backup, data));
+    std::vector<std::string> revoked;
+    RETURN_IF_ERROR(
+        sqlite::Restore(backup, data, keep_tokens ? nullptr : &revoked));
+    if (!revoked.empty()) {
+      PrintWarning(absl::StrCat(
+          "revoked ", Counted(revoked.size(), "token"),
+          ", since a backup cannot know which were revoked after it was made. "
+          "Create new ones; or restore with --keep-tokens, and revoke those "
+          "again before you start the server"));
+    }
     PrintNote(
         absl::StrCat("Restored. Start it with: fleetprof serve --data ", data));
     return Exit::kSuccess;

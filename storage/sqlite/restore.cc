@@ -9,12 +9,15 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "proto/values.h"
 #include "storage/sql/own_folder.h"
+#include "storage/sql/tokens.h"
 #include "storage/sql/values.h"
 #include "storage/sqlite/sqlite_store.h"
 #include "storage/sqlite/tables.h"
@@ -92,7 +95,25 @@ absl::Status CheckBlobs(BlobFolder& blobs, const std::vector<BlobName>& names,
       absl::StrJoin(absl::MakeSpan(faults).subspan(0, kListedFaults), "\n  ")));
 }
 
-absl::Status RestoreInto(const std::string& backup, const std::string& folder) {
+absl::Status RevokeTokens(const std::string& path,
+                          std::vector<std::string>* revoked) {
+  ASSIGN_OR_RETURN(const auto database,
+                   Connection::Open(path, sql::Access::kWrite));
+  ASSIGN_OR_RETURN(TokenChanges all, sql::ReadTokens(*database, /*mark=*/0));
+  RETURN_IF_ERROR(database->Begin());
+  for (auto& [sha256, token] : all.tokens) {
+    if (token.has_revoke_time()) continue;
+    *token.mutable_revoke_time() = ToTimestamp(absl::Now());
+    RETURN_IF_ERROR(database->Execute(
+        "UPDATE tokens SET valid_name = '', token = ?2 WHERE sha256 = ?1",
+        sha256, sql::Blob{token.SerializeAsString()}));
+    revoked->push_back(token.name());
+  }
+  return database->Commit();
+}
+
+absl::Status RestoreInto(const std::string& backup, const std::string& folder,
+                         std::vector<std::string>* revoked) {
   const std::string database = backup + "/" + kDatabaseFile;
   ASSIGN_OR_RETURN(const Bytes content, Bytes::Map(database));
   RETURN_IF_ERROR(WriteFileDurably(Unfinished(folder), content.view()));
@@ -101,6 +122,9 @@ absl::Status RestoreInto(const std::string& backup, const std::string& folder) {
   const std::string artifacts = backup + "/" + kArtifactFolder;
   BlobFolder blobs(artifacts);
   RETURN_IF_ERROR(CheckBlobs(blobs, names, artifacts));
+  if (revoked != nullptr) {
+    RETURN_IF_ERROR(RevokeTokens(Unfinished(folder), revoked));
+  }
   return Finish(blobs, names, folder);
 }
 
@@ -130,7 +154,8 @@ absl::StatusOr<int64_t> BackUp(Connection& source, BlobFolder& blobs,
   return runs;
 }
 
-absl::Status Restore(const std::string& backup, const std::string& folder) {
+absl::Status Restore(const std::string& backup, const std::string& folder,
+                     std::vector<std::string>* revoked) {
   const std::string database = backup + "/" + kDatabaseFile;
   std::error_code ignored;
   if (!std::filesystem::exists(database, ignored)) {
@@ -143,7 +168,7 @@ absl::Status Restore(const std::string& backup, const std::string& folder) {
                    "closed; make a backup of it with 'fleetprof admin backup'");
   }
   RETURN_IF_ERROR(MakeEmptyFolder(folder));
-  absl::Status status = RestoreInto(backup, folder);
+  absl::Status status = RestoreInto(backup, folder, revoked);
   if (!status.ok()) {
     for (const std::string& made :
          {Unfinished(folder), Unfinished(folder) + ".tmp",

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "storage/blobs/blob_folder.h"
@@ -20,7 +21,9 @@ absl::StatusOr<int64_t> BackUp(Connection& source, BlobFolder& blobs,
 
 // Copies a backup, which is left as it is, to a missing or empty data folder.
 // If any of the backup is missing or damaged, that folder is left empty.
-absl::Status Restore(const std::string& backup, const std::string& folder);
+// With `revoked`, every valid token is revoked in the copy and named there.
+absl::Status Restore(const std::string& backup, const std::string& folder,
+                     std::vector<std::string>* revoked = nullptr);
 
 }  // namespace fleetprof::sqlite
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from dumps import simple
-from harness import SAMPLES, Server, fleetprof
+from harness import SAMPLES, Server, answer, fleetprof
 from rpc import Client
 
 PORTS = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
@@ -93,3 +93,21 @@ def test_other_users_cannot_read_a_new_store_or_its_copies(tmp_path):
     fleetprof("admin", "token", "create", "ci", "--role", "read", "--data", first)
     for folder in (served, backup, restored, copy, first):
         assert folder.stat().st_mode & 0o077 == 0, folder
+
+
+def test_a_restore_revives_no_token_unless_asked_to(server, tmp_path):
+    token = "admin", "token"
+    made = answer(*token, "create", "lost", "--role", "read", "--data", server.data)
+    env = {"FLEETPROF_TOKEN": made["secret"]}
+    fleetprof("admin", "backup", tmp_path / "backup", "--data", server.data)
+    fleetprof(*token, "revoke", "lost", "--data", server.data)
+
+    restore = "admin", "restore", tmp_path / "backup", "--data"
+    assert "revoked 1 token" in fleetprof(*restore, tmp_path / "safe").stderr
+    with Server(tmp_path / "safe") as restored:
+        assert "revoked" in restored.fleetprof("runs", env=env, status=2).stderr
+        restored.fleetprof("runs", status=2)
+        fleetprof(*token, "create", "lost", "--role", "read", "--data", restored.data)
+    fleetprof(*restore, tmp_path / "kept", "--keep-tokens")
+    with Server(tmp_path / "kept") as restored:
+        restored.fleetprof("runs", env=env)

@@ -105,7 +105,7 @@ def test_a_backup_restores(tmp_path, folder, version):
     backup.mkdir()
     query(folder, "VACUUM INTO ?", [str(backup / "fleetprof.db")])  # As `admin backup` does.
     (folder / "artifacts").rename(backup / "artifacts")
-    fleetprof("admin", "restore", backup, "--data", tmp_path / "restored")
+    fleetprof("admin", "restore", backup, "--keep-tokens", "--data", tmp_path / "restored")
     check_folder(tmp_path / "restored", version)
 
 
