@@ -95,6 +95,29 @@ class Engine : public sql::Engine {
   const std::unique_ptr<BlobStore> blobs_;
 };
 
+// A copy of a database has its store's id, and would take the original's new
+// blobs for orphans. So the bucket notes which database it serves. A standby is
+// the same one by this measure, and so is any other copy of its files.
+absl::Status ClaimBucket(Connection& connection, ObjectStore& bucket,
+                         const std::string& place) {
+  constexpr char kOwner[] = "database";
+  ASSIGN_OR_RETURN(
+      const int64_t cluster,
+      connection.Integer("SELECT system_identifier FROM pg_control_system()"));
+  ASSIGN_OR_RETURN(const int64_t database,
+                   connection.Integer("SELECT oid::bigint FROM pg_database "
+                                      "WHERE datname = current_database()"));
+  const std::string ours = absl::StrCat(cluster, " ", database, "\n");
+  const absl::StatusOr<std::string> owner = bucket.Get(kOwner);
+  if (absl::IsNotFound(owner.status())) return bucket.Put(kOwner, ours);
+  if (!owner.ok() || *owner == ours) return owner.status();
+  return absl::FailedPreconditionError(absl::StrCat(
+      "this database is a copy of the one that uses the bucket, and each would "
+      "remove blobs that the other needs. Give it a copy of the bucket or, if "
+      "it replaces the other, stop that one's servers. Then delete the object ",
+      place, kOwner, " in the bucket that it is to use"));
+}
+
 // Opens the objects that the database was made with or, if it is new, these.
 absl::StatusOr<std::unique_ptr<ObjectStore>> OpenObjects(
     Connection& connection, const std::string& url,
@@ -119,7 +142,10 @@ absl::StatusOr<std::unique_ptr<ObjectStore>> OpenObjects(
                  "--blobs");
   }
   if (!bucket) return NewObjectTable(url);
-  return s3::OpenBucket(*bucket, store_id, is_new);
+  ASSIGN_OR_RETURN(auto objects, s3::OpenBucket(*bucket, store_id, is_new));
+  RETURN_IF_ERROR(
+      ClaimBucket(connection, *objects, bucket->prefix + store_id + "/"));
+  return objects;
 }
 
 }  // namespace

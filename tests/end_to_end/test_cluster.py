@@ -252,6 +252,21 @@ def test_a_wrong_setting_stops_the_start_and_shows_no_secret(tmp_path, settings,
     assert "does not hold this database's blobs" in refusal(FLEETPROF_BLOBS=seaweed.new_prefix())
 
 
+def test_a_copy_of_the_database_is_kept_off_the_bucket(tmp_path, settings, postgres, seaweed):
+    with Server(tmp_path / "data", env=settings) as server:
+        (run,) = server.push(MLP)
+    original = settings["FLEETPROF_STORE"].rpartition("/")[2]
+    postgres.sql(f"CREATE DATABASE clone TEMPLATE {original} OWNER fleetprof")
+    clone = settings | {"FLEETPROF_STORE": postgres.url("clone")}
+    serve = "serve", "--data", tmp_path / "data", "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
+    said = fleetprof(*serve, env=clone, status=2).stderr
+
+    seaweed.request("DELETE", "/" + re.search(r"delete the object (\S+)", said)[1])
+    with Server(tmp_path / "data", env=clone) as server:
+        server.fleetprof("show", run["id"])
+    assert "is a copy" in fleetprof(*serve, env=settings, status=2).stderr
+
+
 def test_a_database_on_another_machine_must_offer_tls(postgres):
     # The name is never looked up, since the address is given.
     url = postgres.new_database().replace("127.0.0.1", "db.invalid") + "?hostaddr=127.0.0.1"
