@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "agent/farm/collector.h"
@@ -16,6 +17,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/formats/decode.h"
+#include "schema/metric_lines/reader.h"
 #include "schema/pairs.h"
 
 namespace fleetprof {
@@ -158,7 +160,9 @@ void Launcher::ReadDump(const std::string& path, Attempt& attempt) {
 
 absl::Status Launcher::GatherOutput(Attempt& attempt) {
   const std::string& output = attempt.result.output;
-  if (output.empty() || !(collects_output_ || HoldsLogResults(output))) {
+  if (output.empty() ||
+      !(collects_output_ || absl::StrContains(output, kMetricLineMark) ||
+        HoldsLogResults(output))) {
     return absl::OkStatus();
   }
   const std::string path = attempt.folder.path() + "/output.log";

@@ -1,6 +1,8 @@
 #include "schema/formats/decode.h"
 
+#include <algorithm>
 #include <array>
+#include <iterator>
 #include <string>
 #include <utility>
 
@@ -63,16 +65,44 @@ const Format* FindFormat(absl::string_view head) {
   return nullptr;
 }
 
-absl::StatusOr<Trace> ReadLog(ByteStream& stream, const ReadOptions& options) {
-  LogParser parser(LogFormats(), options);
+absl::StatusOr<Trace> ReadLog(absl::Span<const LogFormat* const> formats,
+                              const Bytes& payload,
+                              const ReadOptions& options) {
+  const auto stream = OpenStream(payload, kMaxStreamedBytes);
+  LogParser parser(formats, options);
   std::string piece(kFormatHeadBytes, '\0');
   while (parser.status().ok()) {
-    const absl::StatusOr<size_t> size = stream.Read(piece.data(), piece.size());
+    const absl::StatusOr<size_t> size =
+        stream->Read(piece.data(), piece.size());
     if (!size.ok()) return Invalid(size.status().message());
     if (*size == 0) break;
     parser.Feed({piece.data(), *size});
   }
   return std::move(parser).Finish();
+}
+
+// A program may print metric lines among the results of its benchmark tool.
+absl::Status AddMetricLines(const Bytes& payload, const ReadOptions& options,
+                            Trace* results) {
+  absl::StatusOr<Trace> lines =
+      ReadLog({kMetricLinesFormat.log}, payload, options);
+  if (absl::IsNotFound(lines.status())) return absl::OkStatus();
+  absl::Status usable = lines.status();
+  const auto is_later = [](const Report& report) { return report.launch > 0; };
+  if (usable.ok() && (std::ranges::any_of(results->reports, is_later) ||
+                      std::ranges::any_of(lines->reports, is_later))) {
+    usable = Invalid(
+        "it has FLEETPROF_METRIC lines and the results of several launches, "
+        "and nothing shows which line is of which; give each launch a file");
+  }
+  if (!usable.ok()) {
+    if (!options.stored) return usable;
+    results->warnings.emplace_back(usable.message());
+    return absl::OkStatus();
+  }
+  std::ranges::move(lines->reports, std::back_inserter(results->reports));
+  std::ranges::move(lines->warnings, std::back_inserter(results->warnings));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Trace> ReadAnyFormat(const Bytes& payload,
@@ -81,8 +111,7 @@ absl::StatusOr<Trace> ReadAnyFormat(const Bytes& payload,
   RETURN_IF_ERROR(RefuseKnownMistakes(head));
   const Format* const format = FindFormat(head);
   if (format == nullptr) {
-    absl::StatusOr<Trace> trace =
-        ReadLog(*OpenStream(payload, kMaxStreamedBytes), options);
+    absl::StatusOr<Trace> trace = ReadLog(LogFormats(), payload, options);
     if (absl::IsNotFound(trace.status())) return RefuseUnrecognised(head);
     return trace;
   }
@@ -90,6 +119,9 @@ absl::StatusOr<Trace> ReadAnyFormat(const Bytes& payload,
     absl::StatusOr<Trace> trace =
         format->read_stream(*OpenStream(payload, kMaxStreamedBytes), options);
     if (!trace.ok()) return Invalid(trace.status().message());
+    if (!trace->reports.empty()) {
+      RETURN_IF_ERROR(AddMetricLines(payload, options, &*trace));
+    }
     return trace;
   }
   ASSIGN_OR_RETURN(const Bytes content, Unwrap(payload, kMaxRunBytes));

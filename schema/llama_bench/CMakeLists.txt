@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES schema/results)
+fleetprof_library(COLD USES schema/metric_lines schema/results)

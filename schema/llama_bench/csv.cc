@@ -13,6 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
+#include "schema/metric_lines/reader.h"
 
 namespace fleetprof::llama_bench {
 namespace {
@@ -60,6 +61,7 @@ auto Lines(absl::string_view text) {
 // Whether it is a row or part of one, and neither blank nor a log's.
 bool IsRow(const Header& header, absl::string_view line,
            const std::vector<std::string>& fields) {
+  if (absl::StrContains(line, kMetricLineMark)) return false;
   const size_t separators = std::ranges::count(line, header.separator);
   if (separators > header.columns.size() / 2) {
     return std::ranges::count(fields, "") < std::ssize(fields);

@@ -1,6 +1,6 @@
 // FLEETPROF_METRIC {"name": "latency", "values": [12.9, 12.1], "unit": "ms"}
 
-#include "schema/log/reader.h"
+#include "schema/metric_lines/reader.h"
 
 #include <array>
 #include <string>
@@ -11,13 +11,14 @@
 #include "absl/strings/match.h"
 #include "base/status.h"
 #include "schema/log/json.h"
+#include "schema/log/reader.h"
 #include "schema/log/text.h"
 #include "schema/metrics/reported.h"
 
 namespace fleetprof {
 namespace {
 
-constexpr absl::string_view kMark = "FLEETPROF_METRIC";
+constexpr absl::string_view kMark = kMetricLineMark;
 constexpr absl::string_view kZephyrBoots = "*** Booting ";
 constexpr auto kMarks = std::to_array({kMark, kZephyrBoots});
 

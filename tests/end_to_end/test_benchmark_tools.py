@@ -7,6 +7,7 @@ import statistics
 
 import pytest
 from harness import BIN, agent, answer, fleetprof, run
+from tool_logs import metric
 from tool_results import (
     androidx,
     androidx_test,
@@ -356,3 +357,26 @@ def test_real_google_benchmark_from_the_agent_to_a_verdict(server, tmp_path):
     assert (cell["head"]["launch_count"], latency["head"]) == (5, pytest.approx(own))
     assert latency["change"] == pytest.approx(0.2)
     assert {"latency", "items_per_second"} <= set(with_verdict(comparison, "REGRESSED"))
+
+
+@every_tool
+def test_metric_lines_among_the_results_are_read(path, tool):
+    def metrics(text):
+        return answer("show", path(text))["metrics"]
+
+    results = TOOLS[tool][0](1)
+    before, after = metric("accuracy", [0.5] * 30), metric("score", 7)
+    found = metrics(before + results + after)
+    own = {one["name"]: one["p50"] for one in found if one not in metrics(results)}
+    assert own == {"accuracy": 0.5, "score": 7}
+    assert "line 1" in fleetprof("show", path("FLEETPROF_METRIC {\n" + results), status=2).stderr
+    twice = fleetprof("show", path((results + after) * 2), status=2)
+    assert "give each launch a file" in twice.stderr
+
+
+def test_run_takes_results_that_hold_a_metric_line(path, server):
+    output = path(google(google_row("A", 5)).replace("}\n  ]", "}" + metric("score", 7) + "]"))
+    agent("run", "--server", server.address, "--", "cat", output)
+    (stored,) = server.runs()
+    names = {one["name"] for one in server.answer("show", stored["id"])["metrics"]}
+    assert {"latency", "score"} <= names
