@@ -27,7 +27,7 @@ int64_t IntervalOf(const v1::GetTrendRequest& request, const History& history) {
   int64_t first = INT64_MAX;
   int64_t last = 0;
   for (const auto& [key, place] : history.places) {
-    for (const auto& [cohort, time] : place) {
+    for (const auto& [cohort, time, branch] : place) {
       first = std::min(first, absl::ToUnixSeconds(cohort->first_receipt));
       last = std::max(last, absl::ToUnixSeconds(cohort->last_receipt));
     }

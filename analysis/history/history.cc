@@ -13,9 +13,12 @@ History::History(const std::vector<std::shared_ptr<const Cohort>>& cohorts,
   for (const auto& cohort : cohorts) {
     if (cohort->runs.empty()) continue;
     const auto* build = order.Find(cohort->key.branch, cohort->key.build);
-    ranked.push_back(
-        {build == nullptr ? 0 : build->rank + 1,
-         {cohort, build == nullptr ? cohort->first_receipt : build->time()}});
+    if (build == nullptr) {
+      ranked.push_back({0, {cohort, cohort->first_receipt}});
+    } else {
+      ranked.push_back({build->rank + 1,
+                        {cohort, build->time(), build->build.recorded_branch}});
+    }
     run_count += cohort->runs.size();
     failed_run_count += cohort->failed_runs;
     tally.Add(cohort->launches.tally);

@@ -28,6 +28,8 @@ struct PlaceKey {
 struct DatedCohort {
   std::shared_ptr<const Cohort> cohort;
   absl::Time time;  // Its build's.
+  // If its runs name no branch: the one on which its build was recorded.
+  std::string recorded_branch;
 };
 
 // A place's cohorts, in the order of their builds.

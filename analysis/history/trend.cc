@@ -1,6 +1,7 @@
 #include "analysis/history/trend.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -24,6 +25,32 @@ void KeepNewestLines(std::vector<Line>* lines) {
     return line.CohortAt(line.end).last_receipt;
   });
   lines->resize(kMaxSeries);
+}
+
+// Leaves out the runs that name no branch, but are of a build that was recorded
+// on one that is not watched, as a pull request's. Nothing if there are none.
+std::optional<History> WithoutProposals(const History& history,
+                                        const Policy& policy,
+                                        std::vector<std::string>* warnings) {
+  const auto is_proposed = [&policy](const DatedCohort& dated) {
+    return !dated.recorded_branch.empty() &&
+           !policy.Watches(dated.recorded_branch);
+  };
+  std::set<absl::string_view> builds;
+  for (const auto& [key, place] : history.places) {
+    for (const DatedCohort& dated : place) {
+      if (is_proposed(dated)) builds.insert(dated.cohort->key.build);
+    }
+  }
+  if (builds.empty()) return std::nullopt;
+  warnings->push_back(absl::StrCat(
+      "left out the runs with no branch label of ",
+      Counted(builds.size(), "build"),
+      " recorded on a branch that is not watched; give runs their --branch"));
+  History rest = history;
+  for (auto& [key, place] : rest.places) std::erase_if(place, is_proposed);
+  std::erase_if(rest.places, [](const auto& at) { return at.second.empty(); });
+  return rest;
 }
 
 absl::Status ValidateMetric(const v1::GetTrendRequest& request) {
@@ -69,9 +96,12 @@ absl::Status ValidateTrendRequest(const v1::GetTrendRequest& request) {
 }
 
 absl::StatusOr<std::vector<Trend>> DrawTrends(
-    const v1::GetTrendRequest& request, const History& history,
+    const v1::GetTrendRequest& request, const History& selected,
     const Policy& policy, const AliveCheck& alive,
     std::vector<std::string>* warnings) {
+  const std::optional<History> rest =
+      WithoutProposals(selected, policy, warnings);
+  const History& history = rest ? *rest : selected;
   // An instruction id means something else in another program.
   std::vector<Line> lines = LinesOf(history, request.has_instruction_id());
   if (lines.size() > kMaxSeries) {

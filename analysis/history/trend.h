@@ -28,7 +28,7 @@ struct Trend {
 
 // Sorted by model, method and device type. Adds to `warnings`.
 absl::StatusOr<std::vector<Trend>> DrawTrends(
-    const v1::GetTrendRequest& request, const History& history,
+    const v1::GetTrendRequest& request, const History& selected,
     const Policy& policy, const AliveCheck& alive,
     std::vector<std::string>* warnings);
 

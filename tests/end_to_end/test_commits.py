@@ -67,6 +67,22 @@ def test_ancestry_orders_builds_and_chooses_the_baseline(server, repo):
     assert "\x1b" not in server.fleetprof("builds").stdout
 
 
+def test_a_pull_requests_runs_without_a_branch_stay_out_of_the_trend(server, repo):
+    farm = Farm(server)
+    merged = repo.commit("merged")
+    record(server, repo)
+    repo.git("checkout", "-b", "try")
+    proposed = repo.commit("proposed")
+    record(server, repo)
+    farm.launch(merged)
+    farm.launch(proposed, 2)
+    trend = server.answer("trend")
+    assert [[point["build"] for point in one["points"]] for one in trend["series"]] == [[merged]]
+    assert "1 build recorded on a branch that is not watched" in trend["warnings"][-1]
+    assert [cell["build"] for cell in server.api("GetOverview")["cells"]] == [merged]
+    assert server.answer("compare", "--head", f"build={proposed}", status=1)["base_build"] == merged
+
+
 def test_a_partly_measured_ancestor_hides_no_case(server, repo):
     farm = Farm(server)
     whole, partial, head = (repo.commit(subject) for subject in "abc")
