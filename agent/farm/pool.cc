@@ -10,18 +10,17 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "agent/farm/collector.h"
+#include "agent/farm/handover.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
-#include "proto/rpc/proxy.h"
 #include "schema/pairs.h"
 
 namespace fleetprof {
 namespace {
 
-// What is left after this waits for the next gap between launches.
 constexpr absl::Duration kUploadBetweenLaunches = absl::Seconds(2);
 // So many in a row are at least two of each build.
 constexpr int kSuspectFailures = 4;
@@ -81,23 +80,21 @@ class Shift {
         schedule_(schedule),
         outbox_(outbox),
         peers_(peers),
-        // A pool has no moment at which nothing is measured, and none of its
-        // devices is the machine that uploads.
-        holds_uploads_(device.margin().empty()) {
+        handover_(device, &outbox) {
     launchers_.reserve(schedule.contenders.size());
     for (const Contender& contender : schedule.contenders) {
       launchers_.emplace_back(device, contender);
     }
     device.OnWaiting([this](bool waiting) {
       peers_.SetWorking(index_, !waiting);
-      if (holds_uploads_) outbox_.SetHeld(!waiting);
+      handover_.SetMeasuring(!waiting);
     });
   }
 
   absl::Status Work() {
     const size_t count = launchers_.size() * schedule_.repeat;
     for (size_t i = 0; i < count; ++i) {
-      if (i > 0 && holds_uploads_) Upload();
+      if (i > 0) handover_.UploadInGap(kUploadBetweenLaunches);
       if (WaitForStop(i == 0 ? absl::ZeroDuration() : schedule_.pause)) {
         return absl::CancelledError("interrupted");
       }
@@ -123,17 +120,10 @@ class Shift {
   absl::Status LaunchOnce(size_t turn, const std::string& which) {
     Launcher& launcher = launchers_[turn];
     absl::StatusOr<LaunchRecord> launch = launcher.Launch();
-    if (holds_uploads_) outbox_.SetHeld(false);
+    handover_.SetMeasuring(false);
     RETURN_IF_ERROR(launch.status());
     if (!pair_.empty()) launch->SetLabel(kPairLabel, pair_);
-    absl::Status stored;
-    for (Submission& run : launch->runs) {
-      stored.Update(outbox_.Add(std::move(run)));
-    }
-    if (stored.ok()) launcher.Stored(*launch);
-    if (launch->dropped_runs > 0) {
-      (void)outbox_.spool().CountDropped(launch->dropped_runs);
-    }
+    const absl::Status stored = handover_.Store(launcher, *launch);
     RETURN_IF_ERROR(launch->trouble);
     RETURN_IF_ERROR(stored);
 
@@ -156,19 +146,6 @@ class Shift {
     return absl::OkStatus();
   }
 
-  void Upload() {
-    Uploader* const uploader = outbox_.uploader();
-    if (uploader == nullptr ||
-        !(outbox_.draining() ||
-          IsTooLargeForProxy(uploader->progress().problem))) {
-      return;
-    }
-    uploader
-        ->Flush(absl::Now() + kUploadBetweenLaunches,
-                kUploadBetweenLaunches / 4, StopRequested)
-        .IgnoreError();
-  }
-
   // Runs that were spooled outside any launch keep the labels that they have.
   absl::Status PullLeftovers() {
     const std::string& folder = schedule_.contenders[0].target_spool;
@@ -182,7 +159,7 @@ class Shift {
   const Schedule& schedule_;
   Outbox& outbox_;
   Peers& peers_;
-  const bool holds_uploads_;
+  Handover handover_;
   std::vector<Launcher> launchers_;
   std::set<size_t> succeeded_;
   std::string pair_;  // Of the launch that is under way, if it is in one.

@@ -18,10 +18,6 @@ double Distance(double change, bool higher_is_better) {
   return higher_is_better ? -distance : distance;
 }
 
-bool IsWorse(v1::Verdict verdict) {
-  return verdict == v1::VERDICT_BROKEN || verdict == v1::VERDICT_REGRESSED;
-}
-
 }  // namespace
 
 Aim::Aim(CaseKey key, std::string metric)

@@ -14,9 +14,7 @@
 namespace fleetprof {
 namespace {
 
-constexpr size_t kShortestPrefix = 7;
 constexpr int kMaxParents = 256;
-constexpr size_t kSubjectCharacters = 200;
 constexpr int64_t kYear9999 = 253'370'764'800;
 
 const std::string& HashOf(const CommitGraph::Node& node) {

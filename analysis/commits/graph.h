@@ -15,6 +15,9 @@
 namespace fleetprof {
 
 inline constexpr size_t kMaxCommits = 1'000'000;  // In a store.
+inline constexpr size_t kSubjectCharacters = 200;
+// The fewest digits of a hash that name its commit.
+inline constexpr size_t kShortestPrefix = 7;
 
 absl::Status ValidateCommitHash(absl::string_view hash);
 

@@ -223,6 +223,10 @@ Judgement Judge(const Side& base, const Side& head, const Policy& policy) {
   return judgement;
 }
 
+bool IsWorse(v1::Verdict verdict) {
+  return verdict == v1::VERDICT_BROKEN || verdict == v1::VERDICT_REGRESSED;
+}
+
 bool Passes(v1::Verdict verdict) {
   return verdict == v1::VERDICT_IMPROVED || verdict == v1::VERDICT_NO_WORSE ||
          verdict == v1::VERDICT_UNCHANGED;

@@ -50,6 +50,8 @@ struct Judgement {
 Judgement Judge(const Side& base, const Side& head, const Policy& policy);
 
 bool Passes(v1::Verdict verdict);
+// Broken or regressed. A verdict that is neither this nor a pass is no answer.
+bool IsWorse(v1::Verdict verdict);
 
 // Whether a case keeps its build from passing.
 bool Blocks(const v1::CellComparison& cell);

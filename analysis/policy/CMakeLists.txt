@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES analysis analysis/measure base/toml)
+fleetprof_library(COLD USES analysis analysis/commits analysis/measure base/toml)

@@ -4,13 +4,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "analysis/commits/graph.h"
 #include "base/status.h"
 #include "schema/metrics/table.h"
 
 namespace fleetprof {
 namespace {
-
-constexpr size_t kShortestPrefix = 7;
 
 // The value of the last entry that picks the subject and sets the field.
 template <typename Read>

@@ -23,8 +23,7 @@ std::string Escaped(const std::string& text) {
 struct Suite {
   void Add(const std::string& name, v1::Verdict verdict, bool blocks,
            const std::string& message) {
-    const bool worse =
-        verdict == v1::VERDICT_BROKEN || verdict == v1::VERDICT_REGRESSED;
+    const bool worse = IsWorse(verdict);
     absl::StrAppend(&body, "    <testcase classname=\"fleetprof\" name=\"",
                     Escaped(name), "\">\n      ");
     if (blocks) {

@@ -203,9 +203,7 @@ absl::Status PrintComparison(const v1::CompareResponse& answer, bool all,
 }
 
 Exit ExitOf(v1::Verdict verdict) {
-  if (verdict == v1::VERDICT_BROKEN || verdict == v1::VERDICT_REGRESSED) {
-    return Exit::kFinding;
-  }
+  if (IsWorse(verdict)) return Exit::kFinding;
   return Passes(verdict) ? Exit::kSuccess : Exit::kNoAnswer;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
+#include "agent/farm/handover.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -34,7 +35,7 @@ class Station {
       : experiment_(experiment),
         device_(device),
         scoreboard_(scoreboard),
-        outbox_(outbox),
+        handover_(device, outbox),
         launchers_{{{device, experiment.contenders[0]},
                     {device, experiment.contenders[1]}}} {}
 
@@ -59,8 +60,7 @@ class Station {
  private:
   absl::StatusOr<BothSides<LaunchRecord>> LaunchPair(size_t first) {
     const size_t second = 1 - first;
-    // In a pool, no device is the machine that uploads.
-    if (outbox_ != nullptr && device_.margin().empty()) outbox_->SetHeld(true);
+    handover_.SetMeasuring(true);
     BothSides<LaunchRecord> pair;
     if (experiment_.turns) {
       ASSIGN_OR_RETURN(pair, Launcher::LaunchInTurns(
@@ -96,20 +96,11 @@ class Station {
   // The verdict does not rest on this, so trouble here is only a warning.
   void Store(const BothSides<LaunchRecord>& pair) {
     for (size_t side = 0; side < 2; ++side) {
-      absl::Status stored;
-      for (const Submission& run : pair[side].runs) {
-        if (outbox_ != nullptr) stored.Update(outbox_->Add(run));
-      }
-      if (stored.ok()) launchers_[side].Stored(pair[side]);
+      const absl::Status stored = handover_.Store(launchers_[side], pair[side]);
       if (!stored.ok()) PrintWarning(stored.message());
     }
-    if (outbox_ == nullptr || !device_.margin().empty()) return;
-    outbox_->SetHeld(false);
-    if (!outbox_->draining()) return;
-    outbox_->uploader()
-        ->Flush(absl::Now() + kUploadBetweenPairs, kUploadBetweenPairs,
-                StopRequested)
-        .IgnoreError();
+    handover_.SetMeasuring(false);
+    handover_.UploadInGap(kUploadBetweenPairs);
   }
 
   absl::Status CheckBase(const LaunchRecord& base) {
@@ -122,7 +113,7 @@ class Station {
   const Experiment& experiment_;
   LeasedDevice& device_;
   Scoreboard& scoreboard_;
-  Outbox* const outbox_;
+  Handover handover_;
   BothSides<Launcher> launchers_;
   int base_failures_ = 0;
   bool head_has_failed_ = false;

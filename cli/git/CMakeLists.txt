@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES agent/farm)
+fleetprof_library(COLD USES agent/farm analysis/commits)

@@ -5,13 +5,13 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "agent/farm/process.h"
+#include "analysis/commits/graph.h"
 #include "base/status.h"
 #include "base/text.h"
 
 namespace fleetprof {
 namespace {
 
-constexpr size_t kSubjectCharacters = 200;
 constexpr char kHowToDeepen[] =
     "; the clone is shallow, and `git fetch --unshallow` deepens it";
 

@@ -48,9 +48,7 @@ class Simulation {
       const LaunchSet head = Draw(farm_.first_case);
       const v1::Verdict verdict =
           Judge({.parts = {&base}}, {.parts = {&head}}, {}).verdict;
-      if (verdict == v1::VERDICT_BROKEN || verdict == v1::VERDICT_REGRESSED) {
-        ++rates.alarms;
-      }
+      if (IsWorse(verdict)) ++rates.alarms;
       if (Passes(verdict)) ++rates.passes;
     }
     rates = {rates.alarms / trials, rates.passes / trials};
