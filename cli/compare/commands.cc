@@ -93,9 +93,8 @@ void AddWarnings(const LocalSide& side, Answer* answer) {
 absl::StatusOr<Exit> CompareFolders(const CompareFlags& flags,
                                     v1::CompareRequest request,
                                     const ClientFlags& client) {
-  std::string policy_warning;
   ASSIGN_OR_RETURN(const Policy policy,
-                   LocalPolicy(std::move(request), client, &policy_warning));
+                   LocalPolicy(std::move(request), client));
   ASSIGN_OR_RETURN(const LocalSide base, ReadSide(flags, flags.base));
   ASSIGN_OR_RETURN(const LocalSide head, ReadSide(flags, flags.head));
   ASSIGN_OR_RETURN(const Side base_build, base.Latest());
@@ -105,7 +104,6 @@ absl::StatusOr<Exit> CompareFolders(const CompareFlags& flags,
                            {.all_operators = flags.all,
                             .base_name = ToValidUtf8(base.path),
                             .head_name = ToValidUtf8(head.path)}));
-  if (!policy_warning.empty()) answer.add_warnings(policy_warning);
   AddWarnings(base, &answer);
   AddWarnings(head, &answer);
   if (std::error_code ignored;

@@ -6,15 +6,20 @@
 namespace fleetprof {
 
 absl::StatusOr<Policy> LocalPolicy(v1::CompareRequest request,
-                                   const ClientFlags& client,
-                                   std::string* warning) {
+                                   const ClientFlags& client) {
   if (!request.has_policy() && client.server_given()) {
     const auto stored = client.Connect()->Call<v1::Policy>(
         "Query/GetPolicy", v1::GetPolicyRequest());
-    if (!stored.ok()) {
-      *warning = absl::StrCat("the server's policy could not be read: ",
-                              stored.status().message());
-    } else if (stored->has_set_time()) {
+    // A server without that call has no policy.
+    if (!stored.ok() && !absl::IsUnimplemented(stored.status())) {
+      return absl::Status(
+          stored.status().code(),
+          absl::StrCat("the server's policy could not be read: ",
+                       stored.status().message(),
+                       "\nTo judge without it, give --policy FILE, or "
+                       "--policy /dev/null for the defaults"));
+    }
+    if (stored.ok() && stored->has_set_time()) {
       *request.mutable_policy() = *stored;
     }
   }

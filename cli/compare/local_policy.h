@@ -1,8 +1,6 @@
 #ifndef FLEETPROF_CLI_COMPARE_LOCAL_POLICY_H_
 #define FLEETPROF_CLI_COMPARE_LOCAL_POLICY_H_
 
-#include <string>
-
 #include "absl/status/statusor.h"
 #include "analysis/policy/policy.h"
 #include "fleetprof/v1/compare.pb.h"
@@ -11,10 +9,9 @@
 namespace fleetprof {
 
 // The policy for a comparison that is made here. That needs no server, but one
-// that is named has a say; `warning` is set if it could not be asked.
+// that is named has a say, so it is an error if it cannot be asked.
 absl::StatusOr<Policy> LocalPolicy(v1::CompareRequest request,
-                                   const ClientFlags& client,
-                                   std::string* warning);
+                                   const ClientFlags& client);
 
 }  // namespace fleetprof
 

@@ -15,9 +15,8 @@ absl::StatusOr<ExperimentResult> Conduct(
     const std::function<void(Scoreboard::Options&)>& adjust) {
   ASSIGN_OR_RETURN(const Experiment experiment,
                    ParseExperiment(flags, flags.stores(client)));
-  std::string policy_warning;
   ASSIGN_OR_RETURN(Scoreboard::Options rules,
-                   ParseRules(flags, experiment, client, &policy_warning));
+                   ParseRules(flags, experiment, client));
   if (adjust) adjust(rules);
   ASSIGN_OR_RETURN(const RunDescription described, flags.labels.Parse());
   const auto open = [&] {
@@ -49,7 +48,6 @@ absl::StatusOr<ExperimentResult> Conduct(
   v1::CompareResponse& answer = result.answer;
   const absl::Status sent = outbox ? outbox->Close() : absl::OkStatus();
   if (!sent.ok()) answer.add_warnings(std::string(sent.message()));
-  if (!policy_warning.empty()) answer.add_warnings(policy_warning);
   if (end.out_of_time) {
     answer.add_warnings("stopped at the --budget of " + flags.budget);
   }

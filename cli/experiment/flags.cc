@@ -94,8 +94,7 @@ absl::StatusOr<Experiment> ParseExperiment(const ExperimentFlags& flags,
 
 absl::StatusOr<Scoreboard::Options> ParseRules(const ExperimentFlags& flags,
                                                const Experiment& experiment,
-                                               const ClientFlags& client,
-                                               std::string* warning) {
+                                               const ClientFlags& client) {
   const int64_t usual = flags.noise ? kUsualNoisePairs : kUsualMostPairs;
   Scoreboard::Options rules = {
       .most_pairs = static_cast<uint32_t>(
@@ -112,7 +111,7 @@ absl::StatusOr<Scoreboard::Options> ParseRules(const ExperimentFlags& flags,
   v1::CompareRequest request;
   RETURN_IF_ERROR(flags.policy.FillIn(&request));
   request.set_deterministic(flags.deterministic);
-  ASSIGN_OR_RETURN(rules.policy, LocalPolicy(request, client, warning));
+  ASSIGN_OR_RETURN(rules.policy, LocalPolicy(request, client));
   return rules;
 }
 

@@ -56,11 +56,9 @@ struct ExperimentFlags {
 absl::StatusOr<Experiment> ParseExperiment(const ExperimentFlags& flags,
                                            bool stored);
 
-// `warning` is as for LocalPolicy.
 absl::StatusOr<Scoreboard::Options> ParseRules(const ExperimentFlags& flags,
                                                const Experiment& experiment,
-                                               const ClientFlags& client,
-                                               std::string* warning);
+                                               const ClientFlags& client);
 
 }  // namespace fleetprof
 

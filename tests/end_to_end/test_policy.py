@@ -40,6 +40,10 @@ def test_the_flag_then_the_working_folder_then_the_server_then_the_defaults(serv
     assert applied("REGRESSED", "--policy", stored, "--margin", "1%") == (str(stored), 0.01)
 
     server.stop()
+    for command in (["compare", *FOLDERS], ["experiment", "--base=true", "--head=true"]):
+        refused = server.fleetprof(*command, status=2)
+        assert refused.stdout == "" and "policy could not be read" in refused.stderr
+    server.fleetprof("compare", *FOLDERS, "--policy", "/dev/null", status=1)
     shown = fleetprof("admin", "policy", "show", "--data", server.data)
     assert shown.stdout == stored.read_text()
 
