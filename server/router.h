@@ -22,6 +22,7 @@ struct Caller {
   std::string device;  // If set, the only device that it may report for.
   // True once its token is revoked. Null if it needed none.
   std::shared_ptr<const std::atomic<bool>> revoked;
+  std::string token_name;  // Empty if it needed none.
 };
 
 // One request in progress, over gRPC or HTTP. One thread may write while

@@ -84,6 +84,8 @@ class RunStore {
   virtual absl::Status List(const RunFilter& filter, Order order,
                             const RunListener& listener) = 0;
 
+  virtual absl::StatusOr<int64_t> Count(const RunFilter& filter) = 0;
+
   // Goes through matching runs with their durations, oldest first.
   virtual absl::Status Scan(const RunFilter& filter,
                             const RunVisitor& visitor) = 0;

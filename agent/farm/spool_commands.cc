@@ -67,6 +67,7 @@ absl::StatusOr<Exit> Drain(DrainFlags flags, const ClientFlags& client) {
   if (!flags.device.empty()) labels["device"] = flags.device;
   if (!flags.device_type.empty()) labels["device_type"] = flags.device_type;
   RETURN_IF_ERROR(ValidateLabels(labels));
+  flags.outbox.beat_for_senders = flags.device.empty();
   CatchStopSignals();
   ASSIGN_OR_RETURN(const auto outbox,
                    Outbox::Open(flags.outbox, client, labels));

@@ -53,6 +53,7 @@ absl::StatusOr<std::unique_ptr<Outbox>> Outbox::Open(const OutboxFlags& flags,
       .warn = [](const std::string& text) { LogWarning(text); }};
   UploaderOptions how = {.server = client.channel.address,
                          .labels = {labels.begin(), labels.end()},
+                         .beat_for_senders = flags.beat_for_senders,
                          .sysfs = flags.sysfs};
   ASSIGN_OR_RETURN(where.max_bytes,
                    About("--max-spool", ParseSize(flags.max_spool)));

@@ -40,6 +40,7 @@ struct OutboxFlags {
   bool no_upload = false;
   // Not a flag. Keeps this machine's conditions out of the heartbeats.
   bool for_another_device = false;
+  bool beat_for_senders = false;  // Not a flag. As in UploaderOptions.
 };
 
 // Thread-safe, apart from Finish and RemakeSpool.

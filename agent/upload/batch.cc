@@ -12,6 +12,7 @@
 #include "base/status.h"
 #include "proto/rpc/ingest_client.h"
 #include "proto/rpc/proxy.h"
+#include "proto/values.h"
 #include "schema/validate.h"
 
 namespace fleetprof {
@@ -186,6 +187,7 @@ class Batch {
     for (size_t i = 0; i < std::min(answers.size(), runs.size()); ++i) {
       if (answers[i].ok()) {
         acknowledged.push_back(runs[i].name);
+        result_.devices.insert(Label(runs[i].request.labels(), "device"));
       } else {
         Judge(runs[i], answers[i]);
       }

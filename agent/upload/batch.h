@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ using OversizedRuns = std::map<std::string, OversizedRun>;  // By name.
 struct BatchResult {
   size_t taken = 0;  // How many of the names were looked at.
   uint64_t sent = 0;
+  std::set<std::string> devices;  // Those that the sent runs name.
   // Why each run that was set aside was.
   std::vector<std::string> set_aside;
   OversizedRuns oversized;

@@ -205,6 +205,7 @@ absl::Status Uploader::Send(absl::Span<const std::string> names,
       oversized_failures_ = std::min(oversized_failures_ + 1, 64);
       oversized_at_ = absl::Now();
     }
+    if (options_.beat_for_senders) senders_.merge(result.devices);
     if (result.sent > 0) last_contact_ = absl::Now();
     if (result.sent > 0 || !result.set_aside.empty()) {
       const absl::MutexLock lock(&mutex_);
@@ -259,6 +260,7 @@ void Uploader::BeatIfDue(bool forced) {
   beat.set_dropped_runs(usage.dropped_runs);
   beat.set_set_aside_runs(usage.set_aside_runs);
   beat.set_agent_version(FLEETPROF_VERSION);
+  if (usage.runs == 0) BeatForSenders(beat);
   if (!options_.sysfs.empty()) {
     *beat.mutable_conditions() = ToProto(device::ToConditions(
         device::ReadFiles(options_.sysfs, device::ConditionFiles())));
@@ -275,6 +277,19 @@ void Uploader::BeatIfDue(bool forced) {
   }
   heartbeat_problem_ = problem;
   WriteState();
+}
+
+// A token that is tied to one device is refused these, which does no harm.
+void Uploader::BeatForSenders(v1::HeartbeatRequest beat) {
+  beat.clear_labels();
+  for (const std::string& device : std::exchange(senders_, {})) {
+    if (device.empty() || device == options_.labels["device"]) continue;
+    (*beat.mutable_labels())["device"] = device;
+    channel_
+        .Call<v1::HeartbeatResponse>("Ingest/Heartbeat", beat,
+                                     kHeartbeatTimeout)
+        .IgnoreError();
+  }
 }
 
 // Speaks when the kind of trouble changes, not at every attempt.

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <thread>
 
@@ -15,6 +16,7 @@
 #include "agent/upload/batch.h"
 #include "agent/upload/gated_channel.h"
 #include "base/file.h"
+#include "fleetprof/v1/ingest.pb.h"
 
 namespace fleetprof {
 
@@ -33,6 +35,9 @@ struct UploaderOptions {
   // Heartbeats are sent if these hold a `device`.
   std::map<std::string, std::string> labels;
   absl::Duration heartbeat = absl::Seconds(30);
+  // The spool may be another device's, whose agent last reported a backlog. So
+  // once runs have left it, their devices get a heartbeat too.
+  bool beat_for_senders = false;
   // Where heartbeats read the device's conditions. Empty for none.
   std::string sysfs;
 
@@ -85,6 +90,7 @@ class Uploader {
   absl::Status Send(absl::Span<const std::string> names, absl::Status* kept);
   absl::Status RetryOversized(absl::Status* kept);
   void BeatIfDue(bool forced);
+  void BeatForSenders(v1::HeartbeatRequest beat);
   void Report(const absl::Status& problem);
   void WriteState();
 
@@ -98,6 +104,7 @@ class Uploader {
   absl::Time last_contact_ = absl::InfinitePast();
   absl::Time next_state_ = absl::InfinitePast();
   absl::Status heartbeat_problem_;
+  std::set<std::string> senders_;  // Devices that are owed a heartbeat.
   // These back off by themselves, so that they hold up no other run.
   OversizedRuns oversized_;
   int oversized_failures_ = 0;

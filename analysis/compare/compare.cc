@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/blame/blame.h"
+#include "analysis/compare/pairs.h"
 #include "analysis/compare/summary.h"
 #include "analysis/compare/warnings.h"
 #include "base/status.h"
@@ -115,6 +116,7 @@ absl::StatusOr<v1::CompareResponse> Compare(const Side& base, const Side& head,
     v1::CellComparison& cell = *answer.add_cells() = ruling.cell;
     DescribeSide(ruling.match.base, ruling.match.head, cell.mutable_base());
     DescribeSide(ruling.match.head, ruling.match.base, cell.mutable_head());
+    if (options.with_pairs) DescribePairs(ruling.lineup, &cell);
   }
   Blame blame(options.all_operators, &answer);
   for (int i = 0; i < answer.cells_size(); ++i) {

@@ -14,6 +14,7 @@ namespace fleetprof {
 
 struct CompareOptions {
   bool all_operators = false;  // Also lists operators that did not move.
+  bool with_pairs = false;     // Lists each case's pairs of launches.
   // What the summary calls a side whose runs name no build.
   std::string base_name = "the base";
   std::string head_name = "the head";

@@ -12,6 +12,9 @@ using Status = v1::DeviceStatus;
 
 constexpr double kHotterByCelsius = 8;
 constexpr double kLowClockRatio = 0.95;
+constexpr size_t kLeastLaunchesSinceChange = 5;
+// In standard errors. It is high, since every place in the series is tried.
+constexpr double kLeastChangeScore = 4.5;
 // A median varies this much more than a mean of as many normal values.
 constexpr double kMedianVariance = std::numbers::pi / 2;
 
@@ -55,6 +58,35 @@ std::vector<Residual> LatestResiduals(const PeeredDevice& device) {
                                    *peers.log_latency);
   }
   return residuals;
+}
+
+// How many of `residuals`, which are newest first, came after the clearest
+// lasting change. All of them if there was none.
+size_t SinceLastChange(const std::vector<Residual>& residuals, double margin) {
+  std::vector<Moments> earlier(residuals.size() + 1);
+  for (size_t i = residuals.size(); i-- > 0;) {
+    earlier[i] = earlier[i + 1];
+    earlier[i].Add(residuals[i].log_ratio.mean());
+  }
+  size_t count = residuals.size();
+  double clearest = kLeastChangeScore;
+  Moments later;
+  for (size_t i = 1; i + kMinSamples <= residuals.size(); ++i) {
+    later.Add(residuals[i - 1].log_ratio.mean());
+    const double step = std::abs(later.mean() - earlier[i].mean());
+    if (i < kLeastLaunchesSinceChange || step <= std::log1p(margin) / 2)
+      continue;
+    PooledVariance within;
+    within.Add(later);
+    within.Add(earlier[i]);
+    const double score =
+        step / std::sqrt(within.variance() *
+                         (1.0 / later.count() + 1.0 / earlier[i].count()));
+    if (score <= clearest) continue;
+    clearest = score;
+    count = i;
+  }
+  return count;
 }
 
 // Launches of one build share their peers' median, and so its error: more of
@@ -119,15 +151,23 @@ Status::Speed SpeedOf(const std::vector<Residual>& residuals,
 
 void JudgeSpeed(const PeeredDevice& device, const SpeedOptions& options,
                 v1::DeviceStatus* status) {
-  const std::vector<Residual> residuals = LatestResiduals(device);
+  std::vector<Residual> residuals = LatestResiduals(device);
   if (residuals.empty()) return;
+  const bool was_slow = SpeedOf(residuals, options) == Status::SPEED_SLOW;
+  for (size_t before = 0; before != residuals.size();) {
+    before = residuals.size();
+    residuals.resize(SinceLastChange(residuals, options.margin));
+  }
   const Difference mean = MeanOf(residuals, options.peer_variance);
   status->set_slowdown(std::expm1(mean.estimate()));
   if (!mean.testable()) return;
   const double half_width = mean.HalfWidth(options.alpha);
   status->set_slowdown_low(std::expm1(mean.estimate() - half_width));
   status->set_slowdown_high(std::expm1(mean.estimate() + half_width));
-  status->set_speed(SpeedOf(residuals, options));
+  const Status::Speed speed = SpeedOf(residuals, options);
+  // Heat that came on top of slowness does not explain it.
+  status->set_speed(
+      was_slow && speed != Status::SPEED_NORMAL ? Status::SPEED_SLOW : speed);
 }
 
 }  // namespace fleetprof

@@ -8,7 +8,8 @@
 
 namespace fleetprof {
 
-// How many of a device's latest launches are judged.
+// How many of a device's latest launches are judged, at most: those from
+// before it last changed speed are left out.
 inline constexpr size_t kJudgedLaunches = 100;
 
 struct SpeedOptions {

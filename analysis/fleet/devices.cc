@@ -19,6 +19,9 @@ constexpr double kFalseSlowChance = 0.05;
 constexpr size_t kListedLaunches = 500;
 constexpr absl::Duration kDefaultSilence = absl::Hours(1);
 constexpr size_t kRecentRuns = 50;
+constexpr size_t kLaunchesForConditions = 10;
+constexpr ptrdiff_t kLeastRunsToRecover = 5;
+constexpr double kFalseRecoveryChance = 0.01;
 constexpr double kTroublingFailureRate = 0.1;
 constexpr uint32_t kTroublingBacklog = 100;
 constexpr uint32_t kLeastNoiseDegrees = 2;
@@ -29,36 +32,66 @@ absl::Span<const PeeredLaunch> Latest(const PeeredDevice& device,
       .last(std::min(count, device.launches.size()));
 }
 
-using Runs = std::vector<const RunNote*>;
+struct Runs {
+  uint32_t count = 0;
+  uint32_t failed = 0;
+  std::vector<const RunNote*>
+      telling;  // Those that say something of the device.
+};
+
+// Then the build is at fault, and no device.
+bool FailedOnSeveralDevicesAlike(const Cohort& cohort) {
+  return cohort.failed_runs == cohort.runs.size() &&
+         std::ranges::any_of(cohort.runs, [&](const RunNote& run) {
+           return run.device != cohort.runs.front().device;
+         });
+}
 
 absl::flat_hash_map<absl::string_view, Runs> RunsByDevice(
     const History& history) {
   absl::flat_hash_map<absl::string_view, Runs> devices;
   for (const auto& [key, place] : history.places) {
     for (const DatedCohort& dated : place) {
+      const bool telling = !FailedOnSeveralDevicesAlike(*dated.cohort);
       for (const RunNote& run : dated.cohort->runs) {
-        devices[run.device].push_back(&run);
+        Runs& own = devices[run.device];
+        ++own.count;
+        own.failed += run.failed ? 1 : 0;
+        if (telling) own.telling.push_back(&run);
       }
     }
   }
   return devices;
 }
 
+// Whether more good runs have followed the failures than their rate explains.
+// `failed` has a failure, and is newest first.
+bool HasRecovered(const std::vector<bool>& failed) {
+  const auto newest = std::find(failed.begin(), failed.end(), true);
+  const auto past_oldest =
+      std::find(failed.rbegin(), failed.rend(), true).base();
+  const double rate =
+      static_cast<double>(std::count(newest, past_oldest, true)) /
+      static_cast<double>(past_oldest - newest);
+  const ptrdiff_t good = newest - failed.begin();
+  return good >= kLeastRunsToRecover &&
+         std::pow(1 - rate, good) < kFalseRecoveryChance;
+}
+
 void DescribeRuns(Runs runs, v1::DeviceStatus* status) {
-  const auto has_failed = [](const RunNote* run) { return run->failed; };
-  status->set_run_count(runs.size());
-  status->set_failed_run_count(
-      std::count_if(runs.begin(), runs.end(), has_failed));
-  status->set_failure_rate(1.0 * status->failed_run_count() /
-                           status->run_count());
-  if (status->failed_run_count() == 0) return;
-  const auto recent = static_cast<int>(std::min(runs.size(), kRecentRuns));
-  std::partial_sort(
-      runs.begin(), runs.begin() + recent, runs.end(),
-      [](const RunNote* a, const RunNote* b) { return a->time > b->time; });
-  const auto failed =
-      std::count_if(runs.begin(), runs.begin() + recent, has_failed);
-  if (static_cast<double>(failed) / recent >= kTroublingFailureRate) {
+  status->set_run_count(runs.count);
+  status->set_failed_run_count(runs.failed);
+  status->set_failure_rate(1.0 * runs.failed / runs.count);
+  if (runs.failed == 0 || runs.telling.empty()) return;
+  const auto recent =
+      static_cast<int>(std::min(runs.telling.size(), kRecentRuns));
+  std::ranges::partial_sort(runs.telling, runs.telling.begin() + recent,
+                            std::greater(), &RunNote::time);
+  std::vector<bool> outcomes(recent);
+  for (int i = 0; i < recent; ++i) outcomes[i] = runs.telling[i]->failed;
+  const auto failed = std::count(outcomes.begin(), outcomes.end(), true);
+  if (static_cast<double>(failed) / recent >= kTroublingFailureRate &&
+      !HasRecovered(outcomes)) {
     status->add_problems(absl::StrCat(failed, " of its last ",
                                       Counted(recent, "run"), " failed"));
   }
@@ -95,7 +128,7 @@ void JudgeKin(const Kin& kin, bool same_hardware, SpeedOptions options) {
   double degrees = 0;
   for (const auto& [device, status] : kin) {
     std::vector<Sample> latest;
-    for (const PeeredLaunch& launch : Latest(*device, kJudgedLaunches)) {
+    for (const PeeredLaunch& launch : Latest(*device, kLaunchesForConditions)) {
       latest.push_back(launch.sample);
     }
     temperatures.push_back(
@@ -207,7 +240,7 @@ absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
   for (auto& [label, runs] : RunsByDevice(history)) {
     const std::string name(label);
     if (name.empty()) {
-      answer.add_warnings("left out " + Counted(runs.size(), "run") +
+      answer.add_warnings("left out " + Counted(runs.count, "run") +
                           " with no device label");
       continue;
     }

@@ -42,7 +42,10 @@ absl::StatusOr<Survey> SurveyFleet(const History& history, const Policy& policy,
   ASSIGN_OR_RETURN(std::vector<Trend> trends,
                    DrawTrends(request, history, policy, alive, &warnings));
   overview.mutable_warnings()->Add(warnings.begin(), warnings.end());
-  for (Trend& trend : trends) *overview.add_cells() = CellOf(std::move(trend));
+  for (Trend& trend : trends) {
+    v1::OverviewCell& cell = *overview.add_cells() = CellOf(std::move(trend));
+    cell.set_watched(policy.Watches(cell.trend().branch()));
+  }
   ASSIGN_OR_RETURN(survey.devices, MeasureDevices({}, history, alive));
   return survey;
 }

@@ -44,18 +44,17 @@ void Sort(Branch& branch) {
       hash_lengths.insert(name.size());
     }
   }
-  SortAmongThemselves(
-      branch,
-      [&](const Build& build) {
-        return IsNumber(build.name) &&
-               !hash_lengths.contains(build.name.size());
-      },
-      [](const Build& build) {
-        absl::string_view digits = build.name;
-        digits.remove_prefix(
-            std::min(digits.find_first_not_of('0'), digits.size()));
-        return std::pair(digits.size(), digits);
-      });
+  const auto numbered = [&](const Build& build) {
+    return IsNumber(build.name) && !hash_lengths.contains(build.name.size());
+  };
+  for (BuildOrder::Place* place : branch)
+    place->numbered = numbered(place->build);
+  SortAmongThemselves(branch, numbered, [](const Build& build) {
+    absl::string_view digits = build.name;
+    digits.remove_prefix(
+        std::min(digits.find_first_not_of('0'), digits.size()));
+    return std::pair(digits.size(), digits);
+  });
   SortAmongThemselves(
       branch, [](const Build& build) { return build.build_time.has_value(); },
       [](const Build& build) { return *build.build_time; });

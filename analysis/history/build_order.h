@@ -22,7 +22,8 @@ class BuildOrder {
     }
 
     Build build;
-    size_t rank = 0;  // Within its branch, from 0.
+    size_t rank = 0;        // Within its branch, from 0.
+    bool numbered = false;  // Its name was taken as a number.
   };
 
   explicit BuildOrder(std::vector<Build> builds = {});

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "analysis/history/operator_history.h"
 #include "analysis/history/steps.h"
 #include "analysis/measure/readings.h"
@@ -80,7 +81,8 @@ TrendDrawer::TrendDrawer(const v1::GetTrendRequest& request,
       history_(history),
       policy_(policy),
       interval_(IntervalOf(request, history)),
-      limit_(request.limit() > 0 ? request.limit() : kDefaultPoints),
+      limit_(size_t{request.skip()} +
+             (request.limit() > 0 ? request.limit() : kDefaultPoints)),
       verdicts_(history, policy) {}
 
 Trend TrendDrawer::Draw(const Line& line) {
@@ -104,9 +106,13 @@ Trend TrendDrawer::Draw(const Line& line) {
   const std::map<int64_t, v1::Change> steps = StepsOf(sketch, buckets);
   PlotFailures(sketch, buckets);
   Points& points = sketch.points;
-  while (points.size() > limit_) points.erase(points.begin());
-
   Trend trend = {.series = Heading(sketch)};
+  trend.series.set_earlier_point_count(points.size() -
+                                       std::min(points.size(), limit_));
+  while (points.size() > limit_) points.erase(points.begin());
+  for (uint32_t i = 0; i < request_.skip() && !points.empty(); ++i) {
+    points.erase(std::prev(points.end()));
+  }
   for (const auto& [key, level] : points) {
     const Bucket& bucket = buckets.at(key);
     v1::TrendPoint& point = *trend.series.add_points();
@@ -118,10 +124,33 @@ Trend TrendDrawer::Draw(const Line& line) {
     point.set_failed_run_count(bucket.failed);
     if (level != nullptr) DescribeLevel(*level, &point);
     if (steps.contains(key)) *point.mutable_step() = steps.at(key);
+    if (!sketch.by_time) DescribeBuild(sketch, key, &point);
   }
   if (!sketch.by_time && !FollowsOperator(request_))
     JudgeLatest(sketch, &trend);
   return trend;
+}
+
+void TrendDrawer::DescribeBuild(const Sketch& sketch, size_t position,
+                                v1::TrendPoint* point) const {
+  const Line& line = sketch.line;
+  const Cohort& cohort = line.CohortAt(position);
+  absl::flat_hash_set<const Launch*> failed;
+  for (const Failure& failure : cohort.launches.failures) {
+    if (failure.Concerns(line.key)) failed.insert(failure.launch.get());
+  }
+  const auto part =
+      std::ranges::lower_bound(line.parts, position, {}, &LinePart::position);
+  if (part != line.parts.end() && part->position == position) {
+    const Case& one = *part->samples;
+    for (size_t i = 0; i < one.wrong.size(); ++i) {
+      if (one.wrong[i]) failed.insert(one.launches[i].get());
+    }
+  }
+  point->set_failed_launch_count(failed.size());
+  if (policy_.acceptances.empty()) return;
+  const Subject subject = {line.key, cohort.key.build, cohort.key.branch};
+  point->set_accepted(policy_.RuleFor(subject, sketch.metric).reason);
 }
 
 // The latest build's step is the verdict that a comparison would give.
@@ -194,15 +223,10 @@ void TrendDrawer::PlotFailures(Sketch& sketch, const Buckets& buckets) const {
     return std::cmp_equal(key, line.end) ||
            (std::cmp_less(key, line.end) && line.FailedAt(key));
   };
-  size_t shown = 0;
-  for (auto bucket = buckets.rbegin();
-       bucket != buckets.rend() && shown < limit_; ++bucket) {
-    if (!sketch.points.contains(bucket->first) &&
-        !is_shown(bucket->first, bucket->second)) {
-      continue;
+  for (const auto& [key, bucket] : buckets) {
+    if (!sketch.points.contains(key) && is_shown(key, bucket)) {
+      sketch.points.try_emplace(key);
     }
-    sketch.points.try_emplace(bucket->first);
-    ++shown;
   }
 }
 

@@ -55,13 +55,16 @@ class TrendDrawer {
   v1::TrendSeries Heading(const Sketch& sketch) const;
   std::map<int64_t, v1::Change> StepsOf(const Sketch& sketch,
                                         const Buckets& buckets) const;
+  // Its failures, and what the policy accepts of it.
+  void DescribeBuild(const Sketch& sketch, size_t position,
+                     v1::TrendPoint* point) const;
   void JudgeLatest(const Sketch& sketch, Trend* trend);
 
   const v1::GetTrendRequest& request_;
   const History& history_;
   const Policy& policy_;
   const int64_t interval_;
-  const size_t limit_;
+  const size_t limit_;  // With the points that are skipped.
   LatestVerdicts verdicts_;
   std::map<std::pair<const Place*, bool>, Buckets> buckets_;
   size_t launches_without_build_ = 0;

@@ -19,6 +19,7 @@ namespace {
 constexpr size_t kMaxSeries = 2'000;
 constexpr size_t kQuotedCharacters = 80;
 constexpr size_t kMostSuggestions = 20;
+constexpr size_t kMostMetrics = 1'000;
 
 void KeepNewestLines(std::vector<Line>* lines) {
   std::ranges::stable_sort(*lines, std::greater(), [](const Line& line) {
@@ -64,15 +65,22 @@ absl::Status ValidateMetric(const v1::GetTrendRequest& request) {
   return Invalid("an operator has no ", Shorten(name, kQuotedCharacters));
 }
 
-std::string ExplainNoMetric(const std::string& name,
-                            const std::vector<Line>& lines) {
-  std::set<absl::string_view> known;
-  for (const Line& line : lines) {
-    if (line.parts.empty() || known.size() > kMostSuggestions) continue;
-    for (const auto& [own, series] : line.parts.back().samples->metrics) {
-      known.insert(own);
+std::set<absl::string_view> MetricsOf(const History& history) {
+  std::set<absl::string_view> names;
+  for (const auto& [key, place] : history.places) {
+    for (const DatedCohort& dated : place) {
+      for (const Case& one : dated.cohort->launches.cases) {
+        if (names.size() >= kMostMetrics) return names;
+        for (const auto& [name, series] : one.metrics) names.insert(name);
+      }
     }
   }
+  return names;
+}
+
+std::string ExplainNoMetric(const std::string& name, const History& history) {
+  std::set<absl::string_view> known = MetricsOf(history);
+  while (known.size() > kMostSuggestions) known.erase(std::prev(known.end()));
   return absl::StrCat("no selected run measured ",
                       Shorten(name, kQuotedCharacters), "; there are ",
                       absl::StrJoin(known, ", "));
@@ -128,8 +136,9 @@ absl::StatusOr<std::vector<Trend>> DrawTrends(
     warnings->push_back("left out " + Counted(count, "launch", "launches") +
                         " with no build label; a trend by time has them");
   }
-  if (trends.empty() && !lines.empty() && !request.metric().empty()) {
-    warnings->push_back(ExplainNoMetric(request.metric(), lines));
+  if (trends.empty() && !lines.empty() && !request.metric().empty() &&
+      request.skip() == 0) {
+    warnings->push_back(ExplainNoMetric(request.metric(), history));
   }
   return trends;
 }
@@ -145,6 +154,9 @@ absl::StatusOr<v1::GetTrendResponse> GetTrend(
   answer.set_margin(policy.usual_margin());
   answer.set_policy(policy.source);
   for (Trend& trend : trends) *answer.add_series() = std::move(trend.series);
+  for (const absl::string_view name : MetricsOf(history)) {
+    answer.add_metrics(std::string(name));
+  }
   answer.mutable_warnings()->Add(warnings.begin(), warnings.end());
   return answer;
 }

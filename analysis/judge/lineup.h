@@ -43,6 +43,8 @@ class Lineup {
   // are the better part of the evidence. Otherwise nothing.
   std::optional<Lineup> InPairs() const;
   size_t pair_count() const { return pairs_.size(); }
+  // The places of each pair's launches: the base's and the head's.
+  const std::vector<std::pair<size_t, size_t>>& pairs() const { return pairs_; }
   // Whether the pairs were made until they gave a verdict.
   bool sequential() const { return sequential_; }
 

@@ -112,6 +112,7 @@ class GroupWriter {
     event->set_name(key.name);
     event->set_instruction_id(key.instruction);
     event->set_chain(key.chain);
+    event->set_track(key.track);
     event->set_delegated(key.delegate_id != DelegateId::kNone);
     event->set_backend(names.backend.empty() ? key.backend : names.backend);
     event->set_operator_(names.op);

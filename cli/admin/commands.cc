@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -17,6 +19,7 @@
 #include "cli/common/selection_flags.h"
 #include "fleetprof/v1/admin.pb.h"
 #include "proto/values.h"
+#include "server/access/tokens.h"
 #include "storage/sqlite/restore.h"
 
 namespace fleetprof {
@@ -32,10 +35,7 @@ template <typename Tokens>
 Table TokenTable(const Tokens& tokens) {
   Table table({"name", "role", "device", "created", "revoked"});
   for (const v1::Token& token : tokens) {
-    table.AddRow({token.name(),
-                  absl::AsciiStrToLower(absl::StripPrefix(
-                      v1::Token::Role_Name(token.role()), "ROLE_")),
-                  token.device(),
+    table.AddRow({token.name(), RoleNames(token), token.device(),
                   fleetprof::FormatTime(FromTimestamp(token.create_time())),
                   token.has_revoke_time() ? fleetprof::FormatTime(FromTimestamp(
                                                 token.revoke_time()))
@@ -50,17 +50,34 @@ Table OneValue(const std::string& heading, const Cell& value) {
   return table;
 }
 
+absl::Status AddRoles(const std::vector<std::string>& lists, v1::Token* token) {
+  const std::string all = absl::StrJoin(lists, ",");
+  for (const absl::string_view name : absl::StrSplit(all, ',')) {
+    v1::Token::Role role = v1::Token::ROLE_UNSPECIFIED;
+    v1::Token::Role_Parse(
+        "ROLE_" + absl::AsciiStrToUpper(absl::StripAsciiWhitespace(name)),
+        &role);
+    if (role == v1::Token::ROLE_UNSPECIFIED) {
+      return Invalid("--role: \"", name, "\" is not push, read or admin");
+    }
+    token->add_roles(role);
+  }
+  return absl::OkStatus();
+}
+
 void AddCreateToken(Command& parent, ClientFlags& client) {
   Command& command = parent.AddCommand(
       "create", "Make a token and print its secret, this once",
       "fleetprof admin token create phone-7 --role push --device phone-7 "
-      "--data /var/lib/fleetprof");
+      "--data /var/lib/fleetprof\n"
+      "fleetprof admin token create ci --role push,read");
   auto& request = command.Own<v1::CreateTokenRequest>();
-  auto& role = command.Own<std::string>();
+  auto& roles = command.Own<std::vector<std::string>>();
   v1::Token& token = *request.mutable_token();
   command.Add("NAME", token.mutable_name(), "What to call it").Required();
-  command.Add("--role", &role, "What it may do")
-      .OneOf({"push", "read", "admin"})
+  command
+      .Add("--role", &roles, "What it may do: push, read or admin, or several")
+      .Shown("ROLE,...")
       .Required();
   command
       .Add("--device", token.mutable_device(),
@@ -69,9 +86,7 @@ void AddCreateToken(Command& parent, ClientFlags& client) {
   AdminConnection& connection = AddConnection(command, client);
   connection.AllowNewStore();
   command.OnRun([&]() -> absl::StatusOr<Exit> {
-    v1::Token::Role parsed = v1::Token::ROLE_UNSPECIFIED;
-    v1::Token::Role_Parse("ROLE_" + absl::AsciiStrToUpper(role), &parsed);
-    token.set_role(parsed);
+    RETURN_IF_ERROR(AddRoles(roles, &token));
     ASSIGN_OR_RETURN(const auto made, connection.Call<v1::CreateTokenResponse>(
                                           "CreateToken", request));
     RETURN_IF_ERROR(client.Print(

@@ -149,12 +149,15 @@ absl::StatusOr<RunDescription> ParseSidecar(absl::string_view text) {
 
 }  // namespace
 
-absl::StatusOr<RunDescription> ReadSidecar(const std::string& path) {
+absl::StatusOr<RunDescription> ReadSidecar(
+    const std::string& path,
+    const std::function<absl::Status(const std::string&)>& vet) {
   RETURN_IF_ERROR(RefuseSpecialFile(path));
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxContextBytes));
   ASSIGN_OR_RETURN(RunDescription description, About(path, ParseSidecar(text)));
   for (std::string& attachment : description.attach) {
     attachment = std::filesystem::path(path).parent_path() / attachment;
+    if (vet != nullptr) RETURN_IF_ERROR(About(path, vet(attachment)));
     RETURN_IF_ERROR(About(path, RefuseSpecialFile(attachment)));
   }
   return description;

@@ -46,15 +46,17 @@ absl::StatusOr<Caller> Gate::Identify(const Credentials& credentials,
     return absl::UnauthenticatedError("the token has been revoked");
   }
   const v1::Token& token = entry->token;
-  if (token.role() != needed && token.role() != v1::Token::ROLE_ADMIN) {
+  if (!HasRole(token, needed)) {
     return absl::PermissionDeniedError(absl::StrCat(
-        "the token ", token.name(), " has the role ", RoleName(token.role()),
-        ", and this needs ", RoleName(needed)));
+        "the token ", token.name(),
+        token.roles_size() > 1 ? " has the roles " : " has the role ",
+        RoleNames(token), ", and this needs ", RoleName(needed)));
   }
   // A whole farm may share one token, or one address.
   return Caller{.client = absl::StrCat(token.name(), "@", credentials.address),
                 .device = token.device(),
-                .revoked = entry->revoked};
+                .revoked = entry->revoked,
+                .token_name = token.name()};
 }
 
 absl::StatusOr<Caller> Gate::Admit(const Credentials& credentials,

@@ -1,9 +1,11 @@
 #include "server/access/tokens.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "base/hash.h"
@@ -23,17 +25,43 @@ absl::Status ValidateToken(const v1::Token& token) {
     return Invalid("a token needs a name; it and the device have up to ",
                    kMaxLabelValueBytes, " bytes");
   }
-  if (token.role() == v1::Token::ROLE_UNSPECIFIED ||
-      !v1::Token::Role_IsValid(token.role())) {
+  if (token.roles().empty() ||
+      !std::ranges::all_of(token.roles(), [](int role) {
+        return role != v1::Token::ROLE_UNSPECIFIED &&
+               v1::Token::Role_IsValid(role);
+      })) {
     return Invalid("a token needs a role: push, read or admin");
   }
-  if (!token.device().empty() && token.role() != v1::Token::ROLE_PUSH) {
-    return Invalid("only a push token can be tied to a device");
+  if (!token.device().empty() &&
+      (token.roles_size() > 1 || token.role() != v1::Token::ROLE_PUSH)) {
+    return Invalid(
+        "only a token with push as its one role can be tied to a device");
   }
   return absl::OkStatus();
 }
 
+// A request or a stored token may have `role`, `roles` or both.
+v1::Token WithRolesJoined(v1::Token token) {
+  std::set<int> roles(token.roles().begin(), token.roles().end());
+  if (token.role() != v1::Token::ROLE_UNSPECIFIED) roles.insert(token.role());
+  token.mutable_roles()->Assign(roles.begin(), roles.end());
+  if (!roles.empty()) token.set_role(token.roles(0));
+  return token;
+}
+
 }  // namespace
+
+std::string RoleNames(const v1::Token& token) {
+  return absl::StrJoin(token.roles(), ",", [](std::string* out, int role) {
+    *out += RoleName(static_cast<v1::Token::Role>(role));
+  });
+}
+
+bool HasRole(const v1::Token& token, v1::Token::Role role) {
+  return std::ranges::any_of(token.roles(), [role](int own) {
+    return own == role || own == v1::Token::ROLE_ADMIN;
+  });
+}
 
 std::string RoleName(v1::Token::Role role) {
   return absl::AsciiStrToLower(
@@ -57,7 +85,7 @@ void Tokens::Remember(const std::string& sha256, const v1::Token& token) {
   const absl::MutexLock lock(&mu_);
   Entry& entry = by_hash_[sha256];
   if (entry.token.has_revoke_time()) return;  // This is older news.
-  entry.token = token;
+  entry.token = WithRolesJoined(token);
   if (entry.revoked == nullptr) {
     entry.revoked = std::make_shared<std::atomic<bool>>();
   }
@@ -76,6 +104,7 @@ std::optional<std::pair<std::string, v1::Token>> Tokens::Named(
 }
 
 absl::StatusOr<v1::CreateTokenResponse> Tokens::Create(v1::Token token) {
+  token = WithRolesJoined(std::move(token));
   RETURN_IF_ERROR(ValidateToken(token));
   token.clear_revoke_time();
   *token.mutable_create_time() = ToTimestamp(absl::Now());
@@ -85,8 +114,7 @@ absl::StatusOr<v1::CreateTokenResponse> Tokens::Create(v1::Token token) {
   const std::string sha256 = Sha256Hex(response.secret());
   RETURN_IF_ERROR(store_.PutToken(sha256, token));
   Remember(sha256, token);
-  LogInfo("token made",
-          {{"name", token.name()}, {"role", RoleName(token.role())}});
+  LogInfo("token made", {{"name", token.name()}, {"role", RoleNames(token)}});
   *response.mutable_token() = std::move(token);
   return response;
 }

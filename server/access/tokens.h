@@ -37,14 +37,14 @@ class Tokens {
   // True once a token was ever made. Revoking the last does not open the door.
   bool InUse() ABSL_LOCKS_EXCLUDED(mu_);
   std::optional<Entry> Find(absl::string_view secret) ABSL_LOCKS_EXCLUDED(mu_);
+  // The hash and record of the valid token with that name.
+  std::optional<std::pair<std::string, v1::Token>> Named(
+      const std::string& name) ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
   absl::Status LoadChanges() ABSL_EXCLUSIVE_LOCKS_REQUIRED(load_mu_);
   std::optional<Entry> Known(const std::string& sha256)
       ABSL_LOCKS_EXCLUDED(mu_);
-  // The hash and record of the valid token with that name.
-  std::optional<std::pair<std::string, v1::Token>> Named(
-      const std::string& name) ABSL_LOCKS_EXCLUDED(mu_);
   void Remember(const std::string& sha256, const v1::Token& token)
       ABSL_LOCKS_EXCLUDED(mu_);
 
@@ -58,6 +58,10 @@ class Tokens {
 
 // "push", "read" or "admin".
 std::string RoleName(v1::Token::Role role);
+// As "push,read".
+std::string RoleNames(const v1::Token& token);
+// An admin has every role.
+bool HasRole(const v1::Token& token, v1::Token::Role role);
 
 }  // namespace fleetprof
 

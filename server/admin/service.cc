@@ -179,6 +179,14 @@ void AddAdminService(Services& services, Tokens& tokens) {
   router.AddStreaming<v1::ListTokensRequest>(
       "Admin/ListTokens",
       [&tokens](const auto&, Call& call) { return call.Write(tokens.List()); });
+  router.AddStreaming<v1::GetCallerRequest>(
+      "Query/GetCaller", [&tokens](const auto&, Call& call) {
+        v1::GetCallerResponse response;
+        if (const auto named = tokens.Named(call.caller.token_name)) {
+          *response.mutable_token() = named->second;
+        }
+        return call.Write(response);
+      });
   router.AddUnary<v1::RevokeTokenRequest>(
       "Admin/RevokeToken", [&tokens](const auto& request, Call&) {
         return tokens.Revoke(request.name());

@@ -87,6 +87,7 @@ absl::StatusOr<v1::CompareResponse> CompareStored(
       Compare(
           side_of(sides.base, base), side_of(sides.head, head), policy,
           {.all_operators = request.all_operators(),
+           .with_pairs = request.with_pairs(),
            .base_name = request.base().empty() ? "the base" : request.base(),
            .head_name = request.head(),
            .alive = alive}));

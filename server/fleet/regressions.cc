@@ -20,13 +20,17 @@ using v1::Regression;
 
 constexpr size_t kMaxReasonBytes = 1000;
 
-std::string TrendOf(const std::string& public_url, const Regression& record) {
-  return PageUrl(public_url, "trend",
-                 {{"where", Selector()
-                                .AndEquals("model", record.model())
-                                .AndEquals("device_type", record.device_type())
-                                .AndEquals("branch", record.branch())
-                                .ToString()}});
+std::string PageOf(const std::string& public_url, const Regression& record) {
+  return PageUrl(public_url, "regression", {{"id", absl::StrCat(record.id())}});
+}
+
+bool IsChosen(const Selector& selector, const Regression& record) {
+  const CaseKey key = KeyOf(record);
+  return std::ranges::all_of(selector.matchers, [&](const Matcher& matcher) {
+    const std::string* const value =
+        matcher.label == "branch" ? &record.branch() : key.Find(matcher.label);
+    return value == nullptr || matcher.Matches(*value);
+  });
 }
 
 class RegressionService : public prometheus::Collectable {
@@ -39,10 +43,13 @@ class RegressionService : public prometheus::Collectable {
 
   absl::StatusOr<v1::ListRegressionsResponse> List(
       const v1::ListRegressionsRequest& request, Call& call) {
+    ASSIGN_OR_RETURN(const Selector selector,
+                     Selector::Parse(request.selector()));
     ASSIGN_OR_RETURN(StoredRegressions stored, keeper_.Current(AliveOf(call)));
     v1::ListRegressionsResponse response;
     for (Regression& record : stored.records) {
-      if (request.all() || record.state() == Regression::STATE_OPEN) {
+      if ((request.all() || record.state() == Regression::STATE_OPEN) &&
+          IsChosen(selector, record)) {
         *response.add_regressions() = ForAnAnswer(std::move(record));
       }
     }
@@ -98,7 +105,7 @@ class RegressionService : public prometheus::Collectable {
                       {"device_type", record.device_type()},
                       {"branch", record.branch()},
                       {"metric", record.metric()},
-                      {"page", TrendOf(public_url_, record)}};
+                      {"page", PageOf(public_url_, record)}};
       metric.gauge.value = 1;
     }
     if (family.metric.empty()) return {};
@@ -109,7 +116,7 @@ class RegressionService : public prometheus::Collectable {
   Regression ForAnAnswer(Regression record) const {
     record.clear_reference();
     record.clear_latest_level();
-    record.set_page_url(TrendOf(public_url_, record));
+    record.set_page_url(PageOf(public_url_, record));
     return record;
   }
 

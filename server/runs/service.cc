@@ -12,6 +12,7 @@
 #include "base/limits.h"
 #include "fleetprof/v1/runs.pb.h"
 #include "storage/lookup.h"
+#include "storage/samples.h"
 
 namespace fleetprof {
 namespace {
@@ -34,8 +35,43 @@ absl::StatusOr<Sequence> ParseToken(const std::string& token) {
   return Invalid("the token is not one that this server gave");
 }
 
+// The token of the page that has the `size` runs after those of `filter`.
+absl::Status FindNewerPage(RunStore& store, RunFilter filter, int size,
+                           v1::ListRunsResponse* page) {
+  if (filter.before == RunFilter().before) return absl::OkStatus();
+  filter.after = std::exchange(filter.before, RunFilter().before) - 1;
+  return store.List(filter, Order::kOldestFirst,
+                    [&](Sequence sequence, const v1::Run&) {
+                      if (size-- > 0) return true;
+                      page->set_newer_page_token(absl::StrCat(sequence));
+                      return false;
+                    });
+}
+
+absl::Status FindWrongOutputs(Store& store, const RunFilter& filter, Call& call,
+                              v1::ListRunsResponse* page) {
+  return ReadSamples(
+      store, filter, AliveOf(call),
+      [page](Sequence, const v1::Run& run, const RunSamples& samples) {
+        if (samples.check() == v1::Outcome::CHECK_FAILED &&
+            std::ranges::count(page->runs(), run.id(), &v1::Run::id) > 0) {
+          page->add_wrong_output_ids(run.id());
+        }
+      });
+}
+
+absl::StatusOr<v1::CountRunsResponse> CountRuns(
+    Store& store, const v1::CountRunsRequest& request) {
+  ASSIGN_OR_RETURN(const RunFilter filter,
+                   FilterOf(store, request.selection()));
+  ASSIGN_OR_RETURN(const int64_t count, store.Count(filter));
+  v1::CountRunsResponse response;
+  response.set_run_count(count);
+  return response;
+}
+
 absl::StatusOr<v1::ListRunsResponse> ListRuns(
-    Store& store, const v1::ListRunsRequest& request) {
+    Store& store, const v1::ListRunsRequest& request, Call& call) {
   ASSIGN_OR_RETURN(RunFilter filter, FilterOf(store, request.selection()));
   if (!request.page_token().empty()) {
     ASSIGN_OR_RETURN(filter.before, ParseToken(request.page_token()));
@@ -43,6 +79,7 @@ absl::StatusOr<v1::ListRunsResponse> ListRuns(
   const auto size = static_cast<int>(
       Bounded(request.page_size(), kDefaultPageSize, kMaxPageSize));
   v1::ListRunsResponse page;
+  Sequence first = 0;
   Sequence last = 0;
   size_t bytes = 0;
   RETURN_IF_ERROR(store.List(
@@ -53,12 +90,19 @@ absl::StatusOr<v1::ListRunsResponse> ListRuns(
         }
         *page.add_runs() = run;
         bytes += run.ByteSizeLong();
+        first = std::max(first, sequence);
         last = sequence;
         return true;
       }));
   if (page.runs().empty() && request.page_token().empty()) {
     page.add_warnings(ExplainNoMatch(store, filter));
   }
+  if (!request.detailed()) return page;
+  RETURN_IF_ERROR(FindNewerPage(store, filter, size, &page));
+  if (page.runs().empty()) return page;
+  filter.after = last - 1;
+  filter.before = first + 1;
+  RETURN_IF_ERROR(FindWrongOutputs(store, filter, call, &page));
   return page;
 }
 
@@ -128,10 +172,14 @@ absl::Status DownloadRun(RunStore& store, const std::string& id, Call& call) {
 void AddRunsService(Services& services) {
   Router& router = services.router;
   Store& store = services.store;
-  router.AddUnary<v1::ListRunsRequest>("Query/ListRuns",
-                                       [&store](const auto& request, Call&) {
-                                         return ListRuns(store, request);
-                                       });
+  router.AddUnary<v1::ListRunsRequest>(
+      "Query/ListRuns", [&store](const auto& request, Call& call) {
+        return ListRuns(store, request, call);
+      });
+  router.AddUnary<v1::CountRunsRequest>("Query/CountRuns",
+                                        [&store](const auto& request, Call&) {
+                                          return CountRuns(store, request);
+                                        });
   router.AddStreaming<v1::FollowRunsRequest>(
       "Query/FollowRuns", [&store](const auto& request, Call& call) {
         return FollowRuns(store, request, call);

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "google/protobuf/struct.pb.h"
 #include "proto/json.h"
+#include "server/files/dropped_files.h"
 #include "server/transport/parameters.h"
 
 namespace fleetprof {
@@ -197,6 +198,34 @@ absl::Status ServePush(Dispatcher& dispatcher, Ingester& ingester,
   ASSIGN_OR_RETURN(const v1::PushResponse stored,
                    ingester.Finish(ingester.Submit(std::move(upload))));
   exchange.response.set_content(ToJson(stored, /*indented=*/false), kJson);
+  return absl::OkStatus();
+}
+
+absl::Status ServePushFiles(Dispatcher& dispatcher, Ingester& ingester,
+                            ArtifactStore& store,
+                            const HttpExchange& exchange) {
+  RETURN_IF_ERROR(dispatcher.Running());
+  ASSIGN_OR_RETURN(
+      const Caller caller,
+      dispatcher.gate().Admit(exchange.credentials, v1::Token::ROLE_PUSH));
+  if (exchange.body == nullptr || !exchange.request.is_multipart_form_data()) {
+    return Invalid("POST the files as a form, as with curl -F file=@FILE");
+  }
+  ASSIGN_OR_RETURN(auto flags, DescribePush(ParametersOf(exchange.request)));
+  ASSIGN_OR_RETURN(DroppedFiles files, DroppedFiles::Create(caller));
+  absl::Status status;
+  const bool whole = (*exchange.body)(
+      [&](const httplib::MultipartFormData& part) {
+        return (status = files.Begin(part.filename)).ok();
+      },
+      [&](const char* data, size_t size) {
+        return (status = files.Append({data, size})).ok();
+      });
+  RETURN_IF_ERROR(status);
+  if (!whole) return Invalid("the form is cut short or malformed");
+  ASSIGN_OR_RETURN(const v1::PushFilesResponse answer,
+                   files.Push(std::move(flags), ingester, store));
+  exchange.response.set_content(ToJson(answer, /*indented=*/false), kJson);
   return absl::OkStatus();
 }
 

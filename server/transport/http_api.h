@@ -22,7 +22,7 @@ struct HttpExchange {
   Credentials credentials;
 };
 
-// Answers a Query RPC as JSON: one object, one a line for a stream, or the raw
+// Answers an RPC as JSON: one object, one a line for a stream, or the raw
 // bytes of a stream of Chunks.
 absl::Status ServeQuery(Dispatcher& dispatcher, const Router::Route& route,
                         const HttpExchange& exchange);
@@ -30,6 +30,10 @@ absl::Status ServeQuery(Dispatcher& dispatcher, const Router::Route& route,
 // Stores the body as a run.
 absl::Status ServePush(Dispatcher& dispatcher, Ingester& ingester,
                        const HttpExchange& exchange);
+
+// Stores the runs among the files of a multipart body.
+absl::Status ServePushFiles(Dispatcher& dispatcher, Ingester& ingester,
+                            ArtifactStore& store, const HttpExchange& exchange);
 
 // Answers {"code", "message"} with the HTTP status that suits the code.
 void SetError(const absl::Status& status, httplib::Response& response);

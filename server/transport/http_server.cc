@@ -3,6 +3,7 @@
 #include <httplib.h>
 
 #include <algorithm>
+#include <array>
 #include <exception>
 #include <thread>
 #include <utility>
@@ -23,6 +24,10 @@ constexpr char kContentSecurityPolicy[] =
     "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self' data:; connect-src 'self'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'";
+
+// Those that the page calls. The others are for gRPC alone.
+constexpr std::array<absl::string_view, 2> kAdminMethods = {"AcceptRegression",
+                                                            "RetireDevices"};
 
 // A site can point its own name at 127.0.0.1, but cannot change what the
 // browser then sends as the host.
@@ -128,6 +133,10 @@ class Connection : private httplib::Server {
     const absl::Status status =
         Route({request, response, body, socket_, {client_, authorization_}});
     if (!status.ok()) SetError(status, response);
+    // The page has its own form for a token, and wants no password dialog.
+    if (request.has_header("X-Requested-With")) {
+      response.headers.erase("WWW-Authenticate");
+    }
   }
 
   absl::Status Route(const HttpExchange& exchange) {
@@ -135,7 +144,8 @@ class Connection : private httplib::Server {
     RETURN_IF_ERROR(CheckHost(options_, request));
     if (exchange.body != nullptr) {
       RETURN_IF_ERROR(CheckOrigin(request));
-      if (request.is_multipart_form_data()) {
+      if (request.is_multipart_form_data() &&
+          request.path != "/api/v1/push-files") {
         return Invalid(
             "send the file itself, as with curl --data-binary @FILE");
       }
@@ -147,8 +157,17 @@ class Connection : private httplib::Server {
     if (!absl::ConsumePrefix(&name, "/api/v1/")) return ServeFile(exchange);
     if (name == "push")
       return ServePush(dispatcher, options_.ingester, exchange);
+    if (name == "push-files") {
+      return ServePushFiles(dispatcher, options_.ingester,
+                            options_.services.store, exchange);
+    }
+    const bool changes = std::ranges::count(kAdminMethods, name) > 0;
+    if (changes && exchange.body == nullptr) {
+      return absl::UnimplementedError(absl::StrCat(name, " takes a POST"));
+    }
     const auto& routes = dispatcher.router().routes();
-    const auto route = routes.find(absl::StrCat("Query/", name));
+    const auto route =
+        routes.find(absl::StrCat(changes ? "Admin/" : "Query/", name));
     if (route == routes.end()) {
       return absl::NotFoundError(
           absl::StrCat("there is no query named ", name));
@@ -170,14 +189,15 @@ class Connection : private httplib::Server {
       response.set_content("ok\n", "text/plain");
       return absl::OkStatus();
     }
-    RETURN_IF_ERROR(options_.dispatcher.gate()
-                        .Admit(exchange.credentials, v1::Token::ROLE_READ)
-                        .status());
     if (path == "/metrics") {
+      RETURN_IF_ERROR(options_.dispatcher.gate()
+                          .Admit(exchange.credentials, v1::Token::ROLE_READ)
+                          .status());
       response.set_content(Scrape(options_.services),
                            "text/plain; version=0.0.4; charset=utf-8");
       return absl::OkStatus();
     }
+    // The page holds no data, and is what asks for a token.
     for (const WebAsset& asset : WebAssets()) {
       if (asset.path != (path == "/" ? "/index.html" : path)) continue;
       response.set_content(asset.body.data(), asset.body.size(),

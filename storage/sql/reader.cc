@@ -354,6 +354,23 @@ absl::StatusOr<std::vector<std::string>> Reader::LabelValues(
   return values;
 }
 
+absl::StatusOr<int64_t> Reader::Count(const RunFilter& filter) {
+  if (filter.selector.matchers.empty() && filter.id.empty()) {
+    return connection_.Integer(
+        "SELECT count(*) FROM runs WHERE received_us >= ?1 AND "
+        "received_us < ?2 AND +sequence > ?3 AND +sequence < ?4",
+        absl::ToUnixMicros(filter.since), absl::ToUnixMicros(filter.until),
+        filter.after, filter.before);
+  }
+  int64_t count = 0;
+  RETURN_IF_ERROR(Walk(filter, Order::kOldestFirst, Detail::kLabelIds,
+                       [&count](const Match&) {
+                         ++count;
+                         return true;
+                       }));
+  return count;
+}
+
 absl::StatusOr<Edits> Reader::EditsSince(uint64_t mark) {
   ASSIGN_OR_RETURN(const State state, State::Read(connection_));
   Edits edits = {.mark = static_cast<uint64_t>(state.edits)};

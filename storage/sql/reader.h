@@ -55,6 +55,7 @@ class Reader {
                     const RunVisitor& visitor);
   absl::StatusOr<std::vector<std::string>> LabelValues(
       const std::string& label, const Selector& selector);
+  absl::StatusOr<int64_t> Count(const RunFilter& filter);
   absl::StatusOr<Edits> EditsSince(uint64_t mark);
   absl::Status ListSamples(const RunFilter& filter,
                            const SampleListener& listener);

@@ -141,6 +141,11 @@ class SqlStore : public Store {
     return Reader(*connection).LabelValues(label, selector);
   }
 
+  absl::StatusOr<int64_t> Count(const RunFilter& filter) override {
+    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
+    return Reader(*connection).Count(filter);
+  }
+
   Sequence WaitForRuns(Sequence after, absl::Duration timeout) override {
     const absl::Time deadline = absl::Now() + timeout;
     while (true) {

@@ -1,6 +1,7 @@
 """Tokens, TLS, and what a server refuses by default."""
 
 import base64
+import json
 import ssl
 import subprocess
 import urllib.error
@@ -11,13 +12,14 @@ from harness import ROOT, SAMPLES, Server, fleetprof
 from rpc import METHODS, Client
 
 MLP = SAMPLES / "mlp_x10.etdp"
-ROLES = ("push", "read", "admin")
+ROLES = ("push", "read", "admin", "push,read")
 RPCS = {
     "push": """Ingest: Push PushStream FindMissingArtifacts UploadArtifact Attach Heartbeat
         RecordBuild""",
     "read": """Query: ListRuns FollowRuns ListLabelValues GetRun StreamEvents DownloadRun
         DownloadArtifact ExportRun Compare MeasureNoise ListOperators GetTrend ListDevices
-        GetOverview Verify ListCalls GetPolicy ListBuilds ListRegressions""",
+        GetOverview Verify ListCalls GetPolicy ListBuilds ListRegressions CountRuns ListCommits
+        GetCaller""",
     "admin": """Admin: CreateToken ListTokens RevokeToken DeleteRuns BackUp CheckStore SetPolicy
         RetireDevices AcceptRegression""",
 }
@@ -30,9 +32,11 @@ ROUTES = {
     "/healthz": None,
     "/readyz": None,
     "/metrics": "read",
-    "/": "read",
+    "/": None,
     "/api/v1/push": "push",
+    "/api/v1/push-files": "push",
 }
+ADMIN_OVER_HTTP = ("AcceptRegression", "RetireDevices")
 
 
 def make_token(data, name, role, *flags):
@@ -47,7 +51,7 @@ def tokens(server):
 
 def refusal(role, needed):
     """The gRPC and HTTP statuses for a role that is not enough."""
-    if needed is None or role in (needed, "admin"):
+    if needed is None or {needed, "admin"} & set((role or "").split(",")):
         return None, None
     return ("PERMISSION_DENIED", 403) if role in ROLES else ("UNAUTHENTICATED", 401)
 
@@ -76,21 +80,40 @@ def test_each_role_on_every_rpc_and_route(server, tokens, role):
         assert denied == refusal(role, needed)[0], name
 
     queries = {f"/api/v1/{n[6:]}?x=1": "read" for n in NEEDED if n.startswith("Query/")}
-    page = {f"/{path.name}": "read" for path in (ROOT / "server/web/page").glob("*.*")}
+    page = {f"/{path.name}": None for path in (ROOT / "server/web/page").glob("*.*")}
     headers = {"Authorization": f"Bearer {secret}"} if secret else {}
-    for path, needed in (ROUTES | queries | page).items():
-        status = server.http(path, b"x" if needed == "push" else None, headers)[0]
+    changes = {f"/api/v1/{name}": "admin" for name in ADMIN_OVER_HTTP}
+    for path, needed in (ROUTES | queries | page | changes).items():
+        status = server.http(path, b"x" if needed in ("push", "admin") else None, headers)[0]
         assert status != 404, path
         assert (status if status in (401, 403) else None) == refusal(role, needed)[1], path
     for name in NEEDED:
-        if not name.startswith("Query/"):
+        if not name.startswith("Query/") and not name.endswith(ADMIN_OVER_HTTP):
             assert server.http("/api/v1/" + name.split("/")[1], b"{}", headers)[0] == 404
 
 
-def test_a_browser_gives_the_token_as_its_password(server, tokens):
-    assert "Basic" in server.http("/")[1]["WWW-Authenticate"]
+def test_a_token_can_be_a_password(server, tokens):
+    assert "Basic" in server.http("/metrics")[1]["WWW-Authenticate"]
+    assert "WWW-Authenticate" not in server.http("/metrics", headers={"X-Requested-With": "x"})[1]
     pair = base64.b64encode(f"anyone:{tokens['read']}".encode()).decode()
-    assert server.http("/", headers={"Authorization": f"Basic {pair}"})[0] == 200
+    assert server.http("/metrics", headers={"Authorization": f"Basic {pair}"})[0] == 200
+
+
+def test_a_token_has_the_roles_that_it_was_given(server):
+    secret = make_token(server.data, "ci", "READ", "--role", "push, read")
+    _, _, body = server.http("/api/v1/GetCaller", headers={"Authorization": f"Bearer {secret}"})
+    token = json.loads(body)["token"]
+    assert (token["name"], token["roles"]) == ("ci", ["ROLE_PUSH", "ROLE_READ"])
+    assert "push,read" in fleetprof("admin", "token", "list", "--data", server.data).stdout
+    create = "admin", "token", "create", "other", "--data", server.data, "--role"
+    assert '"write" is not' in fleetprof(*create, "read,write", status=2).stderr
+    assert "one role" in fleetprof(*create, "push,read", "--device", "d", status=2).stderr
+
+
+def test_a_link_changes_nothing(server):
+    for name in ADMIN_OVER_HTTP:
+        assert server.http(f"/api/v1/{name}")[0] == 405
+        assert server.http(f"/api/v1/{name}", b"{}", {"Sec-Fetch-Site": "cross-site"})[0] == 403
 
 
 def test_secrets_are_neither_stored_nor_logged(server, tokens):

@@ -119,7 +119,7 @@ def test_an_alert_reaches_a_webhook_and_ends_with_its_record(tmp_path):
         for build, factor in [(1, 1), (2, 1.2), (3, 1.2)]:
             farm.launch(build, factor, branch="main")
         alert = wait_for(lambda: received("firing"))[0]
-        assert alert["annotations"]["link"].startswith("https://farm.test/#/trend?where=")
+        assert alert["annotations"]["link"].startswith("https://farm.test/#/regression?id=")
         farm.launch(4, branch="main")
         wait_for(lambda: received("resolved"))
     assert {one["labels"]["id"] for one in received("firing")} == {"1"}

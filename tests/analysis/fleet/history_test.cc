@@ -304,6 +304,52 @@ TEST_F(HistoryTest, TellsHeatAndClockFromASlowDevice) {
   EXPECT_FALSE(devices.at("alone").has_slowdown());
 }
 
+TEST_F(HistoryTest, ADeviceIsJudgedAsItIsNow) {
+  for (int build = 1; build <= 20; ++build) {
+    const std::string name = std::to_string(build);
+    const bool last = build == 20;
+    for (const char* peer : {"a", "b", "c", "d"}) AddFive(name, peer, 1e6);
+    AddFive(name, "slowed", last ? 1.3e6 : 1e6);
+    AddFive(name, "mended", last ? 1e6 : 1.3e6);
+    AddFive(name, "crashed", last ? 0 : 1e6);
+    AddFive(name, "rebooted", last ? 1e6 : 0);
+  }
+  for (const char* name : {"a", "b"}) AddFive("21", name, 0);
+  const auto devices = Devices();
+  EXPECT_EQ(devices.at("slowed").speed(),
+            Device::SPEED_SLOW_CONDITIONS_UNKNOWN);
+  EXPECT_NEAR(devices.at("slowed").slowdown(), 0.3, 0.03);
+  EXPECT_THAT(devices.at("crashed").problems(),
+              ElementsAre("5 of its last 50 runs failed"));
+  for (const char* name : {"mended", "rebooted", "a"}) {
+    EXPECT_THAT(devices.at(name).problems(), IsEmpty()) << name;
+  }
+}
+
+TEST_F(HistoryTest, EveryPointIsReachedInPagesWithTheSameSteps) {
+  for (int build = 1; build <= 25; ++build) {
+    AddFive(std::to_string(build), "a",
+            build == 3   ? 0
+            : build < 16 ? 1e6
+                         : 2e6);
+  }
+  v1::GetTrendRequest request;
+  request.set_limit(10);
+  std::vector<std::string> marks;
+  for (const uint32_t skip : {20, 10, 0}) {
+    request.set_skip(skip);
+    const v1::TrendSeries series = Trends(request).series(0);
+    EXPECT_EQ(series.earlier_point_count(), marks.size());
+    for (const v1::TrendPoint& point : series.points()) {
+      marks.push_back(point.build() + (point.has_step() ? " step" : "") +
+                      (point.failed_launch_count() == 5 ? " failed" : ""));
+    }
+  }
+  ASSERT_EQ(marks.size(), 25);
+  std::erase_if(marks, [](const std::string& mark) { return mark.size() < 3; });
+  EXPECT_THAT(marks, ElementsAre("3 failed", "16 step"));
+}
+
 TEST_F(HistoryTest, NeverRunFailedAndZeroDiffer) {
   AddFive("1", "sound", 1e6);
   AddFive("1", "broken", 0);

@@ -1,0 +1,1 @@
+fleetprof_library(COLD USES schema/artifacts schema/source server/ingest)
