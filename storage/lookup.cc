@@ -92,7 +92,8 @@ absl::StatusOr<std::string> FindCause(RunStore& store,
 
 }  // namespace
 
-absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id) {
+absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id,
+                                        absl::Span<const Attachment> at_hand) {
   ASSIGN_OR_RETURN(v1::Run run, store.Find(id));
   ASSIGN_OR_RETURN(std::string payload, store.ReadPayload(run.id()));
   std::vector<uint64_t> times;
@@ -102,8 +103,15 @@ absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id) {
       return absl::OkStatus();
     }));
   }
-  return ReloadRun(std::move(run), Bytes(std::move(payload)), times,
-                   StoredArtifacts(store));
+  const auto read =
+      [&](const v1::Artifact& wanted) -> absl::StatusOr<Attachment> {
+    for (const auto& [artifact, content] : at_hand) {
+      if (artifact.sha256() == wanted.sha256())
+        return Attachment{wanted, content};
+    }
+    return StoredArtifacts(store)(wanted);
+  };
+  return ReloadRun(std::move(run), Bytes(std::move(payload)), times, read);
 }
 
 absl::StatusOr<Selector> CompleteBuildNames(BuildStore& store,

@@ -11,8 +11,11 @@
 // Reads that are the same for every engine. `store` must outlive the results.
 namespace fleetprof {
 
-// Rebuilds and decodes the run with that id or unique prefix.
-absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id);
+// Rebuilds and decodes the run with that id or unique prefix. Those of its
+// artifacts that are `at_hand` are not read again.
+absl::StatusOr<LoadedRun> LoadStoredRun(
+    Store& store, const std::string& id,
+    absl::Span<const Attachment> at_hand = {});
 
 // Puts a build's whole name in place of the first digits of a commit's hash.
 // INVALID_ARGUMENT if several builds begin so.

@@ -118,6 +118,7 @@ absl::StatusOr<Exit> RunLaunches(RunFlags flags, const ClientFlags& client) {
   if (pool.devices.empty()) return Exit::kError;
 
   flags.outbox.for_another_device = flags.devices.remote();
+  flags.outbox.lists_runs = true;
   CatchStopSignals();
   ASSIGN_OR_RETURN(const auto outbox, Outbox::Open(flags.outbox, client,
                                                    pool.devices[0]->labels()));

@@ -48,6 +48,7 @@ absl::StatusOr<std::unique_ptr<Outbox>> Outbox::Open(const OutboxFlags& flags,
                                                      const ClientFlags& client,
                                                      const Labels& labels) {
   std::unique_ptr<Outbox> outbox(new Outbox(client));
+  outbox->lists_runs_ = flags.lists_runs;
   spool::Options where = {
       .folder = flags.spool,
       .warn = [](const std::string& text) { LogWarning(text); }};
@@ -111,6 +112,10 @@ absl::Status Outbox::TryAdd(Submission submission) {
   }
   RETURN_IF_ERROR(ToStatus(spool_->Append(entry)));
   if (uploader_ != nullptr) uploader_->Wake();
+  if (lists_runs_) {
+    const absl::MutexLock lock(&ids_mutex_);
+    run_ids_.push_back(run.id());
+  }
   return absl::OkStatus();
 }
 
@@ -186,6 +191,10 @@ absl::StatusOr<Exit> Outbox::Finish() {
   delivery.set_sent_runs(delivered_.sent);
   delivery.set_set_aside_runs(delivered_.set_aside);
   delivery.set_waiting_runs(left_.runs);
+  {
+    const absl::MutexLock lock(&ids_mutex_);
+    delivery.mutable_run_ids()->Add(run_ids_.begin(), run_ids_.end());
+  }
   const absl::Status printed = client_.Print(
       delivery,
       [&] {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
 #include "agent/spool/spool.h"
 #include "agent/upload/uploader.h"
 #include "base/file.h"
@@ -41,6 +42,8 @@ struct OutboxFlags {
   // Not a flag. Keeps this machine's conditions out of the heartbeats.
   bool for_another_device = false;
   bool beat_for_senders = false;  // Not a flag. As in UploaderOptions.
+  // Not a flag. Finish lists the runs' ids, so their number must be bounded.
+  bool lists_runs = false;
 };
 
 // Thread-safe, apart from Finish and RemakeSpool.
@@ -89,6 +92,9 @@ class Outbox {
   std::string device_;
   absl::Duration flush_timeout_;
   bool temporary_ = false;
+  bool lists_runs_ = false;
+  absl::Mutex ids_mutex_;
+  std::vector<std::string> run_ids_ ABSL_GUARDED_BY(ids_mutex_);
   Uploader::Progress delivered_;  // Set by Close.
   spool::Usage left_;             // Likewise.
   std::unique_ptr<spool::Spool> spool_;

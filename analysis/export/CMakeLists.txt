@@ -1,2 +1,2 @@
-fleetprof_library(COLD USES analysis analysis/calls analysis/names analysis/vela
-  schema/etrecord schema/tensor)
+fleetprof_library(COLD USES analysis analysis/calls analysis/names analysis/tables
+  analysis/vela schema/etrecord schema/tensor)

@@ -278,7 +278,8 @@ class PprofWriter {
 }  // namespace
 
 absl::Status WritePprof(const LoadedRun& loaded, ExportJob* job) {
-  ASSIGN_OR_RETURN(const ExportedRun run, ExportedRun::Of(loaded, job));
+  ASSIGN_OR_RETURN(const ExportedRun run,
+                   ExportedRun::Of(loaded, &job->warnings));
   return PprofWriter(run, job).Write();
 }
 

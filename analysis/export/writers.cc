@@ -6,14 +6,14 @@
 
 namespace fleetprof {
 
-absl::StatusOr<ExportedRun> ExportedRun::Of(const LoadedRun& loaded,
-                                            ExportJob* job) {
+absl::StatusOr<ExportedRun> ExportedRun::Of(
+    const LoadedRun& loaded, std::vector<std::string>* warnings) {
   ASSIGN_OR_RETURN(std::shared_ptr<const Names> names, NameRun(loaded));
   for (const auto* more : {&loaded.trace.warnings, &names->warnings()}) {
-    job->warnings.insert(job->warnings.end(), more->begin(), more->end());
+    warnings->insert(warnings->end(), more->begin(), more->end());
   }
   if (ClockIsAssumed(*loaded.trace.layout, loaded.run.context().clock())) {
-    job->warnings.emplace_back(
+    warnings->emplace_back(
         "the run declares no clock, so its ticks are taken as nanoseconds "
         "(--time-unit, --clock-hz)");
   }

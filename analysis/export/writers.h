@@ -20,9 +20,9 @@ absl::Status WriteEventsCsv(const LoadedRun& loaded, ExportJob* job);
 
 // A run with what all of those say about it. `loaded` must outlive it.
 struct ExportedRun {
-  // Adds the run's warnings to the job's.
+  // Adds the run's warnings to `warnings`.
   static absl::StatusOr<ExportedRun> Of(const LoadedRun& loaded,
-                                        ExportJob* job);
+                                        std::vector<std::string>* warnings);
 
   const Layout& layout() const { return *loaded.trace.layout; }
   Scale ScaleFor(RawUnit unit) const {

@@ -127,7 +127,8 @@ class OperatorFollower {
     }
     const std::string& wanted = request_.operator_name();
     if (wanted.empty() || wanted == op.name || wanted == op.type ||
-        wanted == known.op || IsInModule(known.module, wanted)) {
+        wanted == Printable(op.name) || wanted == known.op ||
+        IsInModule(known.module, wanted)) {
       return true;
     }
     for (const std::string* name : {&op.type, &known.module}) {

@@ -51,8 +51,7 @@ absl::StatusOr<v1::AttachRequest> AttachRequestOf(
     const AttachFlags& flags, const std::vector<Attachment>& files) {
   v1::AttachRequest request;
   const SelectionFlags& selection = flags.selection;
-  if (!selection.where.empty() || !selection.since.empty() ||
-      !selection.until.empty()) {
+  if (selection.narrows()) {
     ASSIGN_OR_RETURN(*request.mutable_selection(), selection.Parse());
   }
   request.mutable_run_ids()->Add(flags.runs.begin(), flags.runs.end());

@@ -1,1 +1,2 @@
-fleetprof_library(COLD USES analysis/names analysis/policy proto/rpc schema/source)
+fleetprof_library(COLD USES analysis/names analysis/policy analysis/tables
+  proto/rpc schema/source)

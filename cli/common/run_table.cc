@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "analysis/tables/label_columns.h"
 #include "base/text.h"
 #include "proto/values.h"
 
@@ -64,6 +65,11 @@ Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
         return !ReportedMetrics(run, false).empty();
       });
   if (reports) headings.emplace_back("metrics");
+  LabelColumns labels;
+  if (for_csv) {
+    for (const v1::Run& run : runs) labels.Include(run.labels());
+  }
+  labels.AddHeadings(&headings);
   Table table(headings);
   for (const v1::Run& run : runs) {
     const v1::Latency* latency = Headline(run);
@@ -85,6 +91,7 @@ Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
     if (for_csv)
       row.emplace_back(latency == nullptr ? "" : UnitName(latency->unit()));
     if (reports) row.emplace_back(ReportedMetrics(run, for_csv));
+    labels.AddValues(run.labels(), &row);
     table.AddRow(row);
   }
   return table;

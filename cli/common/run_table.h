@@ -6,7 +6,8 @@
 
 namespace fleetprof {
 
-// One row a run. `for_csv` keeps ids whole, and adds the median's unit.
+// One row a run. `for_csv` keeps ids whole, and adds the median's unit and a
+// column for each label.
 Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
                bool for_csv = false);
 

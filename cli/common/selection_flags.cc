@@ -46,23 +46,33 @@ absl::Status CheckDeletingTime(absl::string_view text) {
 }  // namespace
 
 void SelectionFlags::AddTo(Command& command) {
-  flags = {
-      command
-          .Add("--where", &where,
-               "Label matchers, such as 'model=mv2,device_type=~\"pixel.*\"'")
-          .Shown("SELECTOR"),
-      command
-          .Add("--since", &since,
-               "Only runs received since then: 7d, 90m or 2026-03-01")
-          .Shown("TIME"),
-      command.Add("--until", &until, "Only runs received before then")
-          .Shown("TIME")};
+  flags = {command
+               .Add("--where", &where,
+                    "Label matchers, such as "
+                    "'model=mv2,device_type=~\"pixel.*\"'; repeatable")
+               .Shown("SELECTOR"),
+           command
+               .Add("--since", &since,
+                    "Only runs received since then: 7d, 90m or 2026-03-01")
+               .Shown("TIME"),
+           command.Add("--until", &until, "Only runs received before then")
+               .Shown("TIME")};
+}
+
+bool SelectionFlags::narrows() const {
+  return !since.empty() || !until.empty() ||
+         !std::ranges::all_of(where, &std::string::empty);
 }
 
 absl::StatusOr<v1::RunSelection> SelectionFlags::Parse() const {
-  RETURN_IF_ERROR(About("--where", Selector::Parse(where).status()));
+  Selector all;
+  for (const std::string& text : where) {
+    ASSIGN_OR_RETURN(const Selector one,
+                     About("--where", Selector::Parse(text)));
+    all = all.And(one);
+  }
   v1::RunSelection selection;
-  selection.set_selector(where);
+  selection.set_selector(where.size() == 1 ? where[0] : all.ToString());
   const absl::Time now = absl::Now();
   if (!since.empty()) {
     ASSIGN_OR_RETURN(const auto time, About("--since", ParseTime(since, now)));
@@ -76,8 +86,9 @@ absl::StatusOr<v1::RunSelection> SelectionFlags::Parse() const {
 }
 
 absl::StatusOr<v1::RunSelection> SelectionFlags::ParseForDeleting() const {
-  if (flags[0].given())
-    RETURN_IF_ERROR(About("--where", CheckDeletingSelector(where)));
+  for (const std::string& text : where) {
+    RETURN_IF_ERROR(About("--where", CheckDeletingSelector(text)));
+  }
   if (flags[1].given())
     RETURN_IF_ERROR(About("--since", CheckDeletingTime(since)));
   if (flags[2].given())

@@ -18,7 +18,10 @@ struct SelectionFlags {
   // shell variable was not set.
   absl::StatusOr<v1::RunSelection> ParseForDeleting() const;
 
-  std::string where;
+  // False if every flag is missing or empty.
+  bool narrows() const;
+
+  std::vector<std::string> where;  // All must hold.
   std::string since;
   std::string until;
   std::vector<Flag> flags;  // Those three, once they are added.

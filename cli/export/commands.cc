@@ -12,9 +12,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "analysis/export/export.h"
+#include "analysis/tables/csv.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/status.h"
+#include "cli/common/selection_flags.h"
 #include "cli/common/target.h"
 #include "fleetprof/v1/runs.pb.h"
 #include "schema/source/label_flags.h"
@@ -29,6 +31,7 @@ struct ExportFlags {
   std::string to;
   std::string output;
   bool restamp = false;
+  SelectionFlags selection;
   LabelFlags reading;
 };
 
@@ -91,7 +94,7 @@ absl::Status DownloadOriginal(const ExportFlags& flags,
   return Output(flags.output).Write(payload);
 }
 
-absl::Status Export(const ExportFlags& flags, const ClientFlags& client) {
+absl::Status ExportRun(const ExportFlags& flags, const ClientFlags& client) {
   ASSIGN_OR_RETURN(const ExportFormat* format, FindExportFormat(flags.to));
   ASSIGN_OR_RETURN(const RunDescription description, flags.reading.Parse());
   RETURN_IF_ERROR(RefuseToOverwrite(description.attach, flags));
@@ -113,14 +116,66 @@ absl::Status Export(const ExportFlags& flags, const ClientFlags& client) {
   return absl::IsInvalidArgument(status) ? About(flags.target, status) : status;
 }
 
+absl::StatusOr<Exit> ExportSelection(const ExportFlags& flags,
+                                     const ClientFlags& client) {
+  if (flags.to != "csv") {
+    return Invalid(
+        "--to ", flags.to,
+        " is for one run; give its id, or export the selection as csv");
+  }
+  ASSIGN_OR_RETURN(const RunDescription description, flags.reading.Parse());
+  if (!description.attach.empty() ||
+      description.run.context().ByteSizeLong() > 0) {
+    return Invalid(
+        "flags that say how to read a run need a TARGET; `fleetprof attach` "
+        "adds files to stored runs");
+  }
+  v1::StreamTableRequest request;
+  ASSIGN_OR_RETURN(*request.mutable_selection(), flags.selection.Parse());
+  Output output(flags.output);
+  bool empty = true;
+  const auto write = [&](const v1::TableBatch& batch) -> absl::Status {
+    for (const std::string& warning : batch.warnings()) PrintWarning(warning);
+    if (batch.row_count() == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::string text,
+                     BatchToCsv(batch, std::exchange(empty, false)));
+    return output.Write(text);
+  };
+  const auto channel = client.Connect();
+  const auto stream =
+      channel->Open("Query/StreamEventTable", absl::InfiniteDuration());
+  if (stream->Write(request)) stream->WritesDone();
+  absl::Status status;
+  for (v1::TableBatch batch; status.ok() && stream->Read(&batch);)
+    status = write(batch);
+  if (!status.ok()) stream->Cancel();
+  status.Update(stream->Finish());
+  RETURN_IF_ERROR(empty ? status : About("the export is incomplete", status));
+  if (empty) PrintNote("There are no events, so nothing was written.");
+  return empty ? Exit::kNoAnswer : Exit::kSuccess;
+}
+
+absl::StatusOr<Exit> Export(const ExportFlags& flags,
+                            const ClientFlags& client) {
+  if (flags.selection.narrows() == !flags.target.empty()) {
+    return Invalid(
+        "give either one TARGET, or --where or --since to pick stored runs");
+  }
+  if (flags.target.empty()) return ExportSelection(flags, client);
+  RETURN_IF_ERROR(ExportRun(flags, client));
+  return Exit::kSuccess;
+}
+
 }  // namespace
 
 void AddExportCommands(Command& program, ClientFlags& client) {
   Command& command = program.AddCommand(
-      "export", "Write a run in another tool's format",
+      "export",
+      "Write a run in another tool's format, or many runs' events as CSV",
       "fleetprof export 3f2a --to chrome -o trace.json\n"
       "fleetprof export convnet.etdp --attach convnet.etrecord --to pprof "
-      "-o convnet.pb.gz");
+      "-o convnet.pb.gz\n"
+      "fleetprof export --where model=mv2 --since 7d --to csv -o events.csv");
   auto& flags = command.Own<ExportFlags>();
   std::vector<std::string> names;
   std::string help = "The format:";
@@ -128,8 +183,7 @@ void AddExportCommands(Command& program, ClientFlags& client) {
     names.emplace_back(format.name);
     absl::StrAppend(&help, "\n  ", format.name, ": ", format.summary);
   }
-  command.Add("TARGET", &flags.target, "A run id, or a local file or folder")
-      .Required();
+  command.Add("TARGET", &flags.target, "A run id, or a local file or folder");
   command.Add("--to", &flags.to, help).OneOf(names).Required();
   command
       .Add("-o,--output", &flags.output, "Where to write; - is standard output")
@@ -137,12 +191,10 @@ void AddExportCommands(Command& program, ClientFlags& client) {
       .Required();
   command.Add("--restamp", &flags.restamp,
               "Date a pprof profile now, as Pyroscope needs");
+  flags.selection.AddTo(command);
   flags.reading.AddReadingFlagsTo(command);
   client.AddTo(command);
-  command.OnRun([&flags, &client]() -> absl::StatusOr<Exit> {
-    RETURN_IF_ERROR(Export(flags, client));
-    return Exit::kSuccess;
-  });
+  command.OnRun([&flags, &client] { return Export(flags, client); });
 }
 
 }  // namespace fleetprof

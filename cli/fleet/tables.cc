@@ -18,7 +18,6 @@ namespace fleetprof {
 namespace {
 
 constexpr size_t kShownHashDigits = 12;
-constexpr size_t kShownNameCharacters = 60;
 constexpr int kShownLaunches = 20;
 constexpr double kBarWidth = 20;
 
@@ -107,8 +106,7 @@ std::string SectionText(const v1::OperatorSection& section,
   for (const v1::OperatorSummary* row : rows) {
     std::vector<Cell> cells = {
         OrDash(row->instruction_id() >= 0, Exact(row->instruction_id())),
-        Shorten(row->name(), kShownNameCharacters),
-        OrDash(row->has_share(), Cell::Percent(row->share())),
+        row->name(), OrDash(row->has_share(), Cell::Percent(row->share())),
         Cell::Integer(row->count())};
     for (const double value :
          {row->p50(), row->p90(), row->p99(), row->total()}) {

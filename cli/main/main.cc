@@ -5,6 +5,7 @@
 #include "cli/builds/commands.h"
 #include "cli/calls/commands.h"
 #include "cli/compare/commands.h"
+#include "cli/doctor/command.h"
 #include "cli/experiment/command.h"
 #include "cli/export/commands.h"
 #include "cli/fleet/commands.h"
@@ -24,7 +25,7 @@ void Describe(Command& program, ClientFlags& client) {
         AddCompareCommands, AddExperimentCommand, AddBisectCommand,
         AddBuildsCommands, AddRegressionsCommands, AddFleetCommands,
         AddVerifyCommands, AddCallsCommands, AddAttachCommands,
-        AddExportCommands, AddAdminCommands}) {
+        AddExportCommands, AddDoctorCommand, AddAdminCommands}) {
     add(program, client);
   }
 }

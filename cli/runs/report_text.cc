@@ -4,9 +4,9 @@
 #include <map>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "analysis/calls/calls.h"
 #include "analysis/npu/summary.h"
 #include "base/text.h"
@@ -102,14 +102,27 @@ std::string DescribeLatency(const v1::Group& group) {
                       ", max ", shown(latency.max()), ")\n");
 }
 
+bool UsesBackend(const v1::Group& group) {
+  return std::ranges::any_of(group.events(), [](const auto& event) {
+    return !event.backend().empty();
+  });
+}
+
 // Operators either with a share of the group's time, or without one.
 std::string OperatorTable(const v1::Group& group, bool with_share, size_t top) {
   const bool named = std::ranges::any_of(group.events(), [](const auto& event) {
     return !event.module().empty();
   });
+  const bool on_backend = UsesBackend(group);
+  const bool typed =
+      std::ranges::any_of(group.operators(), [](const auto& one) {
+        return !absl::StrContains(one.name(), one.type());
+      });
   std::vector<std::string> headings = {"instruction", "operator", "calls",
                                        "self p50", "self total"};
   if (with_share) headings.emplace_back("share");
+  if (typed) headings.emplace_back("type");
+  if (on_backend) headings.emplace_back("backend");
   if (named) headings.insert(headings.end(), {"module", "source"});
   Table table(headings);
   size_t count = 0;
@@ -122,20 +135,13 @@ std::string OperatorTable(const v1::Group& group, bool with_share, size_t top) {
     }
     const v1::EventStatistics& event =
         group.events(static_cast<int>(one.event()));
-    std::string name = event.delegated() ? one.name() : one.type();
-    // ONNX Runtime numbers each subgraph from 0, so the node's name is needed.
-    if (absl::string_view node = one.name();
-        absl::ConsumeSuffix(&node, "_kernel_time") && name != one.name()) {
-      absl::StrAppend(&name, " ", node);
-    }
-    if (!event.backend().empty() && !event.delegated()) {
-      absl::StrAppend(&name, " (", event.backend(), ")");
-    }
     std::vector<Cell> row = {
         one.instruction_id() < 0 ? Cell() : Cell::Integer(one.instruction_id()),
-        Shorten(name, 60), Cell::Integer(one.count()),
+        one.name(), Cell::Integer(one.count()),
         ValueCell(one.p50(), one.unit()), ValueCell(one.total(), one.unit())};
     if (with_share) row.push_back(Cell::Percent(one.share()));
+    if (typed) row.emplace_back(one.type());
+    if (on_backend) row.emplace_back(event.backend());
     if (named) row.insert(row.end(), {event.module(), event.source()});
     table.AddRow(row);
   }
@@ -154,10 +160,7 @@ std::string OperatorTable(const v1::Group& group, bool with_share, size_t top) {
 
 // An NPU trace or an execution provider has a backend but no delegate calls.
 std::string DescribeDelegation(const v1::Group& group) {
-  const bool on_backend = std::ranges::any_of(
-      group.events(),
-      [](const auto& event) { return !event.backend().empty(); });
-  if (on_backend && group.delegated_share() == 0) return "";
+  if (UsesBackend(group) && group.delegated_share() == 0) return "";
   return absl::StrCat("Delegated: ", FormatPercent(group.delegated_share()),
                       ". ");
 }

@@ -111,8 +111,7 @@ absl::StatusOr<Exit> Verify(const VerifyFlags& flags,
   ASSIGN_OR_RETURN(const RunDescription description, flags.reading.Parse());
   v1::VerifyRequest request = RequestOf(flags);
   const SelectionFlags& selection = flags.selection;
-  const bool selects = !selection.where.empty() || !selection.since.empty() ||
-                       !selection.until.empty();
+  const bool selects = selection.narrows();
   const bool attaches =
       !description.attach.empty() || !flags.against_attach.empty();
   if (selects == !flags.target.empty()) {

@@ -25,6 +25,7 @@
 #include "server/npu/service.h"
 #include "server/policy/service.h"
 #include "server/runs/service.h"
+#include "server/tables/service.h"
 #include "server/transport/grpc_server.h"
 #include "server/transport/http_server.h"
 #include "server/verify/service.h"
@@ -56,10 +57,11 @@ struct Core {
     services.metrics.push_back(metrics.collectable());
     AddIngestService(services, ingester);
     AddAdminService(services, tokens);
-    for (const auto add : {AddStoreMetrics, AddRunMetrics, AddRunsService,
-                           AddAttachService, AddBuildsService, AddCallsService,
-                           AddCompareService, AddExportService, AddFleetService,
-                           AddNpuService, AddPolicyService, AddVerifyService}) {
+    for (const auto add :
+         {AddStoreMetrics, AddRunMetrics, AddRunsService, AddAttachService,
+          AddBuildsService, AddCallsService, AddCompareService,
+          AddExportService, AddFleetService, AddNpuService, AddPolicyService,
+          AddTablesService, AddVerifyService}) {
       add(services);
     }
   }

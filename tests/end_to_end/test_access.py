@@ -19,7 +19,7 @@ RPCS = {
     "read": """Query: ListRuns FollowRuns ListLabelValues GetRun StreamEvents DownloadRun
         DownloadArtifact ExportRun Compare MeasureNoise ListOperators GetTrend ListDevices
         GetOverview Verify ListCalls GetPolicy ListBuilds ListRegressions CountRuns ListCommits
-        GetCaller""",
+        GetCaller StreamEventTable StreamSampleTable""",
     "admin": """Admin: CreateToken ListTokens RevokeToken DeleteRuns BackUp CheckStore SetPolicy
         RetireDevices AcceptRegression""",
 }

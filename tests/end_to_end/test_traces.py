@@ -157,7 +157,8 @@ def test_show_names_onnx_runtimes_nodes(tmp_path):
     events = [event | {"ph": "X"} for event in onnx_runtime_events(0, {"Conv": 50})]
     events[0]["name"] = "/stem/conv_kernel_time"
     (tmp_path / "trace.json").write_text(json.dumps(events))
-    assert "Conv /stem/conv " in fleetprof("show", tmp_path / "trace.json").stdout
+    row = fleetprof("show", tmp_path / "trace.json").stdout.splitlines()[-1].split()
+    assert (row[1], row[-1]) == ("/stem/conv_kernel_time", "Conv")
 
 
 def test_an_npu_trace_is_not_shown_as_undelegated(corpus):

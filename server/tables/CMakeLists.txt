@@ -1,0 +1,1 @@
+fleetprof_library(COLD USES server analysis/export)
