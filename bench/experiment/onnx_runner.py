@@ -3,18 +3,14 @@
 python onnx_runner.py LAYERS
 """
 
-import json
-import os
 import sys
-import time
-from collections.abc import Iterator
 
+import fleetprof
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 WIDTH = 128
-WARM_UP = 3
 INFERENCES = 60
 
 
@@ -30,34 +26,12 @@ def model(layers: int) -> bytes:
     return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
 
 
-def turns() -> Iterator[int]:
-    if os.environ.get("FLEETPROF_TURNS") != "1":
-        yield INFERENCES
-        return
-    while True:
-        print("FLEETPROF_TURN", flush=True)
-        if not (count := int(sys.stdin.readline() or 0)):
-            return
-        yield count
-
-
 def main() -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model(int(sys.argv[1])), options)
     inputs = {"x0": np.ones((WIDTH, WIDTH), dtype=np.float32)}
-    times = []
-
-    def infer(count: int) -> None:
-        for _ in range(count):
-            start = time.perf_counter_ns()
-            session.run(None, inputs)
-            times.append(time.perf_counter_ns() - start)
-
-    infer(WARM_UP)
-    for count in turns():
-        infer(count)
-    print("FLEETPROF_METRIC", json.dumps({"name": "latency", "values": times, "unit": "ns"}))
+    fleetprof.bench(lambda: session.run(None, inputs), count=INFERENCES)
 
 
 if __name__ == "__main__":
