@@ -127,6 +127,20 @@ def test_the_packaged_services_do_the_main_job(installed, tmp_path):
         assert b"<html" in server.http("/")[2]
 
 
+def test_the_archive_gives_verdicts_with_only_the_systems_c_library(packages, tmp_path):
+    sh(ROOT / "scripts/package", "-o", tmp_path, "archive", env={"FLEETPROF_BIN": harness.BIN})
+    (archive,) = tmp_path.glob("*.tar.gz")
+    top = tmp_path / "any folder"
+    top.mkdir()
+    assert sh(ROOT / "deploy/archive/job", archive, cwd=top).count("Regressed") == 2
+
+    loaded = re.findall(r"=> (.*) \(", sh("ldd", *(top / "bin").iterdir()))
+    outside = {Path(path).name for path in loaded if not path.startswith(str(top))}
+    assert "libc.so.6" in outside
+    assert outside <= {Path(path).name for path in sh("dpkg-query", "-L", "libc6").split()}
+    assert "grpc" in (top / "share/doc/fleetprof/libraries/SOURCES").read_text()
+
+
 def test_the_agent_package_needs_nothing_of_the_server(packages):
     server, agent = (
         sh("dpkg-deb", "--field", packages[name], "Depends")
