@@ -34,6 +34,7 @@ declare namespace v1 {
     kind: string;
     name: string;
     size_bytes: string;
+    program_sha256: string;
   }
   interface Latency {
     method: string;
@@ -57,10 +58,20 @@ declare namespace v1 {
     program_sha256: string;
     artifacts: Artifact[];
   }
-  interface PushResponse {
-    run: Run;
+  interface PushResult {
+    path: string;
+    run_id: string;
     duplicate: boolean;
     warnings: string[];
+    error: string;
+  }
+  interface PushFilesResponse {
+    results: PushResult[];
+    warnings: string[];
+  }
+  interface Token {
+    name: string;
+    roles: string[];
   }
   interface FollowRunsResponse {
     run?: Run;
@@ -71,6 +82,7 @@ declare namespace v1 {
     name: string;
     instruction_id: number;
     chain: number;
+    track: string;
     delegated: boolean;
     unit: string;
     count: number;
@@ -141,7 +153,16 @@ declare namespace v1 {
     bytes_moved?: number;
     traffic: { port: string; direction: string; beats: number; bytes?: number }[];
   }
+  interface MetricSummary {
+    name: string;
+    method: string;
+    unit: string;
+    unit_name: string;
+    count: number;
+    p50: number;
+  }
   interface RunReport {
+    metrics: MetricSummary[];
     run: Run;
     groups: Group[];
     allocators: AllocatorUse[];
@@ -168,8 +189,11 @@ declare namespace v1 {
     device_count: number;
     launches: LaunchPoint[];
     unshared_devices: string[];
+    attempt_count: number;
+    failed_count: number;
+    wrong_count: number;
   }
-  // What cells of a comparison and series of a trend have in common.
+  // What cells of a comparison, series of a trend and regressions have in common.
   interface Subject {
     model: string;
     method: string;
@@ -179,12 +203,31 @@ declare namespace v1 {
     branch?: string;
     unit: string;
     traced: boolean;
-    phase: string;
+    phase?: string;
   }
   interface MetricComparison {
     name: string;
+    unit: string;
+    unit_name: string;
     verdict: string;
+    base?: number;
+    head?: number;
     change?: number;
+    low?: number;
+    high?: number;
+    role: string;
+    margin: number;
+    blocks: boolean;
+    budget?: number;
+    accepted: string;
+    higher_is_better: boolean;
+  }
+  interface LaunchPair {
+    device: string;
+    base_run_id: string;
+    head_run_id: string;
+    change: number;
+    estimate: number;
     low?: number;
     high?: number;
   }
@@ -192,11 +235,17 @@ declare namespace v1 {
     verdict: string;
     finding: string;
     deciding_metric: string;
+    new_case: boolean;
+    optional_case: boolean;
+    only_for_blame: boolean;
+    required_by: string;
+    pair_count: number;
+    pairs: LaunchPair[];
+    paired_metric: string;
     latency?: Change;
     metrics: MetricComparison[];
     operators_tested: number;
     pairing: string;
-    launches_needed: number;
     base?: CellSide;
     head?: CellSide;
     shared_shift?: number;
@@ -204,6 +253,7 @@ declare namespace v1 {
   interface OperatorChange {
     name: string;
     instruction_id: number;
+    base_instruction_id: number;
     verdict: string;
     cell: number;
     type: string;
@@ -233,6 +283,9 @@ declare namespace v1 {
     cells: CellComparison[];
     operators: OperatorChange[];
     program_changes: ProgramChange[];
+    base_build: string;
+    head_build: string;
+    policy: string;
     warnings: string[];
   }
 
@@ -246,11 +299,17 @@ declare namespace v1 {
     device_count: number;
     run_count: number;
     failed_run_count: number;
+    failed_launch_count: number;
     step?: Change;
+    verdict: string;
+    accepted: string;
     run_id: string;
   }
   interface TrendSeries extends Subject {
     operator_name: string;
+    metric: string;
+    unit_name: string;
+    earlier_point_count: number;
     axis: string;
     points: TrendPoint[];
   }
@@ -258,7 +317,8 @@ declare namespace v1 {
     device: string;
     device_type: string;
     last_seen?: string;
-    silent: boolean;
+    retired: boolean;
+    speed: string;
     spool_runs?: number;
     dropped_runs?: number;
     run_count: number;
@@ -292,8 +352,8 @@ declare namespace v1 {
     verdict: string;
     finding: string;
     deciding_metric: string;
-    change?: Change;
-    launches_needed: number;
+    metrics: MetricComparison[];
+    watched: boolean;
   }
   interface Overview {
     cells: OverviewCell[];
@@ -302,6 +362,39 @@ declare namespace v1 {
     run_count: number;
     failed_run_count: number;
     warnings: string[];
+  }
+
+  interface Regression extends Subject {
+    id: number;
+    state: string;
+    metric: string;
+    build: string;
+    last_good_build: string;
+    latest_build: string;
+    fixed_build: string;
+    commit: string;
+    last_good_commit: string;
+    size?: MetricComparison;
+    finding: string;
+    operator_name: string;
+    reason: string;
+    open_time: string;
+  }
+  interface BuildStatus {
+    build: string;
+    branch: string;
+    commit: string;
+    subject: string;
+    time: string;
+    order: string;
+    verdict: string;
+    summary: string;
+    comparison: { head: string; base_branch: string };
+  }
+  interface Commit {
+    hash: string;
+    subject: string;
+    time?: string;
   }
 
   interface Difference {
@@ -328,6 +421,7 @@ declare namespace v1 {
   interface RecordedValue {
     name: string;
     type: string;
+    element_type: string;
     values: AnyDouble[];
     exact_values: string[];
     shortened: boolean;
@@ -344,13 +438,26 @@ declare namespace v1 {
     error: string;
   }
 
-  // What each Query method answers.
+  // What each method answers.
   interface Answers {
-    ListRuns: { runs: Run[]; next_page_token: string; warnings: string[] };
+    ListRuns: {
+      runs: Run[];
+      next_page_token: string;
+      newer_page_token: string;
+      wrong_output_ids: string[];
+      warnings: string[];
+    };
+    CountRuns: { run_count: number };
+    ListBuilds: { builds: BuildStatus[]; build_count: number; branches: string[] };
+    ListCommits: { commits: Commit[]; truncated: boolean };
+    ListRegressions: { regressions: Regression[] };
+    AcceptRegression: Regression;
+    RetireDevices: { devices: string[] };
+    GetPolicy: { text: string; set_time?: string };
     ListLabelValues: { values: string[] };
     GetRun: RunReport;
     Compare: CompareResponse;
-    GetTrend: { series: TrendSeries[]; margin: number; warnings: string[] };
+    GetTrend: { series: TrendSeries[]; metrics: string[]; margin: number; warnings: string[] };
     ListDevices: {
       devices: DeviceStatus[];
       launches: DeviceLaunch[];

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { after } from "node:test";
-import { CORPUS, drawn, launchBrowser, SAMPLES, Server } from "./harness.js";
+import { promisify } from "node:util";
+import { BIN, CORPUS, drawn, launchBrowser, ROOT, SAMPLES, Server } from "./harness.js";
 
 export const SLOW_INSTRUCTION = 5;
 export const DUMP = join(SAMPLES, "mlp_x10.etdp");
@@ -16,46 +18,90 @@ export const needsCorpus = {
 const browser = await launchBrowser();
 export const fleet = await new Server().start();
 export const files = await new Server().start(); // Takes single files, apart from the fleet.
-after(() => Promise.all([browser.close(), fleet.remove(), files.remove()]));
+export const farm = await new Server().start(); // Has every verdict; see farm.py.
+after(() => Promise.all([browser.close(), fleet.remove(), files.remove(), farm.remove()]));
 
-await fleet.simulate({
-  models: 2,
-  builds: 6,
-  "slow-from-build": 6,
-  "slow-instruction": SLOW_INSTRUCTION,
-  "slow-by": 1,
-  "hot-device": "type-a-2",
-  "failure-rate": 0.02,
-});
-await fleet.run(
-  "fleetprof",
-  "attach",
-  join(SAMPLES, "convnet.pte"),
-  join(SAMPLES, "convnet.etrecord"),
-  "--where",
-  "model=convnet",
+async function simulate(server, flags) {
+  const slowed = { "slow-instruction": SLOW_INSTRUCTION, "slow-by": 1, "hot-device": "type-a-2" };
+  await server.simulate({ models: 2, builds: 6, ...slowed, ...flags });
+  const program = ["convnet.pte", "convnet.etrecord"].map((name) => join(SAMPLES, name));
+  await server.run("fleetprof", "attach", ...program, "--where", "model=convnet");
+}
+
+await simulate(fleet, { "slow-from-build": 6, "failure-rate": 0.02 });
+await simulate(farm, { "slow-from-build": 4 });
+const filled = await promisify(execFile)(
+  process.env.FLEETPROF_PYTHON ?? "/usr/bin/python3",
+  [join(ROOT, "tests/web/farm.py"), farm.grpc, farm.folder],
+  { env: { ...process.env, FLEETPROF_BIN: BIN, PYTHONPATH: join(ROOT, "tests/end_to_end") } },
 );
+/** The farm's last two builds on main, and its build on the branch "try". */
+export const {
+  builds: [, BASE, HEAD],
+  change: CHANGE,
+} = JSON.parse(filled.stdout);
+
+/** For the console's word on a request that was refused or lost. */
+export const allowed = /Failed to load resource/;
+
+let launchCount = 0;
+
+/** Pushes launches whose latency is about that many milliseconds, and gives the last run. */
+export async function launch(server, labels, ms, count = 4) {
+  let run;
+  for (let i = 0; i < count; ++i) {
+    const values = Array(3).fill(ms * (1 + (launchCount % 4) / 1000));
+    const line = `FLEETPROF_METRIC ${JSON.stringify({ name: "latency", unit: "ms", values })}\n`;
+    ({ run } = await server.api("push", { ...labels, launch_id: ++launchCount }, line));
+  }
+  return run;
+}
+
+const undoings = new WeakMap();
+
+/** Like t.after, but last first, so that a page is closed before its server stops. */
+function undoAfter(t, undo) {
+  if (!undoings.has(t)) {
+    undoings.set(t, []);
+    t.after(async () => {
+      const failures = [];
+      for (const step of undoings.get(t)) await step().catch((error) => failures.push(error));
+      if (failures.length > 0) throw failures[0];
+    });
+  }
+  undoings.get(t).unshift(undo);
+}
 
 export async function emptyServer(t) {
   const server = await new Server().start();
-  t.after(() => server.remove());
+  undoAfter(t, () => server.remove());
   return server;
 }
 
-/** Opens a view. The test fails on any console error that `allowed` does not match. */
-export async function open(t, view, { server = fleet, allowed = /^$/, ...options } = {}) {
+/** Opens a view. The test fails on any console error that `allowed` does not match. With `clock`, it can skip time. */
+export async function open(
+  t,
+  view,
+  { server = fleet, allowed: expected = /^$/, clock, ...options } = {},
+) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   const page = await context.newPage();
+  if (clock) await page.clock.install();
+  page.setDefaultTimeout(20_000);
   const errors = [];
   page.on("pageerror", (error) => errors.push(error.stack));
   page.on("console", (message) => {
-    if (message.type() === "error" && !allowed.test(message.text())) errors.push(message.text());
+    if (message.type() === "error" && !expected.test(message.text())) errors.push(message.text());
   });
   page.on(
     "request",
-    (request) => request.url().startsWith(server.url) || errors.push(request.url()),
+    (request) =>
+      request
+        .url()
+        .replace(/^blob:/, "")
+        .startsWith(server.url) || errors.push(request.url()),
   );
-  t.after(async () => {
+  undoAfter(t, async () => {
     await context.close();
     assert.deepEqual(errors, []);
   });
@@ -72,6 +118,21 @@ export async function follow(link) {
   await link.click();
   await drawn(link.page());
 }
+
+/** Presses Tab until `target` has the focus, and then Enter. */
+export async function followByKeys(target) {
+  const page = target.page();
+  for (let i = 0; !(await target.evaluate((own) => own === document.activeElement)); ++i) {
+    assert.ok(i < 200, "Tab does not reach it");
+    await page.keyboard.press("Tab");
+  }
+  await page.keyboard.press("Enter");
+  await drawn(page);
+}
+
+export const link = (scope, name) => scope.getByRole("link", { name }).first();
+
+export const paramsOf = (page) => Object.fromEntries(new URLSearchParams(page.url().split("?")[1]));
 
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
 

@@ -14,7 +14,7 @@ import { chromium } from "playwright-core";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const SAMPLES = join(ROOT, "examples/samples");
 export const CORPUS = resolve(ROOT, process.env.FLEETPROF_CORPUS ?? "../shared/corpus");
-const BIN = resolve(ROOT, process.env.FLEETPROF_BIN ?? "build/bin");
+export const BIN = resolve(ROOT, process.env.FLEETPROF_BIN ?? "build/bin");
 const ENV = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !name.startsWith("FLEETPROF_")),
 );
@@ -50,7 +50,16 @@ export class Server {
     if (this.#process?.kill()) await once(this.#process, "exit");
   }
 
+  /**
+   * Stops it in its tracks, or lets it go on.
+   * @param {boolean} frozen
+   */
+  freeze(frozen) {
+    this.#process?.kill(frozen ? "SIGSTOP" : "SIGCONT");
+  }
+
   async remove() {
+    this.freeze(false);
     await this.stop();
     rmSync(this.folder, { recursive: true });
   }
@@ -61,15 +70,23 @@ export class Server {
    * @param {(string | number)[]} args
    */
   async run(program, ...args) {
-    const env = { ...ENV, FLEETPROF_SERVER: this.grpc };
+    // Leases and spools stay in the server's folder.
+    const own = {
+      XDG_STATE_HOME: this.folder,
+      FLEETPROF_LEASE_DIR: this.folder,
+      FLEETPROF_SYSFS: this.folder,
+    };
+    const env = { ...ENV, ...own, FLEETPROF_SERVER: this.grpc };
     return (await promisify(execFile)(join(BIN, program), args.map(String), { env })).stdout;
   }
 
-  /** @param {Record<string, string | number>} flags */
+  /** @param {Record<string, string | number | string[]>} flags */
   simulate(flags) {
     return this.run(
       "fleetprof-simulate",
-      ...Object.entries(flags).flatMap(([name, value]) => [`--${name}`, value]),
+      ...Object.entries(flags).flatMap(([name, values]) =>
+        [values].flat().flatMap((value) => [`--${name}`, value]),
+      ),
     );
   }
 
@@ -84,7 +101,7 @@ export class Server {
   /**
    * @param {string} method
    * @param {Record<string, string>} fields
-   * @param {string} [body]
+   * @param {string | Blob} [body]
    */
   async api(method, fields = {}, body) {
     const response = await fetch(`${this.url}api/v1/${method}?${new URLSearchParams(fields)}`, {
@@ -109,14 +126,23 @@ export function launchBrowser() {
 }
 
 /**
- * Waits until the current view has loaded and been painted.
+ * Waits until the current view has loaded, and gives the page's times in milliseconds: when
+ * it was painted, and when the parts that come later were too.
  * @param {Page} page
  */
 export function drawn(page) {
   return page.evaluate(async () => {
     const frame = () => new Promise(requestAnimationFrame);
-    do await frame();
-    while (document.querySelector("main")?.ariaBusy !== "false");
+    const paintedWithout = async (/** @type {string} */ waiting) => {
+      while (!document.querySelector("main") || document.querySelector(waiting)) await frame();
+      await frame();
+      return performance.now();
+    };
     await frame();
+    const busy = 'main:not([aria-busy="false"])';
+    return {
+      painted: await paintedWithout(busy),
+      whole: await paintedWithout(`${busy}, .loading`),
+    };
   });
 }

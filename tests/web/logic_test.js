@@ -16,12 +16,31 @@ test("quantities have three digits in the unit that they reach", () => {
   assert.equal(format.position(1_000_200_000, 1e5, "UNIT_NANOSECONDS"), "1.0002 s");
 });
 
+test("any float is given back by its digits, and none is shown as a false integer", () => {
+  const bits = new Uint32Array([1]);
+  for (let i = 0; i < 20_000; ++i) {
+    bits[0] = Math.imul(bits[0], 1664525) + 1013904223;
+    const [value] = new Float32Array(bits.buffer);
+    if (!Number.isFinite(value)) continue;
+    const text = format.exact(value, true);
+    assert.equal(Math.fround(text), value);
+    if (/^-?\d+$/.test(text)) assert.equal(BigInt(text), BigInt(value));
+  }
+  assert.deepEqual(
+    [0.1, 123456.7, 1.0000001].map((value) => format.exact(Math.fround(value), true)),
+    ["0.1", "123456.7", "1.0000001"],
+  );
+  assert.equal(format.exact(Math.fround(0.1), false), "0.10000000149011612");
+});
+
 test("selectors quote what needs it, and join with or without braces", () => {
   assert.equal(
     selectorOf({ a: "x-1", b: 'q"\\,', c: "", d: undefined }),
     'a=x-1,b="q\\"\\\\,",c=""',
   );
   assert.equal(allOf(" {a=1,} ", undefined, "b=~x{2}"), "a=1,b=~x{2}");
+  assert.equal(allOf('a="x,b=2", b=2', 'b=2,a="x,b=2"'), 'a="x,b=2",b=2');
+  assert.equal(allOf('a="x', "b=2"), 'a="x,b=2');
 });
 
 test("completion finds what is being typed", () => {

@@ -10,11 +10,14 @@ import {
   files as server,
   needsCorpus,
   open,
+  paramsOf,
   region,
   rowsOf,
   visit,
 } from "./fixtures.js";
 import { CORPUS, drawn, SAMPLES } from "./harness.js";
+
+const ETRECORD = join(SAMPLES, "convnet.etrecord");
 
 async function openRun(t, file, ...attachments) {
   const id = await server.push(file, ...attachments.flatMap((path) => ["--attach", path]));
@@ -72,8 +75,8 @@ test("the timeline zooms, pans and selects, and its address keeps the place", as
     const before = page.url();
     await action();
     await page.waitForURL((url) => url.href !== before);
-    const params = new URLSearchParams(page.url().split("?")[1]);
-    return { from: Number(params.get("from")), length: params.get("to") - params.get("from") };
+    const { from, to } = paramsOf(page);
+    return { from: Number(from), length: to - from };
   };
   const zoomed = await place(() => canvas.press("+"));
   const { x, y, width } = await canvas.boundingBox();
@@ -103,6 +106,77 @@ test("the timeline zooms, pans and selects, and its address keeps the place", as
   await region(page, "Latency").getByRole("application").press("End");
   await page.keyboard.press("Enter");
   assertShows(await selected.locator("b").innerText(), report.groups[1].blocks[9].duration);
+});
+
+test("the address gives back the view after each step", async (t) => {
+  const { page } = await openRun(t, join(SAMPLES, "convnet_x10.etdp"), ETRECORD);
+  const canvas = page.locator(".timeline canvas");
+  const state = () =>
+    Promise.all([
+      page.getByLabel("Group").inputValue(),
+      page.locator(".detail, .window, tr[aria-current]").allInnerTexts(),
+      page.getByRole("table", { name: "Operators" }).locator("tr").count(),
+    ]);
+  const pick = (at) => region(page, "Operators").locator("button.link").nth(at).click();
+  const steps = {
+    search: () => page.getByLabel("Search operators").fill("block"),
+    "an operator just after a zoom": () => canvas.press("+").then(() => pick(1)),
+    "an inference": async () => {
+      await region(page, "Latency").getByRole("application").press("End");
+      await page.keyboard.press("Enter");
+    },
+    "an event": () => canvas.press("ArrowDown"),
+    "another operator": () => pick(2),
+    "another group and back": async () => {
+      await page.getByLabel("Group").selectOption("0");
+      await page.getByLabel("Group").selectOption("1");
+    },
+  };
+  for (const [name, step] of Object.entries(steps)) {
+    const before = await state();
+    await step();
+    await page.waitForTimeout(400); // The address follows once the timeline rests.
+    const shown = await state();
+    assert.notDeepEqual(shown, before, name);
+    await page.reload();
+    await drawn(page);
+    assert.deepEqual(await state(), shown, name);
+  }
+});
+
+test("an operator is shown on its own thread", async (t) => {
+  const trace = [10, 500].flatMap((dur, tid) => [
+    { ph: "M", name: "thread_name", pid: 1, tid, args: { name: `worker ${tid}` } },
+    { ph: "X", name: "copy", pid: 1, tid, ts: 0, dur },
+  ]);
+  const { run } = await server.api("push", {}, JSON.stringify(trace));
+  const page = await open(t, `run?id=${run.id}`, { server });
+  const rows = await rowsOf(page, "Operators");
+  assert.equal(rows.length, 2);
+  for (const [at, row] of rows.entries()) {
+    await page.getByRole("button", { name: "copy" }).nth(at).click();
+    await page.reload();
+    await drawn(page);
+    assert.equal(await page.locator(".detail b").innerText(), row.Median);
+    assert.ok((await page.locator(".detail").innerText()).includes(row.Thread));
+  }
+});
+
+test("a source line stays whole, and an extract is called one", async (t) => {
+  const { page } = await openRun(t, join(SAMPLES, "convnet_x10.etdp"), ETRECORD);
+  for (const width of [360, 700, 1280]) {
+    await page.setViewportSize({ width, height: 800 });
+    const lines = await page
+      .locator(".source bdi")
+      .evaluateAll((all) => all.map((one) => one.getClientRects().length));
+    assert.deepEqual([...new Set(lines)], [1]);
+  }
+  await page.getByText("Download", { exact: true }).click();
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("link", { name: "Extract of convnet.etrecord" }).click(),
+  ]);
+  assert.equal(download.suggestedFilename(), "extract-of-convnet.etrecord");
 });
 
 test("a run downloads, and is handed to Perfetto", async (t) => {
@@ -143,7 +217,7 @@ test("HTML in labels and event names is shown as text", async (t) => {
       await server.api("push", { ...labels, build: html + build }, JSON.stringify(trace));
     }
   }
-  const page = await open(t, "", { server });
+  const page = await open(t, "?branches=all", { server });
   const expectText = async (text) => {
     await drawn(page);
     assert.ok((await page.locator("main").innerText()).includes(text), page.url());
@@ -154,11 +228,11 @@ test("HTML in labels and event names is shown as text", async (t) => {
     );
   };
   await expectText(html);
-  await region(page, html)
-    .getByRole("link", { name: /Regressed/ })
-    .click();
+  await page.getByRole("link", { name: /Regressed/ }).click();
   await expectText(name);
-  await page.getByRole("link", { name }).click();
+  await page.getByRole("link", { name, exact: true }).click();
+  await expectText(html);
+  await page.getByRole("link", { name: "Open the head’s run" }).click();
   await expectText(html);
   assert.equal(
     await page.getByRole("status", { name: "Selected event" }).locator("strong").innerText(),
@@ -169,7 +243,13 @@ test("HTML in labels and event names is shown as text", async (t) => {
   await page.getByRole("link", { name: "Its runs" }).click();
   await expectText(html);
   assert.equal((await rowsOf(page, "Runs")).length, 8);
-  for (const view of ["trend", "devices", "compare"]) {
+  for (const view of [
+    "trend",
+    "devices",
+    "compare",
+    "builds",
+    `build?${new URLSearchParams({ name: html + 2 })}`,
+  ]) {
     await visit(page, view, server);
     await expectText(html);
   }
@@ -227,7 +307,7 @@ test("a simulator's activity is drawn when it happened", needsCorpus, async (t) 
   assert.equal(new Set(active.map(({ ts }) => ts)).size, active.length);
 });
 
-test("recorded calls keep large integers exact", needsCorpus, async (t) => {
+test("recorded calls keep their numbers exact", needsCorpus, async (t) => {
   const { page, report } = await openRun(t, join(CORPUS, "iree/numeric-types"));
   const { calls } = await server.api("ListCalls", { id: report.run.id });
   const rows = await rowsOf(page, "Recorded calls");
@@ -236,4 +316,14 @@ test("recorded calls keep large integers exact", needsCorpus, async (t) => {
     calls.map((call) => call.function),
   );
   assert.match(rows[1].Arguments, /i64 9007199254740993/);
+  const floats = calls
+    .flatMap(({ args, results }) => [...args, ...results])
+    .filter((value) => value.element_type === "f32" && value.values.length > 0);
+  const shown = await page
+    .locator('.value:has(> .code:text("f32")) > .muted:not(:empty)')
+    .allInnerTexts();
+  assert.ok(floats.length > 0);
+  floats.forEach(({ values }, i) =>
+    assert.equal(Math.fround(shown[i].split(",")[0]), Number(values[0])),
+  );
 });

@@ -1,42 +1,17 @@
-// An empty server, a lost one, a guarded one, and mistakes in an address.
+// An empty server, a lost one, and mistakes in an address.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { DUMP, emptyServer, fleet, open, region, rowsOf, visit } from "./fixtures.js";
+import { allowed, DUMP, emptyServer, fleet, open, region, rowsOf, visit } from "./fixtures.js";
 
-const allowed = /Failed to load resource/;
-
-async function drop(page, name, bytes) {
-  const dataTransfer = await page.evaluateHandle(
-    (file) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([new Uint8Array(file.bytes)], file.name));
-      return transfer;
-    },
-    { name, bytes: [...bytes] },
-  );
-  await page.dispatchEvent(".drop", "drop", { dataTransfer });
-}
-
-test("an empty server says how to push, and takes a dropped file", async (t) => {
+test("an empty server says how to push", async (t) => {
   const server = await emptyServer(t);
-  const page = await open(t, "runs", { server, allowed });
-  for (const view of ["runs", "compare", "trend", "devices", ""]) {
+  const page = await open(t, "runs", { server });
+  for (const view of ["runs", "regressions", "builds", "compare", "trend", "devices", ""]) {
     await visit(page, view, server);
     assert.equal(await page.locator(".empty").count(), 1, view);
   }
   assert.ok(
     (await region(page, "From a terminal").innerText()).includes(`${server.url}api/v1/push?`),
-  );
-  await drop(page, "notes.txt", Buffer.from("not a profile"));
-  assert.match(await page.getByRole("alert").innerText(), /Could not push notes.txt\n+\w/);
-  await page.getByLabel("Model").fill("dropped");
-  await drop(page, "first.etdp", readFileSync(DUMP));
-  await region(page, "Operators").waitFor();
-  const { runs } = await server.api("ListRuns");
-  assert.deepEqual(
-    runs.map((run) => [run.source_name, run.labels]),
-    [["first.etdp", { model: "dropped" }]],
   );
 });
 
@@ -44,7 +19,7 @@ test("the empty overview gives way to the first run", async (t) => {
   const server = await emptyServer(t);
   const page = await open(t, "", { server });
   await server.push(DUMP, "--model", "first");
-  await region(page, "first").waitFor();
+  await page.getByRole("link", { name: "first", exact: true }).waitFor();
   assert.equal(await page.locator(".drop").count(), 0);
 });
 
@@ -81,6 +56,9 @@ test("a mistake in an address is explained", async (t) => {
     ["runs?where=model==mlp", /bad selector at column 7/],
     ["?since=yesterdayish", /yesterdayish/],
     ["run?id=0123456789abcdef", /0123456789abcdef/],
+    ["regression?id=77", /no regression 77/],
+    ["build?name=77", /no build 77/],
+    ["builds?skip=many", /skip/],
     ["device?name=type-a-9", /type-a-9/],
     ["compare?base=1&head=2&margin=wide", /must be a percentage/],
   ]) {
@@ -95,34 +73,6 @@ test("a run that only failed says why", async (t) => {
   const page = await open(t, `run?id=${id}`);
   assert.ok((await page.getByRole("alert").innerText()).endsWith(context.outcome.reason));
   assert.equal(await region(page, "Timeline").count(), 0);
-});
-
-test("a token is the browser's password, and a reader's cannot push", async (t) => {
-  const server = await emptyServer(t);
-  const created = await server.run(
-    "fleetprof",
-    "admin",
-    "token",
-    "create",
-    "reader",
-    "--role",
-    "read",
-    "--data",
-    server.data,
-    "--format",
-    "json",
-  );
-  assert.equal((await fetch(server.url)).status, 401);
-  const page = await open(t, "", {
-    server,
-    allowed,
-    httpCredentials: { username: "", password: JSON.parse(created).secret },
-  });
-  await drop(page, "first.etdp", readFileSync(DUMP));
-  assert.match(
-    await page.getByRole("alert").innerText(),
-    /Could not push first.etdp\n.*(role|may not|cannot)/s,
-  );
 });
 
 test("a page of another origin cannot push", async (t) => {

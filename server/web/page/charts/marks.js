@@ -51,17 +51,17 @@ export function sparkline(points) {
           class: step && lookOf(step.verdict).tone,
           cx: x(at),
           cy: y(latency),
-          r: step ? 3.5 : 2.5,
+          r: step ? 2.5 : 1.5,
         }),
       ),
   );
 }
 
-/** @typedef {{change: number, low?: number, high?: number}} Interval */
+/** @typedef {{change: number, low?: number, high?: number, margin?: number}} Interval */
 
 /**
  * Gives a function that draws any of `intervals` on one scale, over a band that
- * is `margin` wide on each side of no change.
+ * is `margin` wide on each side of no change, unless the interval has its own.
  * @param {Interval[]} intervals
  * @param {number} margin
  */
@@ -80,11 +80,11 @@ export function intervalDrawer(intervals, margin) {
    * @param {Interval} interval
    * @param {string} tone
    */
-  return ({ change, low = change, high = change }, tone) =>
+  return ({ change, low = change, high = change, margin: own = margin }, tone) =>
     svg(
       "svg",
       { class: `interval ${tone}`, "aria-hidden": "true" },
-      svg("line", { class: "margin", x1: x(-margin), x2: x(margin), y1: "50%", y2: "50%" }),
+      svg("line", { class: "margin", x1: x(-own), x2: x(own), y1: "50%", y2: "50%" }),
       svg("line", { class: "zero", x1: x(0), x2: x(0), y1: 0, y2: "100%" }),
       svg("line", { class: "span", x1: x(low), x2: x(high), y1: "50%", y2: "50%" }),
       svg("circle", { cx: x(change), cy: "50%", r: 4.5 }),

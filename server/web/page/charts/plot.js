@@ -10,13 +10,15 @@ import { calmExtent } from "./marks.js";
  * @property {Values} values
  * @property {"line" | "dashed" | "dots" | "rings"} look
  *
- * @typedef {{at: number, text: string, tone: string}} Step Drawn before point `at`.
+ * @typedef {{at: number, text: string, tone: string}} Mark A line across the chart. At 2.5 it
+ *   is between two points.
  *
  * @typedef {object} Plot
  * @property {string} label What it shows, for those who cannot see it.
  * @property {Series[]} series
  * @property {{name: string, low: Values, high: Values}} [band]
- * @property {Step[]} [steps]
+ * @property {Mark[]} [marks] In order.
+ * @property {[number, number]} [extent] By default, that of the values.
  * @property {(at: number) => string} tick Names a point on the axis.
  * @property {(value: number) => string} format
  * @property {(at: number) => string} describe A point in full.
@@ -54,9 +56,9 @@ function seriesOptions({ look, values }) {
 
 /**
  * @param {uPlot} chart
- * @param {Step[]} steps
+ * @param {Mark[]} marks
  */
-function drawSteps(chart, steps) {
+function drawMarks(chart, marks) {
   const { ctx, bbox } = chart;
   const ratio = uPlot.pxRatio;
   ctx.save();
@@ -66,17 +68,19 @@ function drawSteps(chart, steps) {
   ctx.lineWidth = ratio;
   ctx.setLineDash([4 * ratio, 3 * ratio]);
   let free = 0;
-  for (const { at, text, tone } of steps) {
-    const x = chart.valToPos(at - 0.5, "x", true);
+  for (const { at, text, tone } of marks) {
+    const x = chart.valToPos(at, "x", true);
     ctx.fillStyle = ctx.strokeStyle = themeColor(tone);
     ctx.beginPath();
     ctx.moveTo(x, bbox.top);
     ctx.lineTo(x, bbox.top + bbox.height);
     ctx.stroke();
     const half = ctx.measureText(text).width / 2;
-    if (x - half < free) continue;
-    ctx.fillText(text, Math.min(x, ctx.canvas.width - half), bbox.top - 3 * ratio);
-    free = x + half;
+    // A label gives way a little to the one before it, or else is left out.
+    const middle = Math.max(Math.min(x, ctx.canvas.width - half), free + half);
+    if (middle - x > half || middle + half > ctx.canvas.width) continue;
+    ctx.fillText(text, middle, bbox.top - 3 * ratio);
+    free = middle + half + 6 * ratio;
   }
   ctx.restore();
 }
@@ -118,7 +122,9 @@ function legend({ series, band }) {
   return h(
     "div",
     { class: "legend" },
-    keys.map(({ name, look }) => h("span", {}, h("i", { class: look }), name)),
+    keys
+      .filter(({ name }) => name)
+      .map(({ name, look }) => h("span", {}, h("i", { class: look }), name)),
   );
 }
 
@@ -127,11 +133,12 @@ function legend({ series, band }) {
  * @param {AbortSignal} signal Frees the chart.
  */
 export function plot(spec, signal) {
-  const { series, band, steps = [] } = spec;
+  const { series, band, marks = [] } = spec;
   const length = series[0].values.length;
   const edges = band ? [band.high, band.low] : [];
   const columns = [...edges, ...series.map(({ values }) => values)];
-  const [low, high] = calmExtent(columns.flat().filter((value) => value !== undefined));
+  const [low, high] =
+    spec.extent ?? calmExtent(columns.flat().filter((value) => value !== undefined));
   const pad = (high - low) * 0.1;
   const readout = h("div", { class: "readout", "aria-live": "polite" });
   const area = h("div", {
@@ -146,7 +153,7 @@ export function plot(spec, signal) {
     {
       width: 0,
       height: HEIGHT,
-      padding: [steps.length > 0 ? 22 : 8, 16, 0, 0],
+      padding: [marks.length > 0 ? 22 : 8, 16, 0, 0],
       legend: { show: false },
       cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
       scales: {
@@ -161,7 +168,7 @@ export function plot(spec, signal) {
       ],
       bands: band ? [{ series: [1, 2], fill: () => themeColor("accent-wash") }] : [],
       hooks: {
-        draw: [(self) => drawSteps(self, steps)],
+        draw: [(self) => drawMarks(self, marks)],
         setCursor: [
           ({ cursor }) => {
             current = cursor.idx ?? -1;

@@ -1,5 +1,6 @@
 // Addresses such as #/runs?where=model=mv2. Everything that a view shows follows
 // from its address.
+import { allOf } from "./selector.js";
 
 /**
  * @typedef {Record<string, string | number | undefined>} Params
@@ -49,4 +50,13 @@ export function go(target) {
 export function remember(changes) {
   const { view, params } = currentAddress();
   history.replaceState(null, "", address(view, { ...params, ...changes }));
+}
+
+/**
+ * The part of an address that chooses runs, for a link that keeps to them.
+ * @param {Page["params"]} params
+ * @param {string} [narrower] A selector that must hold too.
+ */
+export function filterOf({ where, since, until }, narrower) {
+  return { where: allOf(where, narrower), since, until };
 }

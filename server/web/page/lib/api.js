@@ -3,13 +3,25 @@ import { queryString } from "./address.js";
 
 /** @import { Page, Params } from "./address.js" */
 
+const PATIENCE_MS = 60_000;
 const RECONNECT_MS = 2000;
+
+export const storedToken = () => localStorage.getItem("token") ?? "";
+
+/** @param {string} secret Empty to sign out. */
+export function storeToken(secret) {
+  if (secret) localStorage.setItem("token", secret);
+  else localStorage.removeItem("token");
+}
+
+/** The server wants a token, or one with another role. */
+export class AccessError extends Error {}
 
 /**
  * @param {string} method
  * @param {Params} fields
  */
-export function apiUrl(method, fields) {
+export function apiUrl(method, fields = {}) {
   // Relative, for a proxy that adds a prefix; fetch refuses a URL with a password.
   return new URL(`api/v1/${method}${queryString(fields)}`, location.origin + location.pathname)
     .href;
@@ -18,15 +30,39 @@ export function apiUrl(method, fields) {
 /**
  * Fetches, and throws the server's own words if it refuses.
  * @param {string} url
- * @param {RequestInit} options
+ * @param {{method?: string, body?: BodyInit, signal?: AbortSignal, token?: string}} options
  */
-export async function request(url, options) {
-  const response = await fetch(url, options).catch((cause) => {
+export async function request(url, { token = storedToken(), ...options } = {}) {
+  // With this header the server does not have the browser ask for a password.
+  const headers = new Headers({ "X-Requested-With": "fetch" });
+  if (token) headers.set("Authorization", `Bearer ${token}`);
+  const response = await fetch(url, { ...options, headers }).catch((cause) => {
     throw new Error("The server cannot be reached.", { cause });
   });
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));
-  throw new Error(refusal.message ?? `The server answered with status ${response.status}.`);
+  const message = refusal.message ?? `The server answered with status ${response.status}.`;
+  throw [401, 403].includes(response.status) ? new AccessError(message) : new Error(message);
+}
+
+/**
+ * Gives a whole answer as JSON, or gives up on it.
+ * @param {string} url
+ * @param {AbortSignal} signal
+ * @param {Parameters<typeof request>[1]} [options]
+ */
+export async function answerOf(url, signal, options) {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), PATIENCE_MS);
+  try {
+    const either = AbortSignal.any([signal, late.signal]);
+    return await (await request(url, { ...options, signal: either })).json();
+  } catch (cause) {
+    if (!late.signal.aborted) throw cause;
+    throw new Error(`The server did not answer within ${PATIENCE_MS / 1000} s.`, { cause });
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /**
@@ -36,8 +72,20 @@ export async function request(url, options) {
  * @param {AbortSignal} signal
  * @returns {Promise<v1.Answers[M]>}
  */
-export async function query(method, fields, signal) {
-  return (await request(apiUrl(method, fields), { signal })).json();
+export function query(method, fields, signal) {
+  return answerOf(apiUrl(method, fields), signal);
+}
+
+/**
+ * For a request that changes something, or that has a list.
+ * @template {keyof v1.Answers} M
+ * @param {M} method
+ * @param {object} message
+ * @param {AbortSignal} signal
+ * @returns {Promise<v1.Answers[M]>}
+ */
+export function post(method, message, signal) {
+  return answerOf(apiUrl(method), signal, { method: "POST", body: JSON.stringify(message) });
 }
 
 /**
@@ -49,14 +97,14 @@ export function selection({ where, since, until }) {
 }
 
 /**
- * @param {File} file
- * @param {v1.Labels} labels
- * @returns {Promise<v1.PushResponse>}
+ * @param {{path: string, file: File}[]} files
+ * @param {Params} fields Labels and context.
+ * @returns {Promise<v1.PushFilesResponse>}
  */
-export async function push(file, labels) {
-  const url = apiUrl("push", { ...labels, source_name: file.name });
-  const headers = { "Content-Type": "application/octet-stream" };
-  return (await request(url, { method: "POST", headers, body: file })).json();
+export async function pushFiles(files, fields) {
+  const body = new FormData();
+  for (const { path, file } of files) body.append("file", file, path);
+  return (await request(apiUrl("push-files", fields), { method: "POST", body })).json();
 }
 
 /**

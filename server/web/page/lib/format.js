@@ -37,6 +37,9 @@ const AGES = [
   ["d", 86400],
 ];
 
+/** @type {Record<string, string>} */
+const FINE_UNITS = { UNIT_PER_SECOND: "/s", UNIT_JOULES: " J", UNIT_COUNT: "", UNIT_UNKNOWN: "" };
+
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
@@ -100,6 +103,34 @@ export function quantity(value, unit) {
 }
 
 /**
+ * A metric's value. Fractions matter in rates and scores, as they do not in counts.
+ * @param {number | undefined} value
+ * @param {{unit: string, unit_name?: string}} metric
+ */
+export function measure(value, { unit, unit_name }) {
+  const suffix = unit_name ? ` ${unit_name}` : FINE_UNITS[unit];
+  if (value === undefined || suffix === undefined) return quantity(value, unit);
+  return (Math.abs(value) < 1000 ? String(Number(value.toPrecision(4))) : count(value)) + suffix;
+}
+
+/**
+ * The fewest digits that give back just this value of its type.
+ * @param {v1.AnyDouble} value
+ * @param {boolean} single Whether the type has at most 32 bits.
+ */
+export function exact(value, single) {
+  if (typeof value === "string") return value;
+  if (Object.is(value, -0)) return "-0";
+  // Up to here, fewer digits would be read as another integer.
+  if (Number.isInteger(value) && Math.abs(value) < 1e21) return BigInt(value).toString();
+  for (let digits = 1; single && digits <= 9; ++digits) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === value) return String(short);
+  }
+  return String(value);
+}
+
+/**
  * @param {number} value
  * @param {string} unit
  */
@@ -132,13 +163,11 @@ export function range({ low, high }) {
 }
 
 /**
- * In the browser's time zone: "2026-03-01 14:05:09".
+ * "2026-03-01 14:05:09 UTC". Times are typed in that zone too.
  * @param {string} time
  */
 export function dateTime(time) {
-  const date = new Date(time);
-  const local = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
-  return local.toISOString().slice(0, 19).replace("T", " ");
+  return `${new Date(time).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
 /** @param {string | undefined} time */
@@ -171,6 +200,13 @@ export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 /** @param {string} id */
 export const shortId = (id) => id.slice(0, 12);
 
+/**
+ * With each commit hash cut to its first digits.
+ * @param {string} text
+ */
+export const shortened = (text) =>
+  text.replace(/\b([\da-f]{8})(?:[\da-f]{32}|[\da-f]{56})\b/g, "$1");
+
 /** @param {{model?: string}} subject */
 export const modelName = ({ model }) => model || "Unnamed model";
 
@@ -195,7 +231,7 @@ export function qualifiers({ method, signature, backend, branch, traced, phase, 
 /** Orders "9" before "10". */
 export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
-/** @param {v1.Subject} subject */
+/** @param {{model: string, device_type: string}} subject */
 export function subjectName(subject) {
   return modelName(subject) + (subject.device_type && ` on ${subject.device_type}`);
 }

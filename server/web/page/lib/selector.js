@@ -1,6 +1,9 @@
 // Writes selectors, and finds what is being typed in one. The server parses them.
 
 const PLAIN_VALUE = /^[\w.:/+@-]+$/;
+// Each with the comma after it.
+const MATCHERS = /\s*\w+\s*[=!][=~]?\s*(?:"(?:[^"\\]|\\.)*"\s*|'[^']*'\s*|[^,"'\s][^,"]*)?,/g;
+const FINISHED = new RegExp(`^\\s*\\{?(?:${MATCHERS.source})*\\s*`);
 
 /** @param {string} value */
 export function quoted(value) {
@@ -26,28 +29,26 @@ function unbraced(selector) {
 }
 
 /**
- * Matches what all of `selectors` match.
+ * Matches what all of `selectors` match. A matcher that is repeated stands once.
  * @param {(string | undefined)[]} selectors
  */
 export function allOf(...selectors) {
-  return selectors
-    .map((selector) => unbraced(selector ?? ""))
-    .filter(Boolean)
-    .join(",");
+  const matchers = selectors.flatMap((selector) => {
+    const text = unbraced(selector ?? "");
+    // What cannot be cut up is left whole, for the server to explain.
+    return text && `${text},`.replace(MATCHERS, "") === "" ? `${text},`.match(MATCHERS) : text;
+  });
+  const bare = matchers.map((matcher) => matcher?.replace(/,$/, "").trim());
+  return [...new Set(bare)].filter(Boolean).join(",");
 }
 
 /**
- * The runs behind a cell or a series. A method that was found from the program
- * is no label, so it cannot be selected.
- * @param {v1.Subject} subject
+ * The runs behind a case on a branch, and no others. A method that was found from the
+ * program is no label, so it cannot be selected.
+ * @param {Pick<v1.Subject, "model" | "device_type" | "backend" | "branch">} subject
  */
 export function subjectSelector({ model, device_type, backend, branch }) {
-  return selectorOf({
-    model,
-    device_type,
-    backend: backend || undefined,
-    branch: branch || undefined,
-  });
+  return selectorOf({ model, device_type, backend, branch });
 }
 
 /**
@@ -57,9 +58,7 @@ export function subjectSelector({ model, device_type, backend, branch }) {
  * @returns {{earlier: string, label: string, prefix: string, start: number} | undefined}
  */
 export function beingTyped(text) {
-  const finished =
-    /^\s*\{?(?:\s*\w+\s*[=!][=~]?\s*(?:"(?:[^"\\]|\\.)*"\s*|'[^']*'\s*|[^,"'\s][^,"]*)?,)*\s*/;
-  const earlier = finished.exec(text)?.[0] ?? "";
+  const earlier = FINISHED.exec(text)?.[0] ?? "";
   const rest = text.slice(earlier.length);
   if (/^\w*$/.test(rest)) {
     return { earlier: unbraced(earlier), label: "", prefix: rest, start: earlier.length };

@@ -32,14 +32,15 @@ function field(label, id, control, size = "") {
  * @param {string} label
  * @param {string} name
  * @param {string | undefined} value
- * @param {{placeholder?: string, offer?: Offerer, size?: "wide" | "narrow"}} options
+ * @param {{placeholder?: string, offer?: Offerer, size?: "wide" | "narrow", type?: string,
+ *   required?: boolean, maxlength?: number}} options
  */
-export function textField(label, name, value, { placeholder, offer, size } = {}) {
+export function textField(label, name, value, { offer, size, ...attributes } = {}) {
   const input = h("input", {
     id: `field-${name}`,
     name,
     value,
-    placeholder,
+    ...attributes,
     autocomplete: "off",
     autocapitalize: "off",
     spellcheck: "false",
@@ -52,15 +53,15 @@ export function textField(label, name, value, { placeholder, offer, size } = {})
  * @param {string} label
  * @param {string} name
  * @param {string} value
- * @param {[value: string, text: string][]} choices
+ * @param {[value: string, text: string][]} choices A `value` that is not among them is added.
  * @param {(value: string) => void} [onChoice] By default the form is sent.
  */
 export function menuField(label, name, value, choices, onChoice) {
   const menu = h(
     "select",
     { id: `field-${name}`, name },
-    choices.map(([choice, text]) =>
-      h("option", { value: choice, selected: choice === value }, text),
+    (choices.some(([choice]) => choice === value) ? choices : [...choices, [value, value]]).map(
+      ([choice, text]) => h("option", { value: choice, selected: choice === value }, text),
     ),
   );
   menu.addEventListener("change", () =>
@@ -123,7 +124,7 @@ export function filterForm(view, fields, { action = "Apply", kept = {} } = {}) {
     "form",
     { class: "filters" },
     fields,
-    h("button", { id: "apply", class: "primary" }, action),
+    h("button", { id: `apply-${view}`, class: "primary" }, action),
   );
   form.addEventListener("submit", (event) => {
     event.preventDefault();

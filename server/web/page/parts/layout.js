@@ -1,6 +1,7 @@
 // The pieces that every view is made of.
 import { h, nodes } from "../lib/dom.js";
-import { count, counted } from "../lib/format.js";
+import { count } from "../lib/format.js";
+import { kept } from "../lib/memory.js";
 
 /** @import { Child } from "../lib/dom.js" */
 
@@ -21,17 +22,22 @@ export function heading(title, subtitle, actions) {
 }
 
 /**
- * @param {{title: string, note?: Child, actions?: Child}} head
+ * @param {{title: string, count?: number, note?: Child, actions?: Child}} head
  * @param {Child[]} content
  */
-export function card({ title, note, actions }, ...content) {
+export function card({ title, count: total, note, actions }, ...content) {
   return h(
     "section",
     { class: "card", "aria-label": title },
     h(
       "div",
       { class: "heading" },
-      h("div", {}, h("h2", {}, title), note && h("p", { class: "muted" }, note)),
+      h(
+        "div",
+        {},
+        h("h2", {}, title, Boolean(total) && h("span", { class: "muted" }, ` ${count(total)}`)),
+        note && h("p", { class: "muted" }, note),
+      ),
       actions && h("div", { class: "actions" }, actions),
     ),
     ...content,
@@ -52,6 +58,49 @@ export const aside = (content) => content && h("small", {}, content);
  * @param {() => unknown} onclick
  */
 export const button = (label, onclick) => h("button", { type: "button", onclick }, label);
+
+/** @param {string} what */
+export const loading = (what) =>
+  h("span", { class: "loading", role: "status" }, `Loading ${what}…`);
+
+/**
+ * Links to the neighbouring pages of a list.
+ * @param {([text: string, href: string] | false)[]} links
+ * @param {Child} [note]
+ */
+export function pager(links, note) {
+  return h(
+    "nav",
+    { class: "actions", "aria-label": "Pages" },
+    links.map((link) => link && h("a", { class: "button", href: link[1] }, link[0])),
+    aside(note),
+  );
+}
+
+/**
+ * A file and line, which is never broken. If it is too long, its start is cut.
+ * @param {string | undefined} source
+ */
+export const sourceLine = (source) =>
+  Boolean(source) && h("small", { class: "source", title: source }, h("bdi", {}, source));
+
+/**
+ * Draws its content when it is first opened.
+ * @param {string} summary
+ * @param {() => Child} draw
+ * @param {string} key Tells it from others in the view.
+ */
+export function disclosure(summary, draw, key = summary) {
+  const state = kept(`disclosure ${key}`, { open: false });
+  const details = h("details", { open: state.open }, h("summary", {}, summary));
+  const fill = () => {
+    state.open = details.open;
+    if (details.open && details.children.length === 1) details.append(...nodes(draw()));
+  };
+  details.addEventListener("toggle", fill);
+  fill();
+  return details;
+}
 
 /** @param {string[]} texts What an answer assumed or left out. */
 export function warnings(texts) {
@@ -119,34 +168,27 @@ export function facts(entries) {
  * @param {T[]} items
  * @param {number} batch
  * @param {(item: T) => Node} draw
+ * @param {string} key Tells the list from others in the view.
  */
-export function inBatches(parent, items, batch, draw) {
+export function inBatches(parent, items, batch, draw, key) {
+  const state = kept(`batches ${key}`, { wanted: batch });
   let shown = 0;
-  const more = button("", addBatch);
+  const more = button("", () => {
+    const first = parent.children.length;
+    fill((state.wanted = shown + batch));
+    // The button is gone with the last batch, and must not take the focus along.
+    if (more.hidden) parent.children[first].querySelector("a")?.focus({ preventScroll: true });
+  });
   more.className = "more";
-  function addBatch() {
-    parent.append(...items.slice(shown, shown + batch).map(draw));
-    shown = Math.min(items.length, shown + batch);
+  /** @param {number} wanted */
+  function fill(wanted) {
+    parent.append(...items.slice(shown, wanted).map(draw));
+    shown = Math.min(items.length, wanted);
     more.textContent = `Show more (${count(items.length - shown)} left)`;
     more.hidden = shown === items.length;
   }
-  addBatch();
+  fill(Math.max(batch, state.wanted));
   return more;
-}
-
-/**
- * "3 of 40 runs failed", marked if any did.
- * @param {{run_count: number, failed_run_count: number}} counts
- */
-export function failedRuns({ run_count, failed_run_count }) {
-  return (
-    failed_run_count > 0 &&
-    h(
-      "span",
-      { class: "bad" },
-      `✕ ${count(failed_run_count)} of ${counted(run_count, "run")} failed`,
-    )
-  );
 }
 
 /**
@@ -160,7 +202,7 @@ export function failedRuns({ run_count, failed_run_count }) {
 export async function loadInto(parent, what, signal, load) {
   const place = parent.appendChild(h("div", { class: "stack" }));
   async function attempt() {
-    place.replaceChildren(h("p", { class: "loading", role: "status" }, `Loading ${what}…`));
+    place.replaceChildren(loading(what));
     try {
       place.replaceChildren(...nodes(await load()));
     } catch (error) {

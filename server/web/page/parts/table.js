@@ -1,6 +1,7 @@
 // Tables that sort, and draw long lists a batch at a time.
 import { h } from "../lib/dom.js";
 import { naturalOrder } from "../lib/format.js";
+import { kept } from "../lib/memory.js";
 import { inBatches } from "./layout.js";
 
 /** @import { Child } from "../lib/dom.js" */
@@ -11,7 +12,7 @@ import { inBatches } from "./layout.js";
  * @property {string} title
  * @property {(row: T) => Child} cell
  * @property {(row: T) => string | number | undefined} [key] Makes it sortable.
- * @property {"number" | "text" | "graphic"} [kind] Text may wrap anywhere.
+ * @property {"number" | "text" | "prose" | "graphic"} [kind] Text may wrap; prose is wider.
  */
 
 const BATCH = 100;
@@ -43,9 +44,8 @@ export class Table {
   #headers;
   /** @type {T[]} */
   #rows = [];
-  /** @type {Column<T> | undefined} */
-  #sortedBy;
-  #descending = false;
+  #label;
+  #order;
 
   /**
    * @param {string} label
@@ -54,6 +54,8 @@ export class Table {
    */
   constructor(label, columns, { batch = BATCH, isCurrent = () => false } = {}) {
     this.#columns = columns.filter((column) => column !== false);
+    this.#label = label;
+    this.#order = kept(`order ${label}`, { title: "", descending: false });
     this.#batch = batch;
     this.#isCurrent = isCurrent;
     this.#headers = this.#columns.map((column) =>
@@ -80,11 +82,18 @@ export class Table {
   /** @param {T[]} rows */
   show(rows) {
     this.#rows = rows;
-    const key = this.#sortedBy?.key;
-    const ordered = key ? sorted(rows, key, this.#descending) : rows;
+    const { title, descending } = this.#order;
+    const by = this.#columns.findIndex((column) => column.title === title);
+    this.#headers.forEach((header, i) => {
+      header.ariaSort = i !== by ? null : descending ? "descending" : "ascending";
+    });
+    const key = this.#columns[by]?.key;
+    const ordered = key ? sorted(rows, key, descending) : rows;
     const batch = Math.max(this.#batch, ordered.findIndex(this.#isCurrent) + 1);
     this.#body.replaceChildren();
-    this.#foot.replaceChildren(inBatches(this.#body, ordered, batch, (row) => this.#draw(row)));
+    this.#foot.replaceChildren(
+      inBatches(this.#body, ordered, batch, (row) => this.#draw(row), this.#label),
+    );
     return this;
   }
 
@@ -100,16 +109,11 @@ export class Table {
   }
 
   /** @param {Column<T>} column */
-  #sortBy(column) {
-    this.#descending =
-      column === this.#sortedBy
-        ? !this.#descending
-        : column.kind === "number" || column.kind === "graphic";
-    this.#sortedBy = column;
-    const direction = this.#descending ? "descending" : "ascending";
-    this.#headers.forEach((header, i) => {
-      header.ariaSort = this.#columns[i] === column ? direction : null;
-    });
+  #sortBy({ title, kind }) {
+    const order = this.#order;
+    order.descending =
+      title === order.title ? !order.descending : kind === "number" || kind === "graphic";
+    order.title = title;
     this.show(this.#rows);
   }
 }

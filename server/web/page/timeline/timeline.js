@@ -1,7 +1,7 @@
 // A timeline that pans and zooms, and says what is selected.
 import { h, keepDrawn, nodes } from "../lib/dom.js";
 import { count, dotted, position, quantity } from "../lib/format.js";
-import { button } from "../parts/layout.js";
+import { button, sourceLine } from "../parts/layout.js";
 import { listenForGestures } from "./gestures.js";
 import { lanesOf, Painter, RULER_HEIGHT } from "./painter.js";
 import { firstAbove, lengthOf, nearestSpan, typicalSpan } from "./tracks.js";
@@ -37,7 +37,7 @@ export class Timeline {
    * @param {Tracks} tracks
    * @param {string} unit
    * @param {AbortSignal} signal
-   * @param {(from: number, to: number) => void} onSettled After the user has moved it.
+   * @param {() => void} onSettled After the user has moved it, or selected an event.
    */
   constructor(tracks, unit, signal, onSettled) {
     this.#tracks = tracks;
@@ -89,6 +89,32 @@ export class Timeline {
     this.#queuePaint();
   }
 
+  /** Of the time that is shown. */
+  get length() {
+    return this.#frame.to - this.#frame.from;
+  }
+
+  /** @param {number} length */
+  showLength(length) {
+    this.showRange(this.#frame.from, this.#frame.from + length);
+  }
+
+  /** What is shown and selected, as the parameters of an address. */
+  get place() {
+    const { from, to, selected } = this.#frame;
+    const event = selected ? `${this.#rows().indexOf(selected.row)}.${selected.at}` : "none";
+    return { from: Math.round(from), to: Math.round(to), event };
+  }
+
+  /** @param {string} event As `place` names one. Anything else selects none. */
+  select(event) {
+    if (event === this.place.event) return;
+    const [index, at] = event.split(".").map(Number);
+    const row = this.#rows()[index];
+    this.#select(row?.starts[at] === undefined ? undefined : { row, at });
+    if (this.#frame.selected) this.#scrollTo(this.#frame.selected);
+  }
+
   /** @param {number} index Of a load or an inference in the run. */
   showBlock(index) {
     const span = this.#tracks.blocks.get(index);
@@ -104,6 +130,7 @@ export class Timeline {
   showEvent(wanted) {
     const span = typicalSpan(this.#tracks, wanted);
     if (!span) return;
+    clearTimeout(this.#settling);
     this.#select(span);
     this.#frame.marked = span.row.kinds[span.at];
     const block = this.#tracks.blocks.get(span.row.blocks[span.at]);
@@ -116,6 +143,10 @@ export class Timeline {
     this.#canvas.focus({ preventScroll: true });
   }
 
+  #rows() {
+    return this.#lanes.flatMap((lane) => lane.row ?? []);
+  }
+
   #listen() {
     listenForGestures(this.#canvas, {
       pan: (by) => this.#pan(by),
@@ -123,7 +154,7 @@ export class Timeline {
       hover: (x, y) => (this.#canvas.title = this.#describeAt(x, y)),
       tap: (x, y) => {
         const span = this.#spanAt(x, y);
-        this.#select(span);
+        this.#pick(span);
         if (!span && this.#describeAt(x, y)) this.#detail.textContent = this.#describeAt(x, y);
       },
     });
@@ -142,7 +173,7 @@ export class Timeline {
       "-": () => this.#zoom(1 / 1.5),
       0: () => this.#reset(),
       Enter: () => this.#zoomToSelected(),
-      Escape: () => this.#select(undefined),
+      Escape: () => this.#pick(undefined),
     };
     this.#canvas.addEventListener("keydown", (event) => {
       const action = actions[event.key] ?? actions[event.key.toLowerCase()];
@@ -168,8 +199,18 @@ export class Timeline {
    */
   #move(from, to) {
     this.showRange(from, to);
+    this.#settle();
+  }
+
+  /** @param {Span | undefined} span */
+  #pick(span) {
+    this.#select(span);
+    this.#settle();
+  }
+
+  #settle() {
     clearTimeout(this.#settling);
-    this.#settling = setTimeout(() => this.#onSettled(this.#frame.from, this.#frame.to), SETTLE_MS);
+    this.#settling = setTimeout(this.#onSettled, SETTLE_MS);
   }
 
   /** @param {number} x A fraction of the width. */
@@ -203,7 +244,7 @@ export class Timeline {
    * @param {number} along
    */
   #step(down, along) {
-    const rows = this.#lanes.flatMap((lane) => lane.row ?? []);
+    const rows = this.#rows();
     const { selected, from, to } = this.#frame;
     const row = selected ? rows[rows.indexOf(selected.row) + down] : rows[0];
     if (!row) return;
@@ -213,7 +254,7 @@ export class Timeline {
         ? selected.at + along
         : Math.min(firstAbove(row.ends, time), row.ends.length - 1);
     if (at < 0 || at >= row.starts.length) return;
-    this.#select({ row, at });
+    this.#pick({ row, at });
     this.#scrollTo({ row, at });
     if (row.ends[at] <= from || row.starts[at] >= to)
       this.#pan((row.starts[at] - from) / (to - from) - 0.5);
@@ -229,7 +270,7 @@ export class Timeline {
   #laneAt(y) {
     return y < RULER_HEIGHT
       ? undefined
-      : this.#lanes.findLast(({ top }) => top <= y + this.#frame.scroll);
+      : this.#lanes.find(({ top, height }) => y + this.#frame.scroll < top + height);
   }
 
   /**
@@ -269,15 +310,15 @@ export class Timeline {
     this.#queuePaint();
     if (!span)
       return this.#detail.replaceChildren(h("span", { class: "muted" }, "No event is selected."));
-    const { name, instruction, args } = span.row.kinds[span.at];
+    const { name, instruction, thread, args } = span.row.kinds[span.at];
     const start = position(span.row.starts[span.at], Math.max(1, lengthOf(span) / 10), this.#unit);
     const rest = dotted(
       `starts at ${start}`,
       instruction >= 0 && `instruction ${instruction}`,
       args.backend,
       args.module,
-      args.source,
       args.shapes,
+      thread !== "host" && thread,
     );
     this.#detail.replaceChildren(
       ...nodes(
@@ -286,6 +327,7 @@ export class Timeline {
         h("b", {}, this.#sizeOf(span)),
         " ",
         h("span", { class: "muted" }, rest),
+        sourceLine(args.source),
       ),
     );
   }

@@ -12,6 +12,7 @@
  * @typedef {object} Kind What the spans of one event have in common.
  * @property {string} name
  * @property {number} instruction -1 outside any instruction.
+ * @property {string} thread
  * @property {boolean} delegated
  * @property {number} hue Equal for equal names.
  * @property {TraceEvent["args"]} args
@@ -138,14 +139,15 @@ export function arrange(events, groups) {
     if (ph !== "X" && ph !== "i") continue;
     const instruction = args.instruction_id ?? -1;
     const identity = `${instruction} ${name}`;
-    const kind = entry(kinds, `${identity}\n${args.module}\n${args.shapes}`, () => ({
+    const thread = threads.get(tid) ?? "";
+    const kind = entry(kinds, `${identity}\n${thread}\n${args.module}\n${args.shapes}`, () => ({
       name,
       instruction,
+      thread,
       args,
       hue: hueOf(name),
       delegated: delegated.has(identity),
     }));
-    const thread = threads.get(tid) ?? "";
     const title = kind.delegated && thread === "host" ? (args.backend ?? "delegate") : thread;
     const track = entry(tracks, `${tid} ${title}`, () => ({ name: title, rows: [] }));
 

@@ -1,13 +1,20 @@
 // One device against its peers, with its temperature.
 import { plot } from "../charts/plot.js";
-import { address, go, remember } from "../lib/address.js";
-import { query, selection } from "../lib/api.js";
+import { address, currentAddress, filterOf, go, remember } from "../lib/address.js";
 import { h, nodes } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { allOf, selectorOf } from "../lib/selector.js";
-import { filterForm, menuField, timeFields, whereField } from "../parts/filters.js";
-import { card, empty, figures, heading, loadInto, warnings } from "../parts/layout.js";
-import { devicesCard, slowdownOf } from "./devices.js";
+import { selectorOf } from "../lib/selector.js";
+import { filterForm, menuField } from "../parts/filters.js";
+import { card, empty, figures, heading, warnings } from "../parts/layout.js";
+import { Live } from "../parts/live.js";
+import {
+  askDevices,
+  devicesCard,
+  devicesFields,
+  problemsOf,
+  retireButton,
+  slowdownOf,
+} from "./devices.js";
 
 /**
  * @import { Series } from "../charts/plot.js"
@@ -66,7 +73,7 @@ function launchCharts(device, launches, signal) {
       const { time, build, latency, temperature_celsius: heat } = launches[at];
       return format.dotted(
         format.dateTime(time),
-        build && `build ${build}`,
+        build && `build ${format.shortened(build)}`,
         show(latency),
         heat !== undefined && format.celsius(heat),
       );
@@ -119,9 +126,9 @@ function launchCharts(device, launches, signal) {
 /**
  * @param {v1.DeviceStatus} device
  * @param {v1.DeviceLaunch[]} launches
- * @param {Page} page
+ * @param {AbortSignal} signal
  */
-function launchesByWork(device, launches, { params, signal }) {
+function launchesByWork(device, launches, signal) {
   const works = [...new Set(launches.map(workOf))].sort();
   const charts = h("div", { class: "columns" });
   let replaced = new AbortController();
@@ -137,7 +144,7 @@ function launchesByWork(device, launches, { params, signal }) {
       ),
     );
   }
-  const first = works.find((work) => work === params.model) ?? works[0];
+  const first = works.find((work) => work === currentAddress().params.model) ?? works[0];
   show(first);
   const menu = menuField(
     "Model",
@@ -152,34 +159,47 @@ function launchesByWork(device, launches, { params, signal }) {
   return [h("div", { class: "filters" }, menu), charts];
 }
 
+/**
+ * @param {v1.Answers["ListDevices"]} answer
+ * @param {Page["params"]} params
+ * @param {AbortSignal} signal
+ */
+function draw(answer, params, signal) {
+  const device = answer.devices.find((status) => status.device === params.name);
+  if (!device) return empty("No run of this device matches. ", answer.warnings.join(" "));
+  return [
+    device.retired && h("p", { class: "notice plain" }, "It is retired until it reports again."),
+    device.problems.length > 0 && h("div", { class: "notice warn" }, problemsOf(device)),
+    summary(device),
+    answer.launches.length > 0
+      ? launchesByWork(device, answer.launches, signal)
+      : empty("None of its launches gave a time."),
+    devicesCard("Among its peers", answer, params),
+    warnings(answer.warnings),
+  ];
+}
+
 /** @param {Page} page */
 export async function showDevice(page) {
   const { root, params, signal } = page;
-  const { name = "", where, since, until } = params;
-  const runs = address("runs", { where: allOf(where, selectorOf({ device: name })), since, until });
+  const { name = "" } = params;
+  const runs = address("runs", filterOf(params, selectorOf({ device: name })));
+  const problem = h("div", { class: "stack" });
+  const retire = retireButton(name, problem, signal);
   root.append(
-    heading(`Device ${name}`, undefined, h("a", { class: "button", href: runs }, "Its runs")),
-    filterForm("device", [whereField(params), timeFields(params)], { kept: { name } }),
+    heading(`Device ${name}`, undefined, [
+      retire,
+      h("a", { class: "button", href: runs }, "Its runs"),
+    ]),
+    filterForm("device", devicesFields(params), { kept: { name } }),
+    problem,
   );
-  await loadInto(root, "the device", signal, async () => {
-    const answer = await query("ListDevices", { ...selection(params), device: name }, signal);
-    const device = answer.devices.find((status) => status.device === name);
-    if (!device) return empty("No run of this device matches. ", answer.warnings.join(" "));
-    return [
-      device.problems.length > 0 &&
-        h(
-          "div",
-          { class: "notice warn" },
-          device.problems.map((text) =>
-            h("strong", { class: "problem" }, format.capitalized(text)),
-          ),
-        ),
-      summary(device),
-      answer.launches.length > 0
-        ? launchesByWork(device, answer.launches, page)
-        : empty("None of its launches gave a time."),
-      devicesCard("Among its peers", answer, params),
-      warnings(answer.warnings),
-    ];
+  const live = new Live(signal, {
+    ask: () => askDevices(page, name),
+    draw(answer, replaced) {
+      retire.hidden = answer.devices.some(({ retired }) => retired);
+      return draw(answer, params, replaced);
+    },
   });
+  await live.loadInto(root, "the device");
 }

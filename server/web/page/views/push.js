@@ -1,36 +1,49 @@
 // How to push a run, and a place to drop one.
 import { address, go } from "../lib/address.js";
-import { apiUrl, push } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { apiUrl, pushFiles } from "../lib/api.js";
+import { h, nodes } from "../lib/dom.js";
+import { chosen, droppedFiles } from "../lib/files.js";
+import { counted } from "../lib/format.js";
+import { attempt } from "../parts/actions.js";
 import { textField, valuesOf } from "../parts/filters.js";
-import { card, failure, heading } from "../parts/layout.js";
-
-/** @import { Page } from "../lib/address.js" */
+import { button, card, failure, heading, warnings } from "../parts/layout.js";
 
 /**
- * Says how each file fared. One file alone opens its run.
- * @param {File[]} files
+ * @import { Page } from "../lib/address.js"
+ * @import { Chosen } from "../lib/files.js"
+ */
+
+/** @param {v1.PushResult} result */
+function drawResult({ path, run_id, duplicate, warnings: notes, error }) {
+  if (error) return failure(`Could not push ${path}`, error);
+  return h(
+    "p",
+    {},
+    h("a", { href: address("run", { id: run_id }) }, path),
+    duplicate ? " was stored already. " : " is stored. ",
+    notes.join("; "),
+  );
+}
+
+/**
+ * Says how each run fared. One alone is opened, if there is nothing else to say.
+ * @param {Promise<Chosen[]> | Chosen[]} chosenFiles
  * @param {v1.Labels} labels
- * @param {HTMLElement} results
+ * @param {HTMLElement} place
  * @param {AbortSignal} signal
  */
-async function pushFiles(files, labels, results, signal) {
-  results.replaceChildren();
-  for (const file of files) {
-    const line = results.appendChild(h("p", {}, `Pushing ${file.name}…`));
-    try {
-      const { run, duplicate, warnings } = await push(file, labels);
-      const href = address("run", { id: run.id });
-      line.replaceChildren(
-        h("a", { href }, file.name),
-        duplicate ? " was stored already. " : " is stored. ",
-        warnings.join("; "),
-      );
-      if (files.length === 1 && !signal.aborted) go(href);
-    } catch (error) {
-      line.replaceWith(failure(`Could not push ${file.name}`, error));
-    }
-  }
+function push(chosenFiles, labels, place, signal) {
+  return attempt(place, "Could not push", async () => {
+    const files = await chosenFiles;
+    if (files.length === 0) throw new Error("There is no file in that.");
+    place.append(h("p", {}, `Pushing ${counted(files.length, "file")}…`));
+    const answer = await pushFiles(files, labels);
+    const results = answer.results.toSorted((a, b) => Number(!a.error) - Number(!b.error));
+    place.replaceChildren(...nodes(warnings(answer.warnings), results.map(drawResult)));
+    const [{ run_id }] = results;
+    if (results.length === 1 && run_id && answer.warnings.length === 0 && !signal.aborted)
+      go(address("run", { id: run_id }));
+  });
 }
 
 /** @param {AbortSignal} signal */
@@ -40,6 +53,7 @@ function dropCard(signal) {
     { class: "filters" },
     textField("Model", "model", ""),
     textField("Build", "build", ""),
+    textField("Branch", "branch", ""),
     textField("Device type", "device_type", ""),
     textField("Device", "device", ""),
   );
@@ -48,26 +62,33 @@ function dropCard(signal) {
   const zone = h(
     "label",
     { class: "drop" },
-    h("strong", {}, "Drop files here, or choose them"),
-    h("small", {}, "An ETDump, a Chrome trace, or an Ethos-U log or recording"),
+    h("strong", {}, "Drop files or folders here, or choose files"),
+    h(
+      "small",
+      {},
+      "Dumps, traces, logs and recordings, with their sidecars, programs and ETRecords",
+    ),
     chooser,
   );
-  const take = (/** @type {FileList | null | undefined} */ files) =>
-    pushFiles([...(files ?? [])], valuesOf(labels), results, signal);
+  const folderChooser = h("input", { type: "file", webkitdirectory: true, hidden: true });
+  const take = (/** @type {Promise<Chosen[]> | Chosen[]} */ files) =>
+    push(files, valuesOf(labels), results, signal);
 
-  chooser.addEventListener("change", () => {
-    take(chooser.files);
-    chooser.value = "";
-  });
+  for (const input of [chooser, folderChooser]) {
+    input.addEventListener("change", () => {
+      take([...(input.files ?? [])].map(chosen));
+      input.value = "";
+    });
+  }
   // A file that misses the zone would otherwise replace the page.
   for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
     addEventListener(
       type,
       (event) => {
-        if (!event.dataTransfer?.types.includes("Files")) return;
+        if (!event.dataTransfer?.types.includes("Files") || !zone.isConnected) return;
         event.preventDefault();
         zone.classList.toggle("over", type === "dragover");
-        if (type === "drop") take(event.dataTransfer.files);
+        if (type === "drop") take(droppedFiles(event.dataTransfer));
       },
       { signal },
     );
@@ -76,6 +97,12 @@ function dropCard(signal) {
     { title: "From this browser", note: "Labels are optional. Fill them in first." },
     labels,
     zone,
+    h(
+      "div",
+      { class: "actions" },
+      button("Choose a folder", () => folderChooser.click()),
+      folderChooser,
+    ),
     results,
   );
 }

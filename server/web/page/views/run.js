@@ -1,5 +1,5 @@
 // One run in detail.
-import { address, remember } from "../lib/address.js";
+import { address, currentAddress, remember } from "../lib/address.js";
 import { query } from "../lib/api.js";
 import { h, nodes } from "../lib/dom.js";
 import * as format from "../lib/format.js";
@@ -7,17 +7,15 @@ import { menuField } from "../parts/filters.js";
 import { heading, loadInto, warnings } from "../parts/layout.js";
 import { showCalls } from "./run/calls.js";
 import { showChecks } from "./run/checks.js";
+import { askedOperator, firstGroup, isLoad } from "./run/choice.js";
 import { contextCard, failureNotice, labelLinks } from "./run/context.js";
-import { allocationsCard, countersCard } from "./run/counters.js";
+import { allocationsCard, countersCard, metricsCard } from "./run/counters.js";
 import { downloadMenu, perfettoButton } from "./run/downloads.js";
 import { latencyCard } from "./run/latency.js";
-import { isAskedFor, operatorsCard } from "./run/operators.js";
+import { operatorsCard } from "./run/operators.js";
 import { TimelineCard } from "./run/timeline_card.js";
 
 /** @import { Page } from "../lib/address.js" */
-
-/** @param {v1.Group} group */
-const isLoad = ({ blocks }) => blocks[0]?.phase === "PHASE_LOAD";
 
 /** @param {v1.Group} group */
 function groupName(group) {
@@ -25,25 +23,6 @@ function groupName(group) {
     group.method || `${group.name} ${group.signature}`,
     group.input_index >= 0 && `test case ${group.input_index}`,
     format.counted(group.blocks.length, isLoad(group) ? "load" : "inference"),
-  );
-}
-
-/**
- * The group that the address names, or else the one with its operator, or else
- * the one with most inferences.
- * @param {v1.Group[]} groups
- * @param {Page["params"]} params
- */
-function firstGroup(groups, params) {
-  const ranked = groups.toSorted(
-    (a, b) => Number(isLoad(a)) - Number(isLoad(b)) || b.blocks.length - a.blocks.length,
-  );
-  const holding = ranked.filter(({ operators }) => operators.some((op) => isAskedFor(op, params)));
-  return (
-    groups[Number(params.group)] ??
-    holding.find(({ method }) => method === params.method) ??
-    holding[0] ??
-    ranked[0]
   );
 }
 
@@ -66,17 +45,27 @@ function groupCards(groups, timeline, page) {
         latencyCard(
           group,
           isLoad(group) ? "load" : "inference",
-          (block) => timeline.showBlock(block),
+          (block) => timeline.pickBlock(block),
           signal,
         ),
-        operatorsCard(group, page.params, (op) => timeline.showOperator(group, op)),
+        operatorsCard(group, currentAddress().params, (op) => {
+          const { name, instruction_id, event } = op;
+          const thread = group.events[event].track || "host";
+          remember({
+            group: groups.indexOf(group),
+            operator: name,
+            instruction: instruction_id,
+            thread,
+          });
+          timeline.pickOperator(group, op);
+        }),
       ),
     );
   }
 
   const first = firstGroup(groups, page.params);
   show(first);
-  const asked = first.operators.find((op) => isAskedFor(op, page.params));
+  const asked = askedOperator(first, page.params);
   if (asked) timeline.showOperator(first, asked);
   const menu = menuField(
     "Group",
@@ -84,7 +73,8 @@ function groupCards(groups, timeline, page) {
     String(groups.indexOf(first)),
     groups.map((group, i) => [String(i), groupName(group)]),
     (group) => {
-      remember({ group });
+      remember({ group, method: "", operator: "", instruction: "", thread: "" });
+      timeline.deselect();
       show(groups[Number(group)]);
     },
   );
@@ -101,7 +91,7 @@ export async function showRun(page) {
     const report = await query("GetRun", { id: params.id }, signal);
     const { run, groups } = report;
     const timed = groups.length > 0 || report.counters.length > 0;
-    const { model, device } = run.labels;
+    const { model, device, build, branch } = run.labels;
     title.replaceWith(
       heading(
         model ? `${model}${device ? ` on ${device}` : ""}` : run.source_name || "Run",
@@ -110,9 +100,11 @@ export async function showRun(page) {
           `received ${format.dateTime(run.receive_time)}`,
         ),
         [
+          build &&
+            h("a", { class: "button", href: address("build", { name: build, branch }) }, "Build"),
           device &&
             h("a", { class: "button", href: address("device", { name: device }) }, "Device"),
-          downloadMenu(report, timed),
+          downloadMenu(report, timed, signal),
           timed && perfettoButton(run, signal),
         ],
       ),
@@ -130,6 +122,7 @@ export async function showRun(page) {
       warnings(report.warnings),
       groups.length > 0 && groupCards(groups, timeline, page),
       timed && timeline.element,
+      metricsCard(report),
       countersCard(report),
       allocationsCard(report),
       extras,

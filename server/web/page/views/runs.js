@@ -1,11 +1,13 @@
 // Runs, newest first. The first page shows new ones as they arrive.
-import { address } from "../lib/address.js";
-import { followRuns, query, selection } from "../lib/api.js";
-import { h, nodes } from "../lib/dom.js";
+import { address, filterOf } from "../lib/address.js";
+import { query, selection } from "../lib/api.js";
+import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { filterForm, timeFields, whereField } from "../parts/filters.js";
-import { aside, button, empty, heading, loadInto } from "../parts/layout.js";
-import { Table } from "../parts/table.js";
+import { buildLink } from "../parts/builds.js";
+import { filterForm, textField, timeFields, whereField } from "../parts/filters.js";
+import { aside, empty, heading, loading, pager } from "../parts/layout.js";
+import { Live } from "../parts/live.js";
+import { table } from "../parts/table.js";
 import { badge } from "../parts/verdict.js";
 
 /**
@@ -14,7 +16,8 @@ import { badge } from "../parts/verdict.js";
  */
 
 const PAGE_SIZE = 50;
-const LEAST_REDRAW_MS = 500;
+// New runs push the rows down, which must not happen while one is being aimed at.
+const STILL_MS = 3000;
 
 /** @param {v1.Run} run */
 function latency({ latencies }) {
@@ -45,20 +48,21 @@ function otherLabels({ labels }) {
     .join(", ");
 }
 
-/** @type {Column<v1.Run>[]} */
-const COLUMNS = [
+/**
+ * @param {string[]} wrong The ids of the runs whose outputs failed a check.
+ * @param {Page["params"]} params
+ * @returns {Column<v1.Run>[]}
+ */
+const columns = (wrong, params) => [
   {
     title: "Run",
     cell: ({ id, failure_count }) =>
       h(
         "div",
         { class: "row" },
-        h(
-          "a",
-          { class: "code", id: `run-${id}`, href: address("run", { id }) },
-          format.shortId(id),
-        ),
+        h("a", { class: "code", href: address("run", { id }) }, format.shortId(id)),
         failure_count > 0 && badge("bad", "✕", "Failed"),
+        wrong.includes(id) && badge("bad", "✕", "Wrong outputs"),
       ),
   },
   {
@@ -68,7 +72,10 @@ const COLUMNS = [
   },
   { title: "Latency", kind: "number", cell: latency },
   { title: "Inferences", kind: "number", cell: (run) => format.count(run.inference_count) },
-  { title: "Build", cell: ({ labels }) => labels.build ?? format.NONE },
+  {
+    title: "Build",
+    cell: ({ labels: { build, branch } }) => (build ? buildLink({ build, branch }) : format.NONE),
+  },
   {
     title: "Device",
     kind: "text",
@@ -76,7 +83,9 @@ const COLUMNS = [
       h(
         "div",
         { class: "row" },
-        device ? h("a", { href: address("device", { name: device }) }, device) : format.NONE,
+        device
+          ? h("a", { href: address("device", { name: device, ...filterOf(params) }) }, device)
+          : format.NONE,
         aside(device_type),
       ),
   },
@@ -84,100 +93,76 @@ const COLUMNS = [
   { title: "Received", cell: (run) => format.dateTime(run.receive_time) },
 ];
 
-/**
- * Calls `refresh` when runs arrive: one call at a time, and not too often.
- * @param {Page} page
- * @param {() => Promise<void>} refresh
- */
-function liveSwitch({ params, signal }, refresh) {
-  const state = h("span", { class: "muted", role: "status" }, "Connecting…");
-  const toggle = button("Pause", () => {
-    paused = !paused;
-    toggle.textContent = paused ? "Resume" : "Pause";
-    update();
-  });
-  let paused = false;
-  let connected = false;
-  let behind = true; // A run may have come between the listing and the stream.
-  let working = false;
-
-  async function update() {
-    state.textContent = paused ? "Paused" : connected ? "● Live" : "○ Connection lost, retrying…";
-    if (working || paused || !connected || !behind || signal.aborted) return;
-    working = true;
-    behind = false;
-    await refresh().catch(() => (behind = true));
-    setTimeout(() => {
-      working = false;
-      update();
-    }, LEAST_REDRAW_MS);
-  }
-
-  followRuns(
-    params.where,
-    signal,
-    () => {
-      behind = true;
-      update();
-    },
-    (now) => {
-      connected = now;
-      update();
+/** @param {Page["params"]} params */
+function searchForms(params) {
+  const byId = filterForm(
+    "run",
+    textField("Run id", "id", "", { placeholder: "Or its start", required: true }),
+    {
+      action: "Find",
     },
   );
-  return [state, toggle];
+  return h(
+    "div",
+    { class: "forms" },
+    filterForm("runs", [whereField(params), timeFields(params)]),
+    byId,
+  );
+}
+
+/**
+ * @param {v1.Answers["ListRuns"]} answer
+ * @param {number | undefined} count
+ * @param {Page["params"]} params
+ */
+function draw(
+  { runs, next_page_token, newer_page_token, wrong_output_ids, warnings },
+  count,
+  params,
+) {
+  const from = (/** @type {string} */ page) => address("runs", { ...params, page });
+  return h(
+    "div",
+    { class: "card" },
+    pager(
+      [
+        Boolean(params.page) && ["Newest", from("")],
+        Boolean(params.page) && ["Newer", from(newer_page_token)],
+        next_page_token !== "" && ["Older", from(next_page_token)],
+      ],
+      count === undefined ? loading("the count") : format.counted(count, "run"),
+    ),
+    runs.length > 0
+      ? table("Runs", runs, columns(wrong_output_ids, params))
+      : empty("No run matches. ", warnings.join(" ")),
+  );
 }
 
 /** @param {Page} page */
-export async function showRuns(page) {
-  const { root, params, signal } = page;
-  const live = h("div", { class: "actions" });
+export async function showRuns({ root, params, signal }) {
+  const fields = {
+    ...selection(params),
+    page_size: PAGE_SIZE,
+    page_token: params.page,
+    detailed: "true",
+  };
+  const live = new Live(signal, {
+    ask: (first) =>
+      Promise.all([
+        query("ListRuns", fields, signal),
+        first ? undefined : query("CountRuns", selection(params), signal),
+      ]),
+    draw: ([answer, counted]) => draw(answer, counted?.run_count, params),
+    inTwoSteps: true,
+    stillMs: STILL_MS,
+  });
+  if (!params.page && !params.until) live.follow(params.where);
   root.append(
     heading("Runs", "Newest first.", [
-      live,
+      live.controls,
       h("a", { class: "button", href: address("push") }, "Push a run"),
     ]),
-    filterForm("runs", [whereField(params), timeFields(params)]),
+    searchForms(params),
   );
-  const list = new Table("Runs", COLUMNS);
-  const content = h("div", { class: "card" });
-  let drawn = "";
-
-  async function refresh() {
-    const fields = { ...selection(params), page_size: PAGE_SIZE, page_token: params.page };
-    const { runs, next_page_token, warnings } = await query("ListRuns", fields, signal);
-    const ids = JSON.stringify(runs.map(({ id }) => id));
-    if (ids === drawn) return;
-    drawn = ids;
-    const focused = document.activeElement?.id ?? "";
-    content.replaceChildren(
-      ...nodes(
-        runs.length > 0 ? list.show(runs).element : empty("No run matches. ", warnings.join(" ")),
-        (params.page || next_page_token) &&
-          h(
-            "nav",
-            { class: "actions", "aria-label": "Pages" },
-            params.page &&
-              h("a", { class: "button", href: address("runs", { ...params, page: "" }) }, "Newest"),
-            next_page_token &&
-              h(
-                "a",
-                {
-                  class: "button",
-                  id: "older",
-                  href: address("runs", { ...params, page: next_page_token }),
-                },
-                "Older",
-              ),
-          ),
-      ),
-    );
-    document.getElementById(focused)?.focus({ preventScroll: true });
-  }
-
-  await loadInto(root, "the runs", signal, async () => {
-    await refresh();
-    if (!params.page && !params.until) live.append(...liveSwitch(page, refresh));
-    return content;
-  });
+  await live.loadInto(root, "the runs");
 }

@@ -11,16 +11,14 @@ import { table } from "../../parts/table.js";
 const PAGE_SIZE = 25;
 const MOST_ELEMENTS = 6;
 
-/** @param {v1.AnyDouble} value */
-const element = (value) =>
-  typeof value === "string" || Number.isInteger(value) ? value : Number(value.toPrecision(5));
-
 /**
  * @param {v1.RecordedValue} value
  * @returns {HTMLElement}
  */
-function drawValue({ type, values, exact_values, shortened, items }) {
-  const elements = (exact_values.length > 0 ? exact_values : values).map(element);
+function drawValue({ type, element_type, values, exact_values, shortened, items }) {
+  const single = !/f64|complex128|double/.test(element_type);
+  const elements =
+    exact_values.length > 0 ? exact_values : values.map((value) => format.exact(value, single));
   return h(
     "div",
     { class: "value" },

@@ -39,10 +39,11 @@ function deviceCheck({ run, groups }) {
 }
 
 /** @param {v1.AnyDouble | undefined} value */
-const digits = (value) =>
-  value === undefined
-    ? format.NONE
-    : String(Number(Number(value).toPrecision(3))).replace("Infinity", "∞");
+const exact = (value) => (value === undefined ? format.NONE : format.exact(value, true));
+
+/** @param {v1.AnyDouble | undefined} value */
+const decibels = (value) =>
+  typeof value === "number" ? value.toFixed(1) : exact(value).replace("Infinity", "∞");
 
 /** @param {v1.Answers["Verify"]} answer */
 function drawAnswer(answer) {
@@ -76,12 +77,12 @@ function drawAnswer(answer) {
           {
             title: "Greatest error",
             kind: "number",
-            cell: (row) => digits(row.value?.difference?.max_absolute_error),
+            cell: (row) => exact(row.value?.difference?.max_absolute_error),
           },
           {
             title: "SNR (dB)",
             kind: "number",
-            cell: (row) => digits(row.value?.difference?.snr_db),
+            cell: (row) => decibels(row.value?.difference?.snr_db),
           },
         ],
         20,

@@ -22,7 +22,7 @@ export function labelLinks({ labels }) {
             { href: address("runs", { where: selectorOf({ [name]: labels[name] }) }) },
             h("span", { class: "muted" }, name),
             " ",
-            labels[name],
+            name === "build" ? format.shortened(labels[name]) : labels[name],
           ),
         ),
       ),

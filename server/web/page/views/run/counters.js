@@ -1,4 +1,4 @@
-// A run's counters and allocations.
+// A run's metrics, counters and allocations.
 import * as format from "../../lib/format.js";
 import { card, figures } from "../../parts/layout.js";
 import { numbers, table } from "../../parts/table.js";
@@ -46,6 +46,31 @@ export function allocationsCard({ allocators }) {
         numbers("Total", (row) => row.total_bytes, format.bytes),
         numbers("Largest", (row) => row.largest_bytes, format.bytes),
         numbers("Most in one load or inference", (row) => row.most_bytes_in_a_block, format.bytes),
+      ]),
+    )
+  );
+}
+
+/** @param {v1.RunReport} report */
+export function metricsCard({ metrics }) {
+  return (
+    metrics.length > 0 &&
+    card(
+      { title: "Metrics", note: "As comparisons and trends see them." },
+      table("Metrics", metrics, [
+        { title: "Metric", kind: "text", key: (row) => row.name, cell: (row) => row.name },
+        metrics.some((row) => row.method) && {
+          title: "Method",
+          kind: "text",
+          key: (row) => row.method,
+          cell: (row) => row.method,
+        },
+        numbers(
+          "Value",
+          (row) => row.p50,
+          (value, row) => format.measure(value, row),
+        ),
+        numbers("Samples", (row) => row.count, format.count),
       ]),
     )
   );

@@ -1,7 +1,9 @@
 // Ways to take a run elsewhere.
-import { apiUrl, request } from "../../lib/api.js";
+import { apiUrl, request, storedToken } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
+import { save } from "../../lib/files.js";
 import * as format from "../../lib/format.js";
+import { attempt } from "../../parts/actions.js";
 import { aside, button } from "../../parts/layout.js";
 
 const PERFETTO = "https://ui.perfetto.dev";
@@ -12,13 +14,46 @@ const PATIENCE_MS = 60_000;
 const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 
 /**
+ * Of an ETRecord, a program or a bundle, the server is sent only what it reads.
+ * @param {v1.Artifact} artifact
+ */
+function describe({ name, kind, sha256, program_sha256, size_bytes }) {
+  const file = baseName(name) || sha256;
+  const size = format.bytes(Number(size_bytes));
+  const isExtract =
+    ["ARTIFACT_KIND_ETRECORD", "ARTIFACT_KIND_BUNDLE"].includes(kind) ||
+    (kind === "ARTIFACT_KIND_PROGRAM" && sha256 !== program_sha256);
+  const label = name || format.shortId(sha256);
+  return isExtract
+    ? {
+        label: `Extract of ${label}`,
+        note: `Only what fleetprof reads · ${size}`,
+        file: `extract-of-${file}`,
+      }
+    : { label, note: format.dotted(format.enumWords(kind, "ARTIFACT_KIND"), size), file };
+}
+
+/**
  * @param {v1.RunReport} report
  * @param {boolean} timed Whether it has events to export.
+ * @param {AbortSignal} signal
  */
-export function downloadMenu({ run, groups }, timed) {
+export function downloadMenu({ run, groups }, timed, signal) {
+  const problem = h("div", { class: "stack" });
   const stem = format.shortId(run.id);
   /** @type {(label: string, note: string, href: string, download: string) => HTMLElement} */
-  const item = (label, note, href, download) => h("a", { href, download }, label, aside(note));
+  const item = (label, note, href, download) => {
+    /** @param {Event} event */
+    function onclick(event) {
+      // A link cannot carry a token.
+      if (!storedToken()) return;
+      event.preventDefault();
+      attempt(problem, `Could not download ${download}`, async () =>
+        save(await (await request(href, { signal })).blob(), download),
+      );
+    }
+    return h("a", { href, download, onclick }, label, aside(note));
+  };
   const exported = (/** @type {string} */ as) => apiUrl("ExportRun", { id: run.id, format: as });
   const items = [
     run.payload_bytes > 0 &&
@@ -41,21 +76,17 @@ export function downloadMenu({ run, groups }, timed) {
         exported("model-explorer"),
         `${stem}.overlay.json`,
       ),
-    ...run.artifacts.map(({ name, kind, sha256, size_bytes }) =>
-      item(
-        name || format.shortId(sha256),
-        format.dotted(format.enumWords(kind, "ARTIFACT_KIND"), format.bytes(Number(size_bytes))),
-        apiUrl("DownloadArtifact", { sha256 }),
-        baseName(name) || sha256,
-      ),
-    ),
+    ...run.artifacts.map((artifact) => {
+      const { label, note, file } = describe(artifact);
+      return item(label, note, apiUrl("DownloadArtifact", { sha256: artifact.sha256 }), file);
+    }),
   ];
   if (!items.some(Boolean)) return false;
   const menu = h(
     "details",
     { class: "dropdown" },
     h("summary", { class: "button" }, "Download"),
-    h("div", {}, items),
+    h("div", {}, problem, items),
   );
   menu.addEventListener("keydown", ({ key }) => (menu.open &&= key !== "Escape"));
   menu.addEventListener(

@@ -3,8 +3,9 @@ import { bar } from "../../charts/marks.js";
 import { remember } from "../../lib/address.js";
 import { h } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
-import { aside, card, empty } from "../../parts/layout.js";
+import { aside, card, empty, sourceLine } from "../../parts/layout.js";
 import { numbers, Table } from "../../parts/table.js";
+import { askedOperator } from "./choice.js";
 
 /**
  * @import { Page } from "../../lib/address.js"
@@ -13,14 +14,6 @@ import { numbers, Table } from "../../parts/table.js";
  */
 
 const BATCH = 15;
-
-/**
- * @param {Operator} op
- * @param {Page["params"]} params
- */
-export function isAskedFor(op, { operator, instruction = "-1" }) {
-  return op.name === operator && op.instruction_id === Number(instruction);
-}
 
 /**
  * @param {v1.Group} group
@@ -84,11 +77,17 @@ function columns({ events, operators }, onPick) {
         (op) => (op.instruction_id < 0 ? undefined : op.instruction_id),
         (value) => String(value ?? format.NONE),
       ),
+    known((event) => event.track !== events[operators[0].event].track) && {
+      title: "Thread",
+      kind: "text",
+      key: (op) => events[op.event].track,
+      cell: (op) => events[op.event].track || "host",
+    },
     known((event) => event.module || event.source) && {
       title: "Module",
       kind: "text",
       key: (op) => events[op.event].module || undefined,
-      cell: (op) => [events[op.event].module, aside(events[op.event].source)],
+      cell: (op) => [events[op.event].module, sourceLine(events[op.event].source)],
     },
     known((event) => event.shapes.length) && {
       title: "Shapes",
@@ -110,7 +109,7 @@ function columns({ events, operators }, onPick) {
  */
 export function operatorsCard(group, params, onPick) {
   if (group.operators.length === 0) return false;
-  let current = group.operators.find((op) => isAskedFor(op, params));
+  let current = askedOperator(group, params);
   const list = new Table("Operators", columns(group, pick), {
     batch: BATCH,
     isCurrent: (op) => op === current,
@@ -126,7 +125,6 @@ export function operatorsCard(group, params, onPick) {
   /** @param {Operator} op */
   function pick(op) {
     current = op;
-    remember({ operator: op.name, instruction: op.instruction_id, from: "", to: "" });
     filter();
     onPick(op);
   }
@@ -144,8 +142,10 @@ export function operatorsCard(group, params, onPick) {
     nothing.hidden = found.length > 0;
   }
 
-  search.addEventListener("input", filter);
-  search.addEventListener("change", () => remember({ search: search.value }));
+  search.addEventListener("input", () => {
+    remember({ search: search.value });
+    filter();
+  });
   filter();
   const unattributed = `${format.percent(group.unattributed_share)} (${format.quantity(group.unattributed, group.unit)})`;
   return card(

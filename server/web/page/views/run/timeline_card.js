@@ -1,14 +1,14 @@
 // Loads a run's timeline, and shows in it what the rest of the view points at.
-import { remember } from "../../lib/address.js";
-import { apiUrl, request } from "../../lib/api.js";
+import { currentAddress, remember } from "../../lib/address.js";
 import { count } from "../../lib/format.js";
 import { button, card, empty, loadInto } from "../../parts/layout.js";
-import { Timeline } from "../../timeline/timeline.js";
-import { arrange } from "../../timeline/tracks.js";
+import { loadTimeline, MOST_EVENTS_UNASKED, showOperator } from "../../timeline/load.js";
 
-/** @import { Page } from "../../lib/address.js" */
+/**
+ * @import { Page } from "../../lib/address.js"
+ * @import { Timeline } from "../../timeline/timeline.js"
+ */
 
-const MOST_EVENTS_UNASKED = 500_000;
 // The export must fit in one of the browser's strings, of at most 512 MiB.
 const MOST_EVENTS = 2_000_000;
 
@@ -43,27 +43,41 @@ export class TimelineCard {
     const notice = this.element.appendChild(empty(`This run has ${count(events)} events. `, offer));
   }
 
-  /** @param {number} index */
-  showBlock(index) {
-    this.#reveal((timeline) => timeline.showBlock(index));
-  }
-
   /**
    * @param {v1.Group} group
    * @param {v1.OperatorTime} op
    */
   showOperator(group, op) {
-    const { name, chain, instruction_id } = group.events[op.event];
-    const instruction = chain < 0 ? -1 : instruction_id;
-    const blocks = new Set(group.blocks.map(({ index }) => index));
-    this.#reveal((timeline) =>
-      timeline.showEvent(
-        (kind, block) =>
-          kind.name === name &&
-          kind.instruction === instruction &&
-          (block < 0 || blocks.has(block)),
-      ),
-    );
+    this.#reveal((timeline) => showOperator(timeline, group, op));
+  }
+
+  /**
+   * Shows an operator that the address has just been given.
+   * @param {v1.Group} group
+   * @param {v1.OperatorTime} op
+   */
+  pickOperator(group, op) {
+    remember({ from: "", to: "", event: "" });
+    this.showOperator(group, op);
+  }
+
+  /** @param {number} index */
+  pickBlock(index) {
+    remember({ from: "", to: "", event: "" });
+    this.#reveal((timeline) => {
+      timeline.showBlock(index);
+      this.#rememberPlace();
+    });
+  }
+
+  deselect() {
+    this.#waiting = undefined;
+    this.#timeline?.select("");
+    this.#rememberPlace();
+  }
+
+  #rememberPlace() {
+    if (this.#timeline) remember(this.#timeline.place);
   }
 
   /** @param {(timeline: Timeline) => void} show */
@@ -75,24 +89,16 @@ export class TimelineCard {
   }
 
   async #fetch() {
-    const { run, groups } = this.#report;
-    const { params, signal } = this.#page;
+    const { signal } = this.#page;
     await loadInto(this.element, "the timeline", signal, async () => {
-      const response = await request(apiUrl("ExportRun", { id: run.id, format: "chrome" }), {
-        signal,
-      });
-      const { traceEvents } = await response.json();
-      // The export names its process so when it could not turn cycles into time.
-      const unit = traceEvents[0].args.name.endsWith("(cycles, each drawn as 1 ns)")
-        ? "UNIT_CYCLES"
-        : "UNIT_NANOSECONDS";
-      this.#timeline = new Timeline(arrange(traceEvents, groups), unit, signal, (from, to) =>
-        remember({ from: Math.round(from), to: Math.round(to) }),
-      );
+      this.#timeline = await loadTimeline(this.#report, signal, () => this.#rememberPlace());
       return this.#timeline.element;
     });
+    if (signal.aborted) return;
+    const { from, to, event } = currentAddress().params;
     if (this.#waiting) this.#reveal(this.#waiting);
-    const [from, to] = [Number(params.from), Number(params.to)];
-    if (from < to) this.#reveal((timeline) => timeline.showRange(from, to));
+    if (event) this.#timeline?.select(event);
+    if (Number(from) < Number(to))
+      this.#reveal((timeline) => timeline.showRange(Number(from), Number(to)));
   }
 }

@@ -1,11 +1,10 @@
-// Each model and device type of a comparison: its interval, and its launches.
-import { calmExtent, intervalDrawer, scaleBetween } from "../../charts/marks.js";
+// Every launch of a comparison, as a dot.
+import { calmExtent, scaleBetween } from "../../charts/marks.js";
 import { address } from "../../lib/address.js";
 import { h, svg } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
-import { aside, card, inBatches } from "../../parts/layout.js";
-import { table } from "../../parts/table.js";
-import { lookOf, verdictBadge } from "../../parts/verdict.js";
+import { aside, card, disclosure, inBatches } from "../../parts/layout.js";
+import { worstCases } from "./cases.js";
 
 const CELLS_AT_ONCE = 6;
 const GOLDEN_RATIO = 1.618034;
@@ -21,70 +20,6 @@ const PAIRINGS = {
 /** @param {v1.CellSide | undefined} side */
 export function medianLaunch(side) {
   return side?.launches.toSorted((a, b) => a.value - b.value)[side.launches.length >> 1];
-}
-
-/**
- * The server's reason for a verdict, where the change in latency is not it.
- * @param {{finding: string, deciding_metric: string, launches_needed: number}} judged
- */
-export function reasonFor({ finding, deciding_metric, launches_needed }) {
-  const plain = deciding_metric === "latency" && launches_needed === 0;
-  return plain && !finding.includes("budget") ? "" : finding;
-}
-
-/** @param {v1.CompareResponse} answer */
-export function intervalsCard({ cells, margin }) {
-  const interval = intervalDrawer(
-    cells.flatMap(({ latency }) => latency ?? []),
-    margin,
-  );
-  return card(
-    {
-      title: "Change by device type",
-      note: `95% intervals. The shaded band is the margin of ±${format.count(margin * 100)}%; right of it is slower.`,
-    },
-    table(
-      "Change by device type",
-      cells,
-      [
-        {
-          title: "Model and device type",
-          kind: "text",
-          cell: (cell) => [format.subjectName(cell), aside(format.qualifiers(cell))],
-        },
-        {
-          title: "Change",
-          kind: "number",
-          key: ({ latency }) => latency?.change,
-          cell: ({ latency }) => [
-            h("b", {}, format.change(latency?.change)),
-            aside(latency && format.range(latency)),
-          ],
-        },
-        {
-          title: "Interval",
-          kind: "graphic",
-          cell: ({ latency, verdict }) => latency && interval(latency, lookOf(verdict).tone),
-        },
-        {
-          title: "Verdict",
-          kind: "text",
-          cell: (cell) => [verdictBadge(cell.verdict), aside(reasonFor(cell))],
-        },
-        {
-          title: "Base",
-          kind: "number",
-          cell: ({ latency, unit }) => format.quantity(latency?.base, unit),
-        },
-        {
-          title: "Head",
-          kind: "number",
-          cell: ({ latency, unit }) => format.quantity(latency?.head, unit),
-        },
-      ],
-      25,
-    ),
-  );
 }
 
 /**
@@ -159,30 +94,18 @@ function launchesFigure(cell) {
         [low, (low + high) / 2, high].map((value) => aside(format.quantity(value, unit))),
       ),
     ),
-    h(
-      "details",
-      {},
-      h("summary", {}, "Details"),
-      cell.metrics.map((metric) =>
+    disclosure(
+      "How they were compared",
+      () =>
         h(
           "p",
-          { class: "row" },
-          metric.name,
-          h("b", {}, format.change(metric.change)),
-          aside(format.range(metric)),
-          metric.verdict === "VERDICT_UNSPECIFIED"
-            ? aside("ignored")
-            : verdictBadge(metric.verdict),
+          { class: "muted" },
+          PAIRINGS[cell.pairing] ?? "Only one side has launches.",
+          shared_shift !== undefined &&
+            ` Operators moved together by ${format.change(shared_shift)}, which is not blamed on any.`,
+          unshared.length > 0 && ` On one side only: ${unshared.join(", ")}.`,
         ),
-      ),
-      h(
-        "p",
-        { class: "muted" },
-        PAIRINGS[cell.pairing],
-        shared_shift !== undefined &&
-          ` Operators moved together by ${format.change(shared_shift)}, which is not blamed on any.`,
-        unshared.length > 0 && ` On one side only: ${unshared.join(", ")}.`,
-      ),
+      format.dotted(format.subjectName(cell), format.qualifiers(cell), "method"),
     ),
   );
 }
@@ -193,7 +116,9 @@ export function launchesCard({ cells }) {
   const thinned = cells.some(({ base, head }) =>
     [base, head].some((side) => side && side.launches.length < side.launch_count),
   );
-  const measured = cells.filter(({ base, head }) => base?.launches.length || head?.launches.length);
+  const measured = worstCases(cells).filter(
+    ({ base, head }) => base?.launches.length || head?.launches.length,
+  );
   return (
     measured.length > 0 &&
     card(
@@ -202,7 +127,7 @@ export function launchesCard({ cells }) {
         note: `A dot is one launch’s median, and opens its run.${thinned ? " Past 2,000 a side, an even sample is drawn." : ""}`,
       },
       grid,
-      inBatches(grid, measured, CELLS_AT_ONCE, launchesFigure),
+      inBatches(grid, measured, CELLS_AT_ONCE, launchesFigure, "launches"),
     )
   );
 }
