@@ -88,6 +88,7 @@ test("20 models on 5 device types fit in two screens", async (t) => {
   assert.equal((await marksOf(region(page, "Open regressions"))).length, 3);
   const { y, height } = await page.getByRole("table").boundingBox();
   assert.ok(y + height <= 2 * page.viewportSize().height, `${y + height} pixels`);
+  assert.ok(await page.locator(".scrolls").evaluate((box) => box.scrollWidth <= box.clientWidth));
 });
 
 test("a regression's build, operator and source line are two clicks from the fleet", async (t) => {

@@ -2,7 +2,8 @@
 import { followRuns } from "../lib/api.js";
 import { h, nodes } from "../lib/dom.js";
 import { dateTime } from "../lib/format.js";
-import { button, failure, loadInto } from "./layout.js";
+import { actionFailure } from "./actions.js";
+import { button, loadInto } from "./layout.js";
 
 /** @import { Child } from "../lib/dom.js" */
 
@@ -137,7 +138,9 @@ export class Live {
 
   /** @param {unknown} [cause] Why what is shown is old, if it is. */
   #markStale(cause) {
-    const notice = cause ? failure(`Not up to date: this is as of ${this.#answerTime}`, cause) : "";
+    const notice = cause
+      ? actionFailure(`Not up to date: this is as of ${this.#answerTime}`, cause)
+      : "";
     if (this.#notice.textContent === (notice && notice.textContent)) return;
     this.#notice.replaceChildren(...nodes(notice || false));
     this.#content.classList.toggle("stale", Boolean(cause));
