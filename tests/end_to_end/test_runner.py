@@ -137,6 +137,22 @@ def test_a_farm_host_labels_and_counts_the_launches(server, collect):
     assert len({r["context"]["launch_id"] for r in runs}) == 2
 
 
+def test_two_programs_take_turns_and_the_slower_operator_is_named(corpus, server):
+    base, head = (
+        f"{BIN}/fleetprof-runner {corpus}/bundled/{name}.bpte --testset_idx=0 --warmup=1"
+        for name in ("convnet", "convnet_slow")
+    )
+    flags = ["--take-turns", "--turn-length=2", "--model=convnet", "--max-pairs=20"]
+    found = server.answer("experiment", "--base", base, "--head", head, *flags, status=1)
+    assert found["verdict"] == "VERDICT_REGRESSED"
+    assert "convolution.out at instruction 5" in found["summary"]
+    runs = server.runs()
+    assert len(runs) == 2 * found["cells"][0]["pair_count"]
+    for stored in runs:
+        turns = int(stored["labels"]["launch_turns"].removesuffix("x2"))
+        assert stored["inference_count"] == 1 + 2 * turns
+
+
 def test_a_recording_is_pushed_exported_and_replayed(server):
     runner(MLP, "--warmup=0", "--repeat=1", "--save-calls=calls")
     (stored,) = server.push("calls")
