@@ -16,7 +16,7 @@ constexpr uint32_t kShortestTurn = 4;
 constexpr uint32_t kLongestTurn = 128;
 constexpr absl::Duration kShortestTurnTime = absl::Milliseconds(2);
 constexpr uint32_t kFewestTurns = 5;
-constexpr uint32_t kMostTurns = 40;
+constexpr uint32_t kMostTurns = 300;
 constexpr absl::Duration kPairTime = absl::Seconds(5);
 
 }  // namespace

@@ -11,7 +11,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 WIDTH = 128
-INFERENCES = 60
+INFERENCES = 1200  # As many as in a launch that takes turns.
 
 
 def model(layers: int) -> bytes:

@@ -22,10 +22,11 @@ time=$(($1 + $(wc -l <$here/order) * 5 % 7 * ${2:-5}))
 values=$((time * 3))
 if [ "$FLEETPROF_TURNS" = 1 ]; then
   while echo FLEETPROF_TURN && read count && [ $count -gt 0 ]; do
-    (set -C; : >$here/computing) || exit 9
+    [ ! -s $here/computing ] || exit 9
+    echo >$here/computing
     values=$values,$((time * 2))
     while [ $((count -= 1)) -gt 0 ]; do values=$values,$time; done
-    rm $here/computing
+    : >$here/computing
   done
 else
   values=$values,$time,$time,$time
@@ -65,7 +66,8 @@ def test_equal_builds_pass_and_a_slower_one_is_found_in_alternating_pairs(runner
 
 
 def test_compare_gives_the_same_answer_later(runner, server):
-    flags = ["--server", server.address, "--model", "net", "--branch", "try", "--take-turns"]
+    flags = ["--server", server.address, "--model", "net", "--branch", "try"]
+    flags += ["--take-turns", "--turn-length", 4]
     found = experiment("REGRESSED", f"{runner} 10000 40", f"{runner} 11000 40", *flags)
     sides = ["--base", f"build={found['base_build']}", "--head", "branch=try"]
     later = server.answer("compare", *sides, status=1)
