@@ -1,5 +1,5 @@
 # What `cmake --install` puts where. The components are server, agent, runner
-# and development; docs/install.md lists their files.
+# and development; docs/reference/install.md lists their files.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 

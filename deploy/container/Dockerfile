@@ -1,4 +1,4 @@
-# Untested with a container engine; docs/install.md says what was checked.
+# Untested with a container engine; docs/reference/install.md says what was checked.
 #
 #   docker build -f deploy/container/Dockerfile -t fleetprof .
 FROM debian:12-slim AS build

@@ -1,5 +1,5 @@
 # A server, Prometheus and Grafana for one machine. Untested with a container
-# engine; docs/install.md says what was checked.
+# engine; docs/reference/install.md says what was checked.
 #
 #   GRAFANA_PASSWORD=... docker compose -f deploy/container/compose.yaml up --build
 name: fleetprof

@@ -1,4 +1,4 @@
-# Untested on a Kubernetes cluster; docs/cluster.md says what was checked, and
+# Untested on a Kubernetes cluster; docs/reference/cluster.md says what was checked, and
 # which two secrets to make first.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

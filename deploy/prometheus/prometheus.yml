@@ -1,4 +1,4 @@
-# Scrapes a fleetprof server on this machine. See docs/dashboards.md.
+# Scrapes a fleetprof server on this machine. See docs/reference/dashboards.md.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

@@ -1,4 +1,4 @@
-"""The questions that a server answers. docs/python.md is the guide."""
+"""The questions that a server answers. docs/reference/python.md is the guide."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
