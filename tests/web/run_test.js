@@ -246,7 +246,7 @@ test("HTML in labels and event names is shown as text", async (t) => {
   for (const view of [
     "trend",
     "devices",
-    "compare",
+    "compare?where=branch=~.*",
     "builds",
     `build?${new URLSearchParams({ name: html + 2 })}`,
   ]) {

@@ -53,8 +53,12 @@ test("the fleet has the worst first", async (t) => {
   await follow(link(page, "Missing"));
   assert.match(await page.locator(".verdict").innerText(), /No data/);
   await page.goBack();
-  await follow(link(page, "Show all branches"));
+  await drawn(page);
+  await page.getByLabel("Branches").selectOption("all");
+  await drawn(page);
   assert.equal((await rowsOf(page, "Latest builds")).length, rows.length + 1);
+  await visit(page, `?where=build=${CHANGE}`, farm);
+  assert.match((await rowsOf(page, "Latest builds"))[0].Model, /^steady\s+try$/);
 });
 
 test("a time range hides no open regression", async (t) => {

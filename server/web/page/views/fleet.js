@@ -1,5 +1,5 @@
 // What needs a person, and then each model's latest build on each device type.
-import { address } from "../lib/address.js";
+import { filterOf } from "../lib/address.js";
 import { query, selection } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
@@ -7,7 +7,6 @@ import { lookUpBuilds } from "../parts/builds.js";
 import { filterForm, menuField, timeFields, whereField } from "../parts/filters.js";
 import { card, empty, heading, warnings } from "../parts/layout.js";
 import { Live } from "../parts/live.js";
-import { lookOf } from "../parts/verdict.js";
 import { attention, isBroken } from "./fleet/attention.js";
 import { grid } from "./fleet/grid.js";
 import { pushGuide } from "./push.js";
@@ -16,10 +15,32 @@ import { pushGuide } from "./push.js";
 
 const EMPTY_PERIOD_MS = 2000;
 
+/**
+ * A pull request's branch is no news to the farm's owner, unless it is asked for or there is
+ * no other.
+ * @param {Page["params"]} params
+ * @param {AbortSignal} signal
+ * @returns {Promise<v1.Overview>}
+ */
+async function askOverview(params, signal) {
+  const filter = filterOf(params, params.branches === "all" ? 'branch=~".*"' : "");
+  const overview = await query("GetOverview", selection(filter), signal);
+  if (
+    params.branches === "all" ||
+    /(^|[{,])\s*branch\s*[=!]/.test(filter.where) ||
+    overview.run_count === 0
+  )
+    return overview;
+  const cells = overview.cells.filter(({ watched }) => watched);
+  return cells.length > 0
+    ? { ...overview, cells }
+    : askOverview({ ...params, branches: "all" }, signal);
+}
+
 /** @param {Page} page */
 async function ask({ params, signal }) {
   const [overview, { regressions }] = await Promise.all([
-    query("GetOverview", selection(params), signal),
+    askOverview(params, signal),
     query("ListRegressions", { selector: params.where }, signal),
   ]);
   const broken = overview.cells.filter(isBroken);
@@ -28,48 +49,26 @@ async function ask({ params, signal }) {
 }
 
 /**
- * A pull request's branch is no news to the farm's owner, unless it is asked for.
- * @param {v1.OverviewCell[]} cells
- * @param {Page["params"]} params
- */
-function onBranches(cells, params) {
-  const watched = cells.filter((cell) => cell.watched);
-  if (params.branches === "all" || watched.length === 0 || watched.length === cells.length)
-    return { shown: cells };
-  const others = cells.filter((cell) => !cell.watched);
-  const bad = others.filter(({ verdict }) => lookOf(verdict).tone === "bad").length;
-  const note = h(
-    "p",
-    { class: "muted" },
-    `Not shown: ${format.counted(others.length, "case")} on branches that the policy does not watch`,
-    bad > 0 ? `, ${format.count(bad)} broken or regressed. ` : ". ",
-    h("a", { href: address("", { ...params, branches: "all" }) }, "Show all branches"),
-  );
-  return { shown: watched, note };
-}
-
-/**
  * @param {Awaited<ReturnType<typeof ask>>} answer
  * @param {Page["params"]} params
  */
 function draw({ overview, regressions, known }, params) {
-  const { shown, note } = onBranches(overview.cells, params);
+  const { cells } = overview;
   const totals = format.dotted(
     format.counted(overview.device_count, "device"),
     format.counted(overview.run_count, "run"),
     `${format.count(overview.failed_run_count)} failed`,
   );
   return [
-    attention(shown, regressions, overview.odd_devices, known, params),
-    shown.length > 0
+    attention(cells, regressions, overview.odd_devices, known, params),
+    cells.length > 0
       ? card(
           {
             title: "Latest builds",
             note: "Each against the build before it, worst first.",
             actions: h("span", { class: "muted totals" }, totals),
           },
-          grid(shown, regressions, params),
-          note,
+          grid(cells, regressions, params),
         )
       : empty("No run matches."),
     warnings(overview.warnings),
