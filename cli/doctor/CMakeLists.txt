@@ -1,2 +1,2 @@
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
-fleetprof_library(COLD USES agent/farm cli/common LINKS PkgConfig::CURL)
+pkg_check_modules(DOCTOR_CURL REQUIRED IMPORTED_TARGET libcurl)
+fleetprof_library(COLD USES agent/farm cli/common LINKS PkgConfig::DOCTOR_CURL)

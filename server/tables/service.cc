@@ -1,5 +1,7 @@
 #include "server/tables/service.h"
 
+#include <deque>
+#include <future>
 #include <map>
 #include <set>
 #include <utility>
@@ -8,6 +10,7 @@
 #include "analysis/export/event_table.h"
 #include "analysis/measure/collector.h"
 #include "analysis/tables/sample_table.h"
+#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "storage/lookup.h"
@@ -19,6 +22,11 @@ namespace fleetprof {
 namespace {
 
 constexpr size_t kRunsInAPage = 256;
+// Decoding takes longer than writing rows, so runs are decoded ahead. A large
+// one is in memory alone.
+constexpr size_t kRunsAhead = 2;
+constexpr size_t kSmallRunEvents = 250'000;
+constexpr size_t kSmallRunBytes = 16 * kMiB;
 constexpr size_t kMostRunWarnings = 20;
 
 // What must be known of a selection before its first row.
@@ -51,18 +59,24 @@ BatchSink SinkOf(Call& call) {
   return [&call](const v1::TableBatch& batch) { return call.Write(batch); };
 }
 
-// The ids of the next runs. `filter` is moved on past them.
-absl::StatusOr<std::vector<std::string>> NextPage(RunStore& store,
-                                                  RunFilter* filter) {
-  std::vector<std::string> ids;
+struct ListedRun {
+  std::string id;
+  bool small = false;
+};
+
+// The next runs. `filter` is moved on past them.
+absl::StatusOr<std::vector<ListedRun>> NextPage(RunStore& store,
+                                                RunFilter* filter) {
+  std::vector<ListedRun> runs;
   const RunFilter from = *filter;
-  RETURN_IF_ERROR(store.List(from, Order::kOldestFirst,
-                             [&](Sequence sequence, const v1::Run& run) {
-                               ids.push_back(run.id());
-                               filter->after = sequence;
-                               return ids.size() < kRunsInAPage;
-                             }));
-  return ids;
+  RETURN_IF_ERROR(store.List(
+      from, Order::kOldestFirst, [&](Sequence sequence, const v1::Run& run) {
+        runs.push_back({run.id(), run.event_count() <= kSmallRunEvents &&
+                                      run.payload_bytes() <= kSmallRunBytes});
+        filter->after = sequence;
+        return runs.size() < kRunsInAPage;
+      }));
+  return runs;
 }
 
 // Adds stored runs to a table. Neighbours mostly share their artifacts and
@@ -71,8 +85,32 @@ class EventFeeder {
  public:
   EventFeeder(Store& store, EventTable& table) : store_(store), table_(table) {}
 
-  absl::Status Add(const std::string& id) {
-    absl::StatusOr<LoadedRun> loaded = LoadStoredRun(store_, id, attachments_);
+  absl::Status Add(const ListedRun& run) {
+    if (!run.small) RETURN_IF_ERROR(WriteUntil(0));
+    pending_.emplace_back(
+        run.id,
+        std::async(std::launch::async | std::launch::deferred,
+                   [&store = store_, id = run.id, at_hand = attachments_] {
+                     return LoadStoredRun(store, id, at_hand);
+                   }));
+    return WriteUntil(run.small ? kRunsAhead : 0);
+  }
+
+  absl::Status Finish() {
+    RETURN_IF_ERROR(WriteUntil(0));
+    return table_.writer().Flush();
+  }
+
+ private:
+  absl::Status WriteUntil(size_t left) {
+    for (; pending_.size() > left; pending_.pop_front()) {
+      RETURN_IF_ERROR(
+          Write(pending_.front().first, pending_.front().second.get()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Write(const std::string& id, absl::StatusOr<LoadedRun> loaded) {
     if (!loaded.ok() && absl::IsNotFound(store_.Find(id).status())) {
       return absl::OkStatus();  // It was deleted meanwhile.
     }
@@ -89,11 +127,12 @@ class EventFeeder {
     return absl::OkStatus();
   }
 
- private:
   Store& store_;
   EventTable& table_;
   std::vector<Attachment> attachments_;
   std::set<std::string> said_;
+  std::deque<std::pair<std::string, std::future<absl::StatusOr<LoadedRun>>>>
+      pending_;
 };
 
 absl::Status StreamEventTable(Store& store, RunFilter filter, Call& call) {
@@ -105,11 +144,11 @@ absl::Status StreamEventTable(Store& store, RunFilter filter, Call& call) {
   filter.before = extent.newest + 1;
   EventFeeder feeder(store, table);
   while (true) {
-    ASSIGN_OR_RETURN(const auto ids, NextPage(store, &filter));
-    if (ids.empty()) return table.writer().Flush();
-    for (const std::string& id : ids) {
+    ASSIGN_OR_RETURN(const auto runs, NextPage(store, &filter));
+    if (runs.empty()) return feeder.Finish();
+    for (const ListedRun& run : runs) {
       RETURN_IF_ERROR(call.Alive());
-      RETURN_IF_ERROR(feeder.Add(id));
+      RETURN_IF_ERROR(feeder.Add(run));
     }
   }
 }

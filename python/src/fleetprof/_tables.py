@@ -35,10 +35,18 @@ def _values(column: Column) -> pa.Array:
 
 def _record_batch(batch: TableBatch) -> pa.RecordBatch:
     indices = [_unpack(data, pa.uint32()) for data in batch.indices]
-    arrays = [
-        _values(column).take(indices[column.index]) if column.HasField("index") else _values(column)
-        for column in batch.columns
-    ]
+    # Many columns of text have one value or none in a batch, and can share their memory.
+    zeros = pa.repeat(pa.scalar(0, pa.int32()), batch.row_count)
+    nulls = pa.nulls(batch.row_count, pa.int32())
+
+    def rows(column: Column) -> pa.Array:
+        values = _values(column)
+        if len(set(column.texts)) == 1:
+            codes = zeros if column.texts[0] else nulls
+            return pa.DictionaryArray.from_arrays(codes, values.dictionary, safe=False)
+        return values.take(indices[column.index]) if column.HasField("index") else values
+
+    arrays = [rows(column) for column in batch.columns]
     return pa.RecordBatch.from_arrays(arrays, [column.name for column in batch.columns])
 
 
