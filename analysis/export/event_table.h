@@ -12,7 +12,7 @@
 
 namespace fleetprof {
 
-// A row for each event of some runs. docs/tables.md has the columns.
+// A row for each event of some runs; see docs/reference/tables.md.
 class EventTable {
  public:
   struct Options {

@@ -65,6 +65,14 @@ def wait_for(condition, timeout=TIMEOUT):
     return value
 
 
+def certificate(folder, name, days=90, host="127.0.0.1"):
+    """Writes a self-signed NAME.pem and its NAME.key, and gives their paths."""
+    command = f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days {days}
+        -subj /CN={name} -addext subjectAltName=IP:{host} -keyout {name}.key -out {name}.pem"""
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / f"{name}.pem", folder / f"{name}.key"
+
+
 class Server:
     """`fleetprof serve` on free loopback ports, which it keeps across restarts."""
 

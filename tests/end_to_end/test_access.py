@@ -3,12 +3,11 @@
 import base64
 import json
 import ssl
-import subprocess
 import urllib.error
 
 import grpc
 import pytest
-from harness import ROOT, SAMPLES, Server, fleetprof
+from harness import ROOT, SAMPLES, Server, certificate, fleetprof
 from rpc import METHODS, Client
 
 MLP = SAMPLES / "mlp_x10.etdp"
@@ -161,10 +160,7 @@ def test_other_sites_cannot_use_a_browser_against_the_server(server):
 def keys(tmp_path_factory):
     folder = tmp_path_factory.mktemp("keys")
     for name in ("server", "client", "stranger"):
-        command = f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes
-            -subj /CN={name} -addext subjectAltName=IP:127.0.0.1
-            -keyout {name}.key -out {name}.pem"""
-        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+        certificate(folder, name)
     return folder
 
 

@@ -1,11 +1,10 @@
 """`fleetprof doctor`, with one thing wrong at a time."""
 
 import socket
-import subprocess
 
 import pytest
 from devices import write_sysfs
-from harness import SAMPLES, Server, answer, fleetprof
+from harness import SAMPLES, Server, answer, certificate, fleetprof
 from rpc import Client
 
 MLP = SAMPLES / "mlp_x10.etdp"
@@ -31,13 +30,6 @@ def says(text, state, *words):
     return any(
         line.startswith(state) and all(word in line for word in words) for line in text.splitlines()
     )
-
-
-def certificate(folder, name, days=90, host="127.0.0.1"):
-    command = f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days {days}
-        -subj /CN={name} -addext subjectAltName=IP:{host} -keyout {name}.key -out {name}.pem"""
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    return folder / f"{name}.pem", folder / f"{name}.key"
 
 
 @pytest.fixture

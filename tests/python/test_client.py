@@ -1,7 +1,6 @@
 import random
 import signal
 import socket
-import subprocess
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -117,10 +116,7 @@ def test_a_server_that_is_down_is_passed_over_and_an_overload_waited_out(tmp_pat
 
 def test_tls_and_tokens(tmp_path, monkeypatch):
     for name in ("server", "client"):
-        command = f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes
-            -subj /CN={name} -addext subjectAltName=IP:127.0.0.1
-            -keyout {name}.key -out {name}.pem"""
-        subprocess.run(command.split(), check=True, capture_output=True)
+        harness.certificate(tmp_path, name)
     flags = "--tls-cert=server.pem", "--tls-key=server.key", "--tls-client-ca=client.pem"
     tls = fleetprof.Tls("server.pem", "client.pem", "client.key")
     with Server(tmp_path / "data", *flags) as server:
