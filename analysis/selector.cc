@@ -180,6 +180,16 @@ bool Selector::Allows(absl::string_view label, absl::string_view value) const {
   });
 }
 
+const std::string* Selector::Required(absl::string_view label) const {
+  for (const Matcher& matcher : matchers) {
+    if (matcher.label == label && !matcher.negated &&
+        matcher.pattern == nullptr) {
+      return &matcher.value;
+    }
+  }
+  return nullptr;
+}
+
 Selector Selector::And(const Selector& other) const {
   Selector both = *this;
   both.matchers.insert(both.matchers.end(), other.matchers.begin(),

@@ -40,6 +40,9 @@ struct Selector {
   // Whether its matchers on one label take this value.
   bool Allows(absl::string_view label, absl::string_view value) const;
 
+  // The one value of a label that it takes, if a matcher says so with "=".
+  const std::string* Required(absl::string_view label) const;
+
   Selector And(const Selector& other) const;
   Selector AndEquals(std::string label, std::string value) const;
   Selector Without(absl::string_view label) const;

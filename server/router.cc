@@ -2,9 +2,7 @@
 
 #include <cstdlib>
 
-#include "base/limits.h"
 #include "base/log.h"
-#include "fleetprof/v1/run.pb.h"
 #include "fleetprof/v1/services.pb.h"
 
 namespace fleetprof {
@@ -18,23 +16,7 @@ const google::protobuf::FileDescriptor& ServicesFile() {
 
 }  // namespace
 
-absl::Status Call::WriteChunks(absl::string_view data) {
-  v1::Chunk chunk;
-  for (size_t at = 0; at < data.size(); at += kChunkBytes) {
-    const absl::string_view piece = data.substr(at, kChunkBytes);
-    chunk.set_data(piece.data(), piece.size());
-    RETURN_IF_ERROR(Write(chunk));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Call::StillAdmitted() const {
-  return caller.revoked != nullptr && *caller.revoked
-             ? absl::UnauthenticatedError("the token has been revoked")
-             : absl::OkStatus();
-}
-
-void Router::Add(const std::string& name, Handler handler) {
+Router::Route& Router::Add(const std::string& name) {
   const size_t slash = name.find('/');
   const auto* service = ServicesFile().FindServiceByName(name.substr(0, slash));
   const auto* method = service == nullptr
@@ -44,7 +26,7 @@ void Router::Add(const std::string& name, Handler handler) {
     LogError("a handler names no RPC", {{"name", name}});
     std::abort();
   }
-  routes_[name] = {method, std::move(handler)};
+  return routes_[name] = {method};
 }
 
 }  // namespace fleetprof

@@ -1,1 +1,1 @@
-fleetprof_library(USES analysis analysis/commits analysis/measure analysis/policy)
+fleetprof_library(USES analysis analysis/commits analysis/history analysis/measure analysis/policy schema/skeleton)

@@ -38,6 +38,10 @@ class ArtifactStore {
   virtual absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewArtifact() = 0;
   // NOT_FOUND if there is no file with that hash.
   virtual absl::StatusOr<Bytes> ReadArtifact(const std::string& sha256) = 0;
+  // The same without reading it. A file that is on another machine is taken to
+  // be there.
+  virtual absl::StatusOr<uint64_t> ArtifactSize(const std::string& sha256) = 0;
+
   // Ties stored artifacts to the runs with those ids. One that names a program
   // also serves every run with that program, and gives it to those of
   // `run_ids` that have none.

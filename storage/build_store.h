@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "analysis/commits/graph.h"
-#include "analysis/history/build.h"
+#include "analysis/history/build_order.h"
 
 namespace fleetprof {
 
@@ -20,6 +20,8 @@ class BuildStore {
   // In no order. Each has the earliest times of all its runs, in whole
   // microseconds.
   virtual absl::StatusOr<std::vector<Build>> Builds() = 0;
+  virtual absl::StatusOr<std::shared_ptr<const BuildOrder>> OrderOfBuilds() = 0;
+
   // Adds builds, or gives them earlier times and, if recorded, their commits.
   virtual absl::Status RecordBuilds(const std::vector<Build>& builds) = 0;
 
@@ -28,7 +30,7 @@ class BuildStore {
   virtual absl::Status RecordCommits(
       const std::vector<v1::Commit>& commits) = 0;
 
-  // Grows with each call of the two that record, by any server.
+  // Grows whenever any server changes a build or adds a commit.
   virtual absl::StatusOr<uint64_t> BuildsRevision() = 0;
 };
 

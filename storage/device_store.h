@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_STORAGE_DEVICE_STORE_H_
 #define FLEETPROF_STORAGE_DEVICE_STORE_H_
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,10 @@ class DeviceStore {
  public:
   virtual ~DeviceStore() = default;
 
-  virtual absl::Status RecordHeartbeat(const v1::HeartbeatRequest& heartbeat,
-                                       absl::Time now) = 0;
+  // `done` is as for RunStore::StartPut.
+  virtual void RecordHeartbeat(const v1::HeartbeatRequest& heartbeat,
+                               absl::Time now,
+                               std::function<void(absl::Status)> done) = 0;
   // Every device that sent a run or a heartbeat, sorted by name.
   virtual absl::StatusOr<std::vector<v1::DeviceContact>> Devices() = 0;
   // Retires those of Devices() that have not been heard from since.

@@ -1,7 +1,5 @@
 #include "storage/encoded_run.h"
 
-#include <algorithm>
-#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -12,6 +10,7 @@
 #include "fleetprof/v1/ingest.pb.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "schema/skeleton/skeleton.h"
 #include "storage/columns.h"
 #include "storage/layout_codec.h"
 
@@ -19,8 +18,6 @@ namespace fleetprof {
 namespace {
 
 constexpr size_t kDerivedIdDigits = 32;
-constexpr size_t kStampBytes = sizeof(uint64_t);
-static_assert(sizeof(TimeOffsets) == 8, "skeletons hold these as they are");
 
 SharedPart Share(std::string data) {
   std::string sha256 = Sha256Hex(data);
@@ -47,70 +44,52 @@ std::string HashContent(const LoadedRun& loaded,
   return Sha256Hex(bytes);
 }
 
-bool AreInside(const TimeOffsets& offsets, size_t size) {
-  return std::max(offsets.start, offsets.end) + kStampBytes <= size;
-}
-
-bool HasSkeleton(const LoadedRun& loaded) {
-  const std::vector<TimeOffsets>& offsets = loaded.trace.time_offsets;
-  return !offsets.empty() && offsets.size() == loaded.trace.starts.size() &&
-         std::all_of(offsets.begin(), offsets.end(), [&](const auto& at) {
-           return AreInside(at, loaded.payload.size());
-         });
+// Nothing if its stamps cannot be taken out.
+StampOffsets OffsetsOfStamps(const LoadedRun& loaded) {
+  StampOffsets offsets = OffsetsOf(loaded.trace.time_offsets);
+  if (offsets.size() != 2 * loaded.trace.starts.size() ||
+      !AreInside(offsets, loaded.payload.size())) {
+    offsets.clear();
+  }
+  return offsets;
 }
 
 // Each stamp is read from the payload itself, so writing them back restores it
 // even if a crafted buffer makes them overlap.
-void SplitPayload(const LoadedRun& loaded, EncodedRun* encoded) {
+void SplitPayload(const LoadedRun& loaded, const StampOffsets& offsets,
+                  EncodedRun* encoded) {
   const Trace& trace = loaded.trace;
   const absl::string_view payload = loaded.payload.view();
-  const size_t spans = trace.time_offsets.size();
-  std::string skeleton = absl::StrCat(
-      payload, absl::string_view(
-                   reinterpret_cast<const char*>(trace.time_offsets.data()),
-                   spans * sizeof(TimeOffsets)));
-  const auto take = [&](uint32_t offset, uint64_t* stamp) {
-    if (offset == 0) return;
-    std::memcpy(stamp, payload.data() + offset, kStampBytes);
-    std::memset(skeleton.data() + offset, 0, kStampBytes);
-  };
-  Positions positions = {trace.starts, std::vector<uint64_t>(spans)};
-  for (size_t i = 0; i < spans; ++i) {
-    take(trace.time_offsets[i].start, &positions.starts[i]);
-    positions.ends[i] = positions.starts[i] + trace.durations[i];
-    take(trace.time_offsets[i].end, &positions.ends[i]);
+  const std::vector<uint64_t> stamps = ReadStamps(payload, offsets);
+  Positions positions = {trace.starts, trace.starts};
+  for (size_t i = 0; i < trace.starts.size(); ++i) {
+    const size_t start = 2 * i;
+    if (offsets[start] != 0) positions.starts[i] = stamps[start];
+    positions.ends[i] = offsets[start + 1] != 0
+                            ? stamps[start + 1]
+                            : positions.starts[i] + trace.durations[i];
   }
-  encoded->skeleton = Share(std::move(skeleton));
+  encoded->skeleton = Share(MakeSkeleton(std::string(payload), offsets));
   encoded->original = PackPositions(*trace.layout, trace.durations, positions);
 }
 
 absl::StatusOr<std::string> JoinPayload(const Layout& layout,
                                         absl::string_view packed_durations,
-                                        std::string skeleton,
+                                        absl::string_view skeleton,
                                         absl::string_view packed_positions) {
   std::vector<uint64_t> durations;
   RETURN_IF_ERROR(UnpackDurations(layout, packed_durations, &durations));
   Positions positions;
   RETURN_IF_ERROR(
       UnpackPositions(layout, durations, packed_positions, &positions));
-  const absl::Status damaged =
-      absl::DataLossError("a stored skeleton is damaged");
-  const size_t table_bytes = durations.size() * sizeof(TimeOffsets);
-  if (table_bytes > skeleton.size()) return damaged;
-  const size_t size = skeleton.size() - table_bytes;
-  const auto put = [&](uint32_t offset, uint64_t stamp) {
-    if (offset != 0) std::memcpy(skeleton.data() + offset, &stamp, kStampBytes);
-  };
+  const auto parts = SkeletonParts::Of(skeleton, 2 * durations.size());
+  if (!parts) return absl::DataLossError("a stored skeleton is damaged");
+  std::vector<uint64_t> stamps;
+  stamps.reserve(2 * durations.size());
   for (size_t i = 0; i < durations.size(); ++i) {
-    TimeOffsets offsets;
-    std::memcpy(&offsets, skeleton.data() + size + i * sizeof(offsets),
-                sizeof(offsets));
-    if (!AreInside(offsets, size)) return damaged;
-    put(offsets.start, positions.starts[i]);
-    put(offsets.end, positions.ends[i]);
+    stamps.insert(stamps.end(), {positions.starts[i], positions.ends[i]});
   }
-  skeleton.resize(size);
-  return skeleton;
+  return parts->With(stamps);
 }
 
 // The run with its hashes and id.
@@ -148,8 +127,8 @@ EncodedRun EncodeRun(const LoadedRun& loaded) {
   const Layout& layout = *loaded.trace.layout;
   encoded.layout = Share(EncodeLayout(layout));
   encoded.durations = PackDurations(layout, loaded.trace.durations);
-  if (HasSkeleton(loaded)) {
-    SplitPayload(loaded, &encoded);
+  if (const StampOffsets offsets = OffsetsOfStamps(loaded); !offsets.empty()) {
+    SplitPayload(loaded, offsets, &encoded);
   } else if (!loaded.payload.empty()) {
     encoded.original = ZstdCompress(loaded.payload.view());
   }
@@ -158,15 +137,14 @@ EncodedRun EncodeRun(const LoadedRun& loaded) {
 
 absl::StatusOr<std::string> RebuildPayload(const Layout& layout,
                                            absl::string_view durations,
-                                           std::string skeleton,
+                                           absl::string_view skeleton,
                                            absl::string_view original,
                                            absl::string_view payload_sha256) {
   if (payload_sha256.empty()) return std::string();
-  ASSIGN_OR_RETURN(
-      std::string payload,
-      skeleton.empty()
-          ? ZstdDecompress(original, kMaxRunBytes)
-          : JoinPayload(layout, durations, std::move(skeleton), original));
+  ASSIGN_OR_RETURN(std::string payload,
+                   skeleton.empty()
+                       ? ZstdDecompress(original, kMaxRunBytes)
+                       : JoinPayload(layout, durations, skeleton, original));
   if (Sha256Hex(payload) != payload_sha256) {
     return absl::DataLossError(
         "the stored payload does not match its checksum; restore a backup");

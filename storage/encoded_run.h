@@ -48,7 +48,7 @@ EncodedRun EncodeRun(const LoadedRun& loaded, SharedPart layout,
 // The payload that was encoded. DATA_LOSS unless it has `payload_sha256`.
 absl::StatusOr<std::string> RebuildPayload(const Layout& layout,
                                            absl::string_view durations,
-                                           std::string skeleton,
+                                           absl::string_view skeleton,
                                            absl::string_view original,
                                            absl::string_view payload_sha256);
 

@@ -75,12 +75,12 @@ absl::StatusOr<std::string> FindCause(RunStore& store,
     }
     const std::string among =
         passed.matchers.empty() ? "" : " with " + passed.ToString();
-    ASSIGN_OR_RETURN(auto known, store.LabelValues(matcher.label, passed));
+    ASSIGN_OR_RETURN(auto known, store.LabelValues({matcher.label, passed}));
     if (!known.empty()) {
       return absl::StrCat("runs", among, " have ", matcher.label, " ",
                           Closest(matcher.value, known));
     }
-    ASSIGN_OR_RETURN(known, store.LabelValues("", passed));
+    ASSIGN_OR_RETURN(known, store.LabelValues({"", passed}));
     return absl::StrCat("no run", among, " has the label ", matcher.label,
                         known.empty() ? "" : "; there are ",
                         Closest(matcher.label, known));
@@ -121,9 +121,10 @@ absl::StatusOr<Selector> CompleteBuildNames(BuildStore& store,
         !MayBeginAHash(matcher.value)) {
       continue;
     }
-    ASSIGN_OR_RETURN(const std::vector<Build> builds, store.Builds());
+    ASSIGN_OR_RETURN(const auto order, store.OrderOfBuilds());
     std::set<std::string> names;
-    for (const Build& build : builds) {
+    for (const BuildOrder::Place* place : order->LatestFirst()) {
+      const Build& build = place->build;
       if (NamesBuild(matcher.value, build.name)) names.insert(build.name);
     }
     if (names.empty() || names.contains(matcher.value)) continue;

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "proto/values.h"
+#include "storage/encoded_run.h"
 
 namespace fleetprof {
 
@@ -11,6 +12,16 @@ absl::StatusOr<RunFilter> RunFilter::From(const v1::RunSelection& selection) {
   if (selection.has_since()) filter.since = FromTimestamp(selection.since());
   if (selection.has_until()) filter.until = FromTimestamp(selection.until());
   return filter;
+}
+
+std::future<absl::StatusOr<PutResult>> RunStore::Put(EncodedRun run) {
+  const auto result =
+      std::make_shared<std::promise<absl::StatusOr<PutResult>>>();
+  auto future = result->get_future();
+  StartPut(std::move(run), [result](absl::StatusOr<PutResult> stored) {
+    result->set_value(std::move(stored));
+  });
+  return future;
 }
 
 }  // namespace fleetprof

@@ -25,6 +25,10 @@ struct RunFilter {
   // INVALID_ARGUMENT if the selector is malformed.
   static absl::StatusOr<RunFilter> From(const v1::RunSelection& selection);
 
+  bool is_timed() const {
+    return since != absl::InfinitePast() || until != absl::InfiniteFuture();
+  }
+
   Selector selector;
   absl::Time since = absl::InfinitePast();    // Received at or after.
   absl::Time until = absl::InfiniteFuture();  // Received before.
@@ -46,16 +50,13 @@ struct PutResult {
   bool gained_artifacts = false;
 };
 
-// Which stored runs were deleted or changed. It may take in others too.
-struct Edits {
-  struct Range {
-    Sequence first = 0;
-    Sequence last = 0;
-  };
+using PutCallback = std::function<void(absl::StatusOr<PutResult>)>;
 
-  std::vector<Range> ranges;
-  std::vector<std::string> programs;  // Whose runs now get other artifacts.
-  uint64_t mark = 0;                  // Asks for the edits after these.
+struct LabelQuery {
+  std::string label;  // Empty asks for the names of labels.
+  Selector selector;
+  std::string prefix;
+  size_t limit = SIZE_MAX;
 };
 
 // Runs, with their labels, durations and payloads.
@@ -67,7 +68,9 @@ class RunStore {
   // is a duplicate; other content is ALREADY_EXISTS. An artifact that is not
   // stored is FAILED_PRECONDITION, and a run that could never fit in the store
   // is INVALID_ARGUMENT.
-  virtual std::future<absl::StatusOr<PutResult>> Put(EncodedRun run) = 0;
+  // `done` may be called on the thread that writes, and must not wait.
+  virtual void StartPut(EncodedRun run, PutCallback done) = 0;
+  std::future<absl::StatusOr<PutResult>> Put(EncodedRun run);
 
   // Replaces what was derived from stored runs' payloads, in one transaction:
   // their summaries, layouts, durations and samples. It passes over a run that
@@ -90,18 +93,12 @@ class RunStore {
   virtual absl::Status Scan(const RunFilter& filter,
                             const RunVisitor& visitor) = 0;
 
-  // The sorted values of `label` among matching runs or, if `label` is empty,
-  // the names of their labels.
+  // The first of the sorted values that matching runs have.
   virtual absl::StatusOr<std::vector<std::string>> LabelValues(
-      const std::string& label, const Selector& selector) = 0;
+      const LabelQuery& query) = 0;
 
   // The newest run's number. Waits up to `timeout` for it to exceed `after`.
   virtual Sequence WaitForRuns(Sequence after, absl::Duration timeout) = 0;
-
-  // The edits by any server since `mark`, which is 0 at first. Later reads see
-  // them all. With the runs after a Sequence, it is all that can outdate a
-  // summary. An engine that has forgotten some gives a range of every run.
-  virtual absl::StatusOr<Edits> EditsSince(uint64_t mark) = 0;
 
   // Deletes runs. Those that are gone already are passed over.
   virtual absl::Status Delete(const std::vector<Sequence>& runs) = 0;

@@ -8,6 +8,7 @@
 #include "storage/regression_store.h"
 #include "storage/run_store.h"
 #include "storage/sample_store.h"
+#include "storage/summary_store.h"
 #include "storage/token_store.h"
 #include "storage/upkeep_store.h"
 
@@ -19,6 +20,7 @@ namespace fleetprof {
 // Whatever a call reports as written survives power loss.
 class Store : public RunStore,
               public SampleStore,
+              public SummaryStore,
               public BuildStore,
               public ArtifactStore,
               public DeviceStore,

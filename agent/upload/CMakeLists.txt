@@ -1,4 +1,3 @@
-fleetprof_library(COLD USES agent/device agent/spool proto/rpc schema/etdump
-  schema/skeleton)
+fleetprof_library(COLD USES agent/device agent/push agent/spool proto/rpc)
 target_compile_definitions(fleetprof_agent_upload PRIVATE
                            FLEETPROF_VERSION="${PROJECT_VERSION}")

@@ -5,12 +5,10 @@
 #include <map>
 #include <utility>
 
+#include "agent/push/client.h"
 #include "agent/upload/conversions.h"
-#include "agent/upload/run_stream.h"
-#include "base/hash.h"
 #include "base/limits.h"
 #include "base/status.h"
-#include "proto/rpc/ingest_client.h"
 #include "proto/rpc/proxy.h"
 #include "proto/values.h"
 #include "schema/validate.h"
@@ -18,15 +16,7 @@
 namespace fleetprof {
 namespace {
 
-// Each run of a batch holds a file descriptor, which may be an app's.
-constexpr size_t kBatchRuns = 64;
-constexpr uint64_t kBatchBytes = 16 * kMiB;
 constexpr uint64_t kBatchDescriptionBytes = kMiB;
-
-// Long enough for a link of 16 KiB a second.
-absl::Duration TimeToSend(uint64_t bytes) {
-  return absl::Minutes(1) + absl::Seconds(bytes / (16 * kKiB));
-}
 
 // Whether a failure is about the server or access to it, and not about one run.
 bool StopsEveryRun(const absl::Status& status) {
@@ -34,12 +24,12 @@ bool StopsEveryRun(const absl::Status& status) {
          absl::IsResourceExhausted(status) || absl::IsUnauthenticated(status);
 }
 
-absl::StatusOr<std::string> HashOf(spool::Extent extent) {
-  Sha256 hash;
-  for (std::string piece; extent.size > 0; hash.Add(piece)) {
-    RETURN_IF_ERROR(ReadPiece(&extent, &piece));
-  }
-  return hash.Finish();
+Content ContentOf(const spool::Extent& extent) {
+  return {extent.size,
+          [extent](uint64_t offset, size_t count, std::string* piece) {
+            return ToStatus(
+                extent.file->Read(extent.offset + offset, count, piece));
+          }};
 }
 
 struct LoadedRun {
@@ -61,7 +51,7 @@ uint64_t SizeOf(const LoadedRun& run) {
 class Batch {
  public:
   Batch(spool::Spool& spool, Channel& channel)
-      : spool_(spool), channel_(channel) {}
+      : spool_(spool), client_(channel) {}
 
   BatchResult Send(absl::Span<const std::string> names) && {
     uint64_t described = 0;
@@ -86,7 +76,7 @@ class Batch {
         runs_.push_back(std::move(run));
       }
     }
-    if (result_.failure.ok() && !runs_.empty()) Push(runs_, /*again=*/false);
+    if (result_.failure.ok()) Push();
     return std::move(result_);
   }
 
@@ -108,7 +98,7 @@ class Batch {
       extent = {rest.file, rest.offset, artifact.size_bytes()};
       rest.offset += extent.size;
       rest.size -= extent.size;
-      ASSIGN_OR_RETURN(*artifact.mutable_sha256(), HashOf(extent));
+      ASSIGN_OR_RETURN(*artifact.mutable_sha256(), ContentOf(extent).Hash());
     }
     for (size_t i = 0; i < run->artifacts.size(); ++i) {
       const v1::Artifact& artifact =
@@ -122,23 +112,14 @@ class Batch {
 
   // Sees to it that the server has an artifact.
   absl::Status Provide(const std::string& sha256, spool::Extent extent) {
-    if (const auto known = tried_.find(sha256); known != tried_.end()) {
-      return known->second;
-    }
-    v1::FindMissingArtifactsRequest question;
-    question.add_sha256(sha256);
-    const auto missing = channel_.Call<v1::FindMissingArtifactsResponse>(
-        "Ingest/FindMissingArtifacts", question, TimeToSend(0));
-    if (!missing.ok()) return result_.failure = missing.status();
-    if (!missing->sha256().empty()) {
-      absl::Status uploaded = extent.file == nullptr ? UploadShared(sha256)
-                                                     : Upload(sha256, extent);
-      if (StopsEveryRun(uploaded)) result_.failure.Update(uploaded);
-      if (IsTooLargeForProxy(uploaded)) tried_[sha256] = uploaded;
-      if (!uploaded.ok()) return uploaded;
-    }
-    tried_[sha256] = absl::OkStatus();
-    return absl::OkStatus();
+    const absl::StatusOr<bool> lacks = client_.Lacks(sha256);
+    if (!lacks.ok()) return result_.failure = lacks.status();
+    if (!*lacks) return absl::OkStatus();
+    absl::Status uploaded = extent.file == nullptr
+                                ? UploadShared(sha256)
+                                : client_.Upload(sha256, ContentOf(extent));
+    if (StopsEveryRun(uploaded)) result_.failure.Update(uploaded);
+    return uploaded;
   }
 
   absl::Status UploadShared(const std::string& sha256) {
@@ -148,65 +129,36 @@ class Batch {
     RETURN_IF_ERROR(ToStatus(error));
     spool::Extent whole = {.file = file.get()};
     RETURN_IF_ERROR(ToStatus(file->Size(&whole.size)));
-    absl::Status uploaded = Upload(sha256, whole);
+    absl::Status uploaded = client_.Upload(sha256, ContentOf(whole));
     if (uploaded.ok() || StopsEveryRun(uploaded) ||
         IsTooLargeForProxy(uploaded))
       return uploaded;
-    ASSIGN_OR_RETURN(const std::string actual, HashOf(whole));
+    ASSIGN_OR_RETURN(const std::string actual, ContentOf(whole).Hash());
     if (actual == sha256) return uploaded;
     (void)spool_.RemoveArtifact(sha256);
     return Invalid("its copy in the spool is damaged");
   }
 
-  absl::Status Upload(const std::string& sha256, spool::Extent extent) {
-    const auto stream =
-        channel_.Open("Ingest/UploadArtifact", TimeToSend(extent.size));
-    v1::UploadArtifactRequest piece;
-    piece.set_sha256(sha256);
-    absl::Status read;
-    do {
-      read = ReadPiece(&extent, piece.mutable_data());
-    } while (read.ok() && stream->Write(piece) && extent.size > 0);
-    read.ok() ? stream->WritesDone() : stream->Cancel();
-    v1::UploadArtifactResponse response;
-    stream->Read(&response);
-    read.Update(stream->Finish());
-    return read;
-  }
-
-  // Runs that a proxy cuts off are sent `again`, each by itself.
-  void Push(absl::Span<const LoadedRun> runs, bool again) {
-    RunStream stream(channel_.Open("Ingest/PushStream", TimeToSend(bytes_)),
-                     /*may_ask=*/!again);
-    for (const LoadedRun& run : runs) {
-      if (!stream.Write(run.request, run.stored.payload)) break;
-    }
-    auto [answers, ended] = stream.Finish();
-
+  void Push() {
+    std::vector<OutgoingRun> outgoing;
+    outgoing.reserve(runs_.size());
+    for (const LoadedRun& run : runs_)
+      outgoing.push_back({run.request, ContentOf(run.stored.payload)});
+    const auto [answers, ended] = client_.Push(outgoing);
     std::vector<std::string> acknowledged;
-    for (size_t i = 0; i < std::min(answers.size(), runs.size()); ++i) {
+    for (size_t i = 0; i < answers.size(); ++i) {
       if (answers[i].ok()) {
-        acknowledged.push_back(runs[i].name);
-        result_.devices.insert(Label(runs[i].request.labels(), "device"));
+        acknowledged.push_back(runs_[i].name);
+        result_.devices.insert(Label(runs_[i].request.labels(), "device"));
       } else {
-        Judge(runs[i], answers[i]);
+        Judge(runs_[i], answers[i].status());
       }
     }
     result_.sent += acknowledged.size();
     if (!acknowledged.empty()) {
       result_.failure.Update(ToStatus(spool_.Forget(acknowledged)));
     }
-    if (answers.size() >= runs.size()) return;
-    if (runs.size() == 1 && IsTooLargeForProxy(ended)) {
-      Judge(runs.front(), ended);
-    } else if (!again && MayBeTooLargeForProxy(ended)) {
-      for (const LoadedRun& run : runs.subspan(answers.size())) {
-        if (result_.failure.ok()) Push({&run, 1}, /*again=*/true);
-      }
-    } else {
-      ended.Update(absl::UnavailableError("the server left runs unanswered"));
-      result_.failure.Update(ended);
-    }
+    result_.failure.Update(ended);
   }
 
   // Decides what becomes of a run that was not stored.
@@ -234,11 +186,9 @@ class Batch {
   }
 
   spool::Spool& spool_;
-  Channel& channel_;
+  PushClient client_;
   std::vector<LoadedRun> runs_;
   uint64_t bytes_ = 0;
-  // By hash, the artifacts for which another try would end the same.
-  std::map<std::string, absl::Status> tried_;
   BatchResult result_;
 };
 

@@ -32,13 +32,6 @@ absl::Span<const PeeredLaunch> Latest(const PeeredDevice& device,
       .last(std::min(count, device.launches.size()));
 }
 
-struct Runs {
-  uint32_t count = 0;
-  uint32_t failed = 0;
-  std::vector<const RunNote*>
-      telling;  // Those that say something of the device.
-};
-
 // Then the build is at fault, and no device.
 bool FailedOnSeveralDevicesAlike(const Cohort& cohort) {
   return cohort.failed_runs == cohort.runs.size() &&
@@ -47,18 +40,17 @@ bool FailedOnSeveralDevicesAlike(const Cohort& cohort) {
          });
 }
 
-absl::flat_hash_map<absl::string_view, Runs> RunsByDevice(
-    const History& history) {
-  absl::flat_hash_map<absl::string_view, Runs> devices;
+// The runs that say something of their devices.
+using TellingRuns =
+    absl::flat_hash_map<absl::string_view, std::vector<const RunNote*>>;
+
+TellingRuns TellingRunsIn(const History& history) {
+  TellingRuns devices;
   for (const auto& [key, place] : history.places) {
     for (const DatedCohort& dated : place) {
-      const bool telling = !FailedOnSeveralDevicesAlike(*dated.cohort);
-      for (const RunNote& run : dated.cohort->runs) {
-        Runs& own = devices[run.device];
-        ++own.count;
-        own.failed += run.failed ? 1 : 0;
-        if (telling) own.telling.push_back(&run);
-      }
+      if (FailedOnSeveralDevicesAlike(*dated.cohort)) continue;
+      for (const RunNote& run : dated.cohort->runs)
+        devices[run.device].push_back(&run);
     }
   }
   return devices;
@@ -78,17 +70,17 @@ bool HasRecovered(const std::vector<bool>& failed) {
          std::pow(1 - rate, good) < kFalseRecoveryChance;
 }
 
-void DescribeRuns(Runs runs, v1::DeviceStatus* status) {
-  status->set_run_count(runs.count);
+void DescribeRuns(const RunCount& runs, std::vector<const RunNote*> telling,
+                  v1::DeviceStatus* status) {
+  status->set_run_count(runs.runs);
   status->set_failed_run_count(runs.failed);
-  status->set_failure_rate(1.0 * runs.failed / runs.count);
-  if (runs.failed == 0 || runs.telling.empty()) return;
-  const auto recent =
-      static_cast<int>(std::min(runs.telling.size(), kRecentRuns));
-  std::ranges::partial_sort(runs.telling, runs.telling.begin() + recent,
-                            std::greater(), &RunNote::time);
+  status->set_failure_rate(1.0 * runs.failed / runs.runs);
+  if (runs.failed == 0 || telling.empty()) return;
+  const auto recent = static_cast<int>(std::min(telling.size(), kRecentRuns));
+  std::ranges::partial_sort(telling, telling.begin() + recent, std::greater(),
+                            &RunNote::time);
   std::vector<bool> outcomes(recent);
-  for (int i = 0; i < recent; ++i) outcomes[i] = runs.telling[i]->failed;
+  for (int i = 0; i < recent; ++i) outcomes[i] = telling[i]->failed;
   const auto failed = std::count(outcomes.begin(), outcomes.end(), true);
   if (static_cast<double>(failed) / recent >= kTroublingFailureRate &&
       !HasRecovered(outcomes)) {
@@ -227,26 +219,38 @@ bool OwnLabelsMatch(const v1::DeviceContact& contact,
 
 }  // namespace
 
+DeviceHistory::DeviceHistory(History whole) : latest(std::move(whole)) {
+  for (const auto& [key, place] : latest.places) {
+    for (const DatedCohort& dated : place) {
+      for (const RunNote& run : dated.cohort->runs) {
+        RunCount& own = counts[run.device];
+        ++own.runs;
+        own.failed += run.failed ? 1 : 0;
+      }
+    }
+  }
+}
+
 absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
-    const v1::ListDevicesRequest& request, const History& history,
+    const v1::ListDevicesRequest& request, const DeviceHistory& history,
     const AliveCheck& alive) {
   v1::ListDevicesResponse answer;
   answer.set_margin(request.has_margin() ? request.margin()
                                          : kDefaultDeviceMargin);
   RETURN_IF_ERROR(ValidateMargin(answer.margin()));
-  const PeeredDevices peered = MatchPeers(history);
+  const PeeredDevices peered = MatchPeers(history.latest);
+  TellingRuns telling = TellingRunsIn(history.latest);
 
   std::map<absl::string_view, Kin> types;
-  for (auto& [label, runs] : RunsByDevice(history)) {
-    const std::string name(label);
+  for (const auto& [name, runs] : history.counts) {
     if (name.empty()) {
-      answer.add_warnings("left out " + Counted(runs.count, "run") +
+      answer.add_warnings("left out " + Counted(runs.runs, "run") +
                           " with no device label");
       continue;
     }
     v1::DeviceStatus* status = answer.add_devices();
     status->set_device(name);
-    DescribeRuns(std::move(runs), status);
+    DescribeRuns(runs, std::move(telling[name]), status);
     const auto found = peered.find(name);
     if (found == peered.end()) continue;
     const PeeredDevice& device = found->second;

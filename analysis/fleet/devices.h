@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_ANALYSIS_FLEET_DEVICES_H_
 #define FLEETPROF_ANALYSIS_FLEET_DEVICES_H_
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,9 +19,24 @@ namespace fleetprof {
 
 inline constexpr double kDefaultDeviceMargin = 0.1;
 
+struct RunCount {
+  uint32_t runs = 0;
+  uint32_t failed = 0;
+};
+
+// The runs of a selection.
+struct DeviceHistory {
+  // For a history that has them all.
+  explicit DeviceHistory(History whole);
+
+  History latest;
+  // Of them all, by their `device` label.
+  std::map<std::string, RunCount, std::less<>> counts;
+};
+
 // What their runs show about the devices of `history`.
 absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
-    const v1::ListDevicesRequest& request, const History& history,
+    const v1::ListDevicesRequest& request, const DeviceHistory& history,
     const AliveCheck& alive);
 
 struct Contacts {

@@ -29,24 +29,26 @@ v1::OverviewCell CellOf(Trend trend) {
 
 }  // namespace
 
+v1::GetTrendRequest OverviewTrend() {
+  v1::GetTrendRequest request;
+  request.set_limit(kOverviewPoints);
+  return request;
+}
+
 absl::StatusOr<Survey> SurveyFleet(const History& history, const Policy& policy,
                                    const AliveCheck& alive) {
   Survey survey;
   v1::GetOverviewResponse& overview = survey.overview;
   overview.set_policy(policy.source);
-  overview.set_run_count(history.run_count);
-  overview.set_failed_run_count(history.failed_run_count);
-  v1::GetTrendRequest request;
-  request.set_limit(kOverviewPoints);
   std::vector<std::string> warnings;
-  ASSIGN_OR_RETURN(std::vector<Trend> trends,
-                   DrawTrends(request, history, policy, alive, &warnings));
+  ASSIGN_OR_RETURN(
+      std::vector<Trend> trends,
+      DrawTrends(OverviewTrend(), history, policy, alive, &warnings));
   overview.mutable_warnings()->Add(warnings.begin(), warnings.end());
   for (Trend& trend : trends) {
     v1::OverviewCell& cell = *overview.add_cells() = CellOf(std::move(trend));
     cell.set_watched(policy.Watches(cell.trend().branch()));
   }
-  ASSIGN_OR_RETURN(survey.devices, MeasureDevices({}, history, alive));
   return survey;
 }
 

@@ -15,6 +15,10 @@ struct Survey {
   v1::ListDevicesResponse devices;   // Without their contacts.
 };
 
+// The trend that each cell has.
+v1::GetTrendRequest OverviewTrend();
+
+// The cells. Runs are not yet counted, nor devices measured.
 absl::StatusOr<Survey> SurveyFleet(const History& history, const Policy& policy,
                                    const AliveCheck& alive);
 

@@ -72,10 +72,23 @@ BuildOrder::BuildOrder(std::vector<Build> builds) {
   }
   std::map<absl::string_view, Branch> branches;
   for (auto& [key, place] : places_) branches[key.first].push_back(&place);
+  // The nth of a branch stands at the nth of that branch's times.
+  std::vector<std::pair<absl::Time, const Place*>> merged;
   for (auto& [name, branch] : branches) {
     Sort(branch);
-    for (size_t i = 0; i < branch.size(); ++i) branch[i]->rank = i;
+    branches_[name].assign(branch.begin(), branch.end());
+    std::vector<absl::Time> times;
+    for (const Place* place : branch) times.push_back(place->time());
+    std::ranges::sort(times);
+    for (size_t i = 0; i < branch.size(); ++i) {
+      branch[i]->rank = i;
+      merged.emplace_back(times[i], branch[i]);
+    }
   }
+  std::ranges::stable_sort(merged, std::greater(), [](const auto& one) {
+    return std::pair(one.first, one.second->rank);
+  });
+  for (const auto& [time, place] : merged) latest_first_.push_back(place);
 }
 
 const BuildOrder::Place* BuildOrder::Find(const std::string& branch,
@@ -84,19 +97,11 @@ const BuildOrder::Place* BuildOrder::Find(const std::string& branch,
   return found == places_.end() ? nullptr : &found->second;
 }
 
-std::vector<const BuildOrder::Place*> BuildOrder::LatestFirst() const {
-  // The nth of a branch stands at the nth of that branch's times.
-  std::map<absl::string_view, std::vector<absl::Time>> times;
-  std::vector<const Place*> all;
-  for (const auto& [key, place] : places_) {
-    times[key.first].push_back(place.time());
-    all.push_back(&place);
-  }
-  for (auto& [branch, own] : times) std::ranges::sort(own);
-  std::ranges::stable_sort(all, std::greater(), [&](const Place* place) {
-    return std::pair(times[place->build.branch][place->rank], place->rank);
-  });
-  return all;
+absl::Span<const BuildOrder::Place* const> BuildOrder::OfBranch(
+    const std::string& branch) const {
+  const auto found = branches_.find(branch);
+  if (found == branches_.end()) return {};
+  return found->second;
 }
 
 }  // namespace fleetprof

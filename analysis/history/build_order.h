@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "analysis/history/build.h"
 
 namespace fleetprof {
@@ -27,15 +28,22 @@ class BuildOrder {
   };
 
   explicit BuildOrder(std::vector<Build> builds = {});
+  BuildOrder(const BuildOrder&) = delete;
+  BuildOrder& operator=(const BuildOrder&) = delete;
 
   // Null if there is no such build.
   const Place* Find(const std::string& branch, const std::string& name) const;
 
   // Each branch's builds in its own order, and the branches merged by time.
-  std::vector<const Place*> LatestFirst() const;
+  const std::vector<const Place*>& LatestFirst() const { return latest_first_; }
+
+  // By rank.
+  absl::Span<const Place* const> OfBranch(const std::string& branch) const;
 
  private:
   std::map<std::pair<std::string, std::string>, Place> places_;
+  std::map<absl::string_view, std::vector<const Place*>> branches_;
+  std::vector<const Place*> latest_first_;
 };
 
 }  // namespace fleetprof

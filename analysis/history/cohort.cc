@@ -20,21 +20,6 @@ constexpr size_t kSeriesBytes = 128;
 
 }  // namespace
 
-CohortKey CohortKey::Of(const v1::Run& run) {
-  const Labels& labels = run.labels();
-  return {.model = Label(labels, "model"),
-          .branch = Label(labels, "branch"),
-          .build = Label(labels, "build"),
-          .device_type = Label(labels, "device_type")};
-}
-
-const std::string* CohortKey::Find(absl::string_view label) const {
-  if (label == "model") return &model;
-  if (label == "branch") return &branch;
-  if (label == "build") return &build;
-  return label == "device_type" ? &device_type : nullptr;
-}
-
 std::vector<Sample> SamplesOf(const Case& one, absl::string_view metric) {
   const Series* const series = one.Find(metric);
   if (series == nullptr || !series->has_values()) return {};
@@ -76,29 +61,38 @@ size_t Cohort::Bytes() const {
   return bytes;
 }
 
-CohortBuilder::CohortBuilder(CohortKey key, const Selector& selector)
-    : cohort_{.key = std::move(key)}, launches_(selector) {}
-
-void CohortBuilder::Add(const v1::Run& run, const RunSamples& samples) {
-  launches_.Add(run, samples);
-  const absl::Time receipt = FromTimestamp(run.receive_time());
-  cohort_.first_receipt = std::min(cohort_.first_receipt, receipt);
-  cohort_.last_receipt = std::max(cohort_.last_receipt, receipt);
-  const bool failed = run.failure_count() > 0;
-  cohort_.failed_runs += failed ? 1 : 0;
-  cohort_.runs.push_back({Label(run.labels(), "device"), receipt, failed});
-}
-
-std::shared_ptr<const Cohort> CohortBuilder::Finish() && {
-  cohort_.launches = std::move(launches_).Finish();
-  for (const Case& one : cohort_.launches.cases) {
-    std::optional<Level>& level = cohort_.levels.emplace_back();
+std::shared_ptr<const Cohort> MakeCohort(CohortKey key, LaunchSet launches,
+                                         std::vector<RunNote> runs) {
+  Cohort cohort = {.key = std::move(key),
+                   .launches = std::move(launches),
+                   .runs = std::move(runs)};
+  cohort.runs.shrink_to_fit();
+  for (const RunNote& run : cohort.runs) {
+    cohort.first_receipt = std::min(cohort.first_receipt, run.time);
+    cohort.last_receipt = std::max(cohort.last_receipt, run.time);
+    cohort.failed_runs += run.failed ? 1 : 0;
+  }
+  for (const Case& one : cohort.launches.cases) {
+    std::optional<Level>& level = cohort.levels.emplace_back();
     if (const absl::string_view metric = one.Headline(); !metric.empty()) {
       level.emplace(SamplesOf(one, metric), one.Find(metric)->tick);
     }
   }
-  cohort_.runs.shrink_to_fit();
-  return std::make_shared<const Cohort>(std::move(cohort_));
+  return std::make_shared<const Cohort>(std::move(cohort));
+}
+
+CohortBuilder::CohortBuilder(CohortKey key, const Selector& selector)
+    : key_(std::move(key)), launches_(selector) {}
+
+void CohortBuilder::Add(const v1::Run& run, const RunSamples& samples) {
+  launches_.Add(run, samples);
+  runs_.push_back({Label(run.labels(), "device"),
+                   FromTimestamp(run.receive_time()), run.failure_count() > 0});
+}
+
+std::shared_ptr<const Cohort> CohortBuilder::Finish() && {
+  return MakeCohort(std::move(key_), std::move(launches_).Finish(),
+                    std::move(runs_));
 }
 
 }  // namespace fleetprof

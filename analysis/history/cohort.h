@@ -11,25 +11,11 @@
 
 #include "absl/time/time.h"
 #include "absl/types/span.h"
+#include "analysis/history/cohort_key.h"
 #include "analysis/measure/collector.h"
 #include "analysis/stats/difference.h"
 
-// A cohort is the runs of one build of one model on one branch and device type.
-// No launch spans two, so each is summed up alone and can be kept.
 namespace fleetprof {
-
-struct CohortKey {
-  static CohortKey Of(const v1::Run& run);
-  auto operator<=>(const CohortKey&) const = default;
-
-  // Its value of a label, or null if that is not one of its four.
-  const std::string* Find(absl::string_view label) const;
-
-  std::string model;
-  std::string branch;
-  std::string build;  // Empty for runs with no `build` label.
-  std::string device_type;
-};
 
 // One launch's value of one metric in one case.
 struct Sample {
@@ -81,6 +67,9 @@ struct Cohort {
   uint32_t failed_runs = 0;
 };
 
+std::shared_ptr<const Cohort> MakeCohort(CohortKey key, LaunchSet launches,
+                                         std::vector<RunNote> runs);
+
 class CohortBuilder {
  public:
   // Methods that `selector` does not match are passed over.
@@ -92,7 +81,8 @@ class CohortBuilder {
   std::shared_ptr<const Cohort> Finish() &&;
 
  private:
-  Cohort cohort_;
+  CohortKey key_;
+  std::vector<RunNote> runs_;
   LaunchCollector launches_;
 };
 

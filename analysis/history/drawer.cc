@@ -15,7 +15,6 @@
 namespace fleetprof {
 namespace {
 
-constexpr uint32_t kDefaultPoints = 200;
 constexpr int64_t kRoundIntervalPoints = 100;
 constexpr int64_t kHour = 3600;
 constexpr int64_t kDay = 24 * kHour;
@@ -75,14 +74,23 @@ bool Has(const Case& one, absl::string_view metric, const MetricKind& kind) {
 
 }  // namespace
 
+size_t PointsAskedFor(const v1::GetTrendRequest& request) {
+  constexpr uint32_t kDefaultPoints = 200;
+  return size_t{request.skip()} +
+         (request.limit() > 0 ? request.limit() : kDefaultPoints);
+}
+
+size_t BuildsNeededFor(const v1::GetTrendRequest& request) {
+  return PointsAskedFor(request) + (2 * kStepWindow);
+}
+
 TrendDrawer::TrendDrawer(const v1::GetTrendRequest& request,
                          const History& history, const Policy& policy)
     : request_(request),
       history_(history),
       policy_(policy),
       interval_(IntervalOf(request, history)),
-      limit_(size_t{request.skip()} +
-             (request.limit() > 0 ? request.limit() : kDefaultPoints)),
+      limit_(PointsAskedFor(request)),
       verdicts_(history, policy) {}
 
 Trend TrendDrawer::Draw(const Line& line) {
@@ -107,8 +115,8 @@ Trend TrendDrawer::Draw(const Line& line) {
   PlotFailures(sketch, buckets);
   Points& points = sketch.points;
   Trend trend = {.series = Heading(sketch)};
-  trend.series.set_earlier_point_count(points.size() -
-                                       std::min(points.size(), limit_));
+  trend.series.set_earlier_point_count(
+      points.size() - std::min(points.size(), limit_) + UnreadBuildsOf(line));
   while (points.size() > limit_) points.erase(points.begin());
   for (uint32_t i = 0; i < request_.skip() && !points.empty(); ++i) {
     points.erase(std::prev(points.end()));
@@ -168,6 +176,15 @@ void TrendDrawer::JudgeLatest(const Sketch& sketch, Trend* trend) {
   if (metric != nullptr && Stepped(*metric)) {
     *point.mutable_step() = ChangeOf(*metric);
   }
+}
+
+uint32_t TrendDrawer::UnreadBuildsOf(const Line& line) const {
+  const CohortKey& at = line.CohortAt(line.end).key;
+  const auto unread = history_.unread_builds.find(
+      {{at.model, at.device_type, at.branch}, line.key.backend});
+  return unread == history_.unread_builds.end() || ByTime(line)
+             ? 0
+             : unread->second;
 }
 
 bool TrendDrawer::ByTime(const Line& line) const {
@@ -280,15 +297,14 @@ std::map<int64_t, v1::Change> TrendDrawer::StepsOf(
   // Windows are tested on logarithms.
   if (!sketch.positive) return {};
   const Points& points = sketch.points;
-  const size_t tested = std::min(points.size(), limit_ + 2 * kStepWindow);
+  const size_t tested = std::min(points.size(), BuildsNeededFor(request_));
   const absl::string_view headline = HeadlineOf(sketch.line);
   const bool promoted = sketch.metric == kFirstInference
                             ? headline == kFirstInference
                             : FindMetric(sketch.metric) == nullptr &&
                                   FindMetric(headline) == nullptr;
-  StepOptions options = {.unit = sketch.kind.unit,
-                         .tick = sketch.tick,
-                         .series_length = points.size()};
+  StepOptions options = {
+      .unit = sketch.kind.unit, .tick = sketch.tick, .series_length = tested};
   absl::flat_hash_map<size_t, uint32_t> numbers;
   std::vector<int64_t> keys;
   std::vector<StepPoint> values;

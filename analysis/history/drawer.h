@@ -11,6 +11,11 @@
 
 namespace fleetprof {
 
+// Of each series, with those that are skipped.
+size_t PointsAskedFor(const v1::GetTrendRequest& request);
+// Earlier points of a series change nothing in its trend.
+size_t BuildsNeededFor(const v1::GetTrendRequest& request);
+
 // Turns lines into series of points, with their steps.
 class TrendDrawer {
  public:
@@ -46,6 +51,7 @@ class TrendDrawer {
     std::deque<Level> levels;  // Those that no cohort keeps.
   };
 
+  uint32_t UnreadBuildsOf(const Line& line) const;
   bool ByTime(const Line& line) const;
   int64_t IntervalAt(absl::Time time) const;
   void PlotByBuild(Sketch& sketch);

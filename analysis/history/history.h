@@ -42,6 +42,8 @@ struct History {
           const BuildOrder& order);
 
   std::map<PlaceKey, Place> places;
+  // By place and backend, how many earlier builds were not read.
+  std::map<std::pair<PlaceKey, std::string>, uint32_t> unread_builds;
   uint32_t run_count = 0;
   uint32_t failed_run_count = 0;
   std::vector<std::string> warnings;  // What was assumed or left out.

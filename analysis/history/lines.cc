@@ -77,19 +77,21 @@ void FollowFailures(const Place& place, std::vector<Line>* lines) {
   }
   for (Line& line : *lines) {
     for (size_t next = line.end + 1; next < place.size(); ++next) {
-      if (line.FailedAt(next)) {
-        line.end = next;
-      } else if (std::ranges::any_of(
-                     line.CohortAt(next).launches.cases, [&](const Case& one) {
-                       return one.key.backend == line.key.backend;
-                     })) {
-        break;
-      }
+      if (line.IsPassedOverAt(next)) break;
+      if (line.FailedAt(next)) line.end = next;
     }
   }
 }
 
 }  // namespace
+
+bool Line::IsPassedOverAt(size_t position) const {
+  return !FailedAt(position) &&
+         std::ranges::any_of(CohortAt(position).launches.cases,
+                             [this](const Case& one) {
+                               return one.key.backend == key.backend;
+                             });
+}
 
 bool Line::FailedAt(size_t position) const {
   return std::ranges::any_of(

@@ -26,6 +26,8 @@ struct Line {
   }
   // Whether a launch that may have been of this case failed there.
   bool FailedAt(size_t position) const;
+  // Whether the build there has cases of its backend, and no such failure.
+  bool IsPassedOverAt(size_t position) const;
 
   CaseKey key;  // As its latest part has it.
   const Place* place = nullptr;

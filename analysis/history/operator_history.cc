@@ -207,10 +207,10 @@ bool FollowsOperator(const v1::GetTrendRequest& request) {
   return request.has_instruction_id() || !request.operator_name().empty();
 }
 
-absl::StatusOr<History> ReadOperatorHistory(
-    const v1::GetTrendRequest& request, const RunSource& runs,
-    const ArtifactReader& artifacts,
-    const std::function<absl::StatusOr<std::vector<Build>>()>& builds) {
+absl::StatusOr<History> ReadOperatorHistory(const v1::GetTrendRequest& request,
+                                            const RunSource& runs,
+                                            const ArtifactReader& artifacts,
+                                            const BuildOrder& order) {
   ASSIGN_OR_RETURN(const Selector selector,
                    Selector::Parse(request.selection().selector()));
   HistoryBuilder builder(selector);
@@ -220,8 +220,7 @@ absl::StatusOr<History> ReadOperatorHistory(
     builder.Add(view.run, samples);
     return absl::OkStatus();
   }));
-  ASSIGN_OR_RETURN(std::vector<Build> known, builds());
-  History history = std::move(builder).Finish(BuildOrder(std::move(known)));
+  History history = std::move(builder).Finish(order);
   follower.Complete(history);
   return history;
 }

@@ -1,8 +1,6 @@
 #ifndef FLEETPROF_ANALYSIS_HISTORY_OPERATOR_HISTORY_H_
 #define FLEETPROF_ANALYSIS_HISTORY_OPERATOR_HISTORY_H_
 
-#include <functional>
-
 #include "absl/status/statusor.h"
 #include "analysis/history/history.h"
 #include "analysis/run_view.h"
@@ -14,12 +12,12 @@ namespace fleetprof {
 bool FollowsOperator(const v1::GetTrendRequest& request);
 
 // A history whose inferences take the self time of the operators that the
-// request names. `runs` are those that it selects, and `builds` is asked for
-// once they are read.
-absl::StatusOr<History> ReadOperatorHistory(
-    const v1::GetTrendRequest& request, const RunSource& runs,
-    const ArtifactReader& artifacts,
-    const std::function<absl::StatusOr<std::vector<Build>>()>& builds);
+// request names. `runs` are those that it selects, and `order` has their
+// builds.
+absl::StatusOr<History> ReadOperatorHistory(const v1::GetTrendRequest& request,
+                                            const RunSource& runs,
+                                            const ArtifactReader& artifacts,
+                                            const BuildOrder& order);
 
 }  // namespace fleetprof
 

@@ -44,8 +44,9 @@ std::string NameOfCase(const CaseKey& key);
 // The key of a message that has its fields, and the other way round.
 template <typename Message>
 CaseKey KeyOf(const Message& message) {
-  return {message.model(),   message.method(),    message.device_type(),
-          message.backend(), message.signature(), message.unit(),
+  return {message.model(),       message.method(),
+          message.device_type(), message.backend(),
+          message.signature(),   static_cast<v1::Unit>(message.unit()),
           message.traced()};
 }
 template <typename Message>

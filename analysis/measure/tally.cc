@@ -6,14 +6,7 @@
 namespace fleetprof {
 
 void LaunchTally::Add(const LaunchTally& other) {
-  for (const auto count :
-       {&LaunchTally::runs, &LaunchTally::runs_without_launch_id,
-        &LaunchTally::runs_with_assumed_clock,
-        &LaunchTally::runs_with_dropped_events,
-        &LaunchTally::runs_with_failed_checks, &LaunchTally::failed_blocks,
-        &LaunchTally::blocks_with_intermediates}) {
-    this->*count += other.*count;
-  }
+  for (const auto count : kCounts) this->*count += other.*count;
   naming_problems.insert(other.naming_problems.begin(),
                          other.naming_problems.end());
 }

@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_ANALYSIS_MEASURE_TALLY_H_
 #define FLEETPROF_ANALYSIS_MEASURE_TALLY_H_
 
+#include <array>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -20,6 +21,15 @@ struct LaunchTally {
   uint32_t failed_blocks = 0;  // They give no time, nor do the next.
   uint32_t blocks_with_intermediates = 0;
   std::set<std::string> naming_problems;  // Why attached files named nothing.
+
+  static constexpr std::array kCounts = {
+      &LaunchTally::runs,
+      &LaunchTally::runs_without_launch_id,
+      &LaunchTally::runs_with_assumed_clock,
+      &LaunchTally::runs_with_dropped_events,
+      &LaunchTally::runs_with_failed_checks,
+      &LaunchTally::failed_blocks,
+      &LaunchTally::blocks_with_intermediates};
 };
 
 // Says what was assumed or left out, a sentence each. `subject` goes before the

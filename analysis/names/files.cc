@@ -1,21 +1,16 @@
 #include "analysis/names/files.h"
 
 #include <algorithm>
-#include <list>
 #include <string>
 #include <utility>
 
 #include "absl/base/thread_annotations.h"
-#include "absl/synchronization/mutex.h"
-#include "base/limits.h"
+#include "base/cache.h"
 #include "base/status.h"
 #include "schema/program/bundle.h"
 
 namespace fleetprof {
 namespace {
-
-constexpr size_t kMaxRememberedBytes = 128 * kMiB;
-constexpr size_t kMaxRememberedFiles = 256;
 
 // Roughly the memory that `file` takes.
 size_t Weigh(const NamingFile& file) {
@@ -43,43 +38,6 @@ size_t Weigh(const NamingFile& file) {
   }
   return bytes;
 }
-
-class RecentFiles {
- public:
-  std::shared_ptr<const NamingFile> Find(const std::string& key) {
-    const absl::MutexLock lock(&mu_);
-    const auto found =
-        std::find_if(entries_.begin(), entries_.end(),
-                     [&](const Entry& entry) { return entry.key == key; });
-    if (found == entries_.end()) return nullptr;
-    entries_.splice(entries_.begin(), entries_, found);
-    return found->file;
-  }
-
-  void Add(std::string key, std::shared_ptr<const NamingFile> file) {
-    const size_t bytes = Weigh(*file);
-    if (bytes > kMaxRememberedBytes) return;
-    const absl::MutexLock lock(&mu_);
-    entries_.push_front({std::move(key), std::move(file), bytes});
-    bytes_ += bytes;
-    while (bytes_ > kMaxRememberedBytes ||
-           entries_.size() > kMaxRememberedFiles) {
-      bytes_ -= entries_.back().bytes;
-      entries_.pop_back();
-    }
-  }
-
- private:
-  struct Entry {
-    std::string key;
-    std::shared_ptr<const NamingFile> file;
-    size_t bytes = 0;
-  };
-
-  absl::Mutex mu_;
-  std::list<Entry> entries_ ABSL_GUARDED_BY(mu_);  // The last used first.
-  size_t bytes_ ABSL_GUARDED_BY(mu_) = 0;
-};
 
 absl::Status ParseNamingFile(const Attachment& attachment, NamingFile* file) {
   absl::string_view content = attachment.content.view();
@@ -123,7 +81,7 @@ bool IsNamingFile(const v1::Artifact& artifact) {
 
 absl::StatusOr<std::shared_ptr<const NamingFile>> ReadNamingFile(
     const Attachment& attachment) {
-  static RecentFiles& recent = *new RecentFiles;
+  static auto& recent = *new Cache<NamingFile>;
   const v1::Artifact& artifact = attachment.artifact;
   std::string key = absl::StrCat(artifact.kind(), " ", artifact.sha256());
   if (auto known = recent.Find(key)) return known;
@@ -131,7 +89,8 @@ absl::StatusOr<std::shared_ptr<const NamingFile>> ReadNamingFile(
   RETURN_IF_ERROR(
       About(artifact.name().empty() ? artifact.sha256() : artifact.name(),
             ParseNamingFile(attachment, file.get())));
-  if (!artifact.sha256().empty()) recent.Add(std::move(key), file);
+  if (!artifact.sha256().empty())
+    recent.Put(std::move(key), file, Weigh(*file));
   return file;
 }
 

@@ -23,8 +23,8 @@ struct NamingFile {
 // True for the kinds of artifact that ReadNamingFile takes.
 bool IsNamingFile(const v1::Artifact& artifact);
 
-// Every run of a build brings the same files, so those read last are remembered
-// by their hash, up to 128 MiB. Safe to call from any thread.
+// Every run of a build brings the same files, so they are cached by their hash.
+// Safe to call from any thread.
 absl::StatusOr<std::shared_ptr<const NamingFile>> ReadNamingFile(
     const Attachment& attachment);
 

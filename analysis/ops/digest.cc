@@ -3,9 +3,54 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/ops/digest.pb.h"
 #include "base/status.h"
 
 namespace fleetprof {
+
+std::string OperatorDigest::Encode() const {
+  stored::Digest kept;
+  for (const auto& [kind, part] : parts) {
+    stored::Digest::Part& own = *kept.add_parts();
+    own.set_outline(EncodeOutline(*kind.outline));
+    own.set_method(kind.method);
+    own.set_program(kind.program);
+    own.set_unit(kind.unit);
+    own.set_phase(kind.phase);
+    own.set_inference_count(part.inferences.count);
+    own.set_inference_total(part.inferences.total);
+    own.set_histograms(part.histograms);
+  }
+  for (const auto count : LaunchTally::kCounts)
+    kept.add_tally(tally.launches.*count);
+  for (const std::string& problem : tally.launches.naming_problems) {
+    kept.add_naming_problems(problem);
+  }
+  kept.set_warmups(tally.warmups);
+  kept.set_without_operators(tally.without_operators);
+  return kept.SerializeAsString();
+}
+
+OperatorDigest OperatorDigest::Decode(absl::string_view data) {
+  stored::Digest kept;
+  kept.ParseFromArray(data.data(), static_cast<int>(data.size()));
+  OperatorDigest digest = {
+      .tally = {.warmups = kept.warmups(),
+                .without_operators = kept.without_operators()}};
+  for (stored::Digest::Part& own : *kept.mutable_parts()) {
+    digest.parts[{DecodeOutline(own.outline()), own.method(), own.program(),
+                  static_cast<v1::Unit>(own.unit()),
+                  static_cast<v1::Phase>(own.phase())}] = {
+        {own.inference_count(), own.inference_total()},
+        std::move(*own.mutable_histograms())};
+  }
+  LaunchTally& tally = digest.tally.launches;
+  for (int i = 0; i < kept.tally_size(); ++i)
+    tally.*LaunchTally::kCounts[i] = kept.tally(i);
+  tally.naming_problems.insert(kept.naming_problems().begin(),
+                               kept.naming_problems().end());
+  return digest;
+}
 
 void OperatorDigest::Merge(OperatorDigest other) {
   tally.Add(other.tally);

@@ -19,6 +19,11 @@ struct OperatorDigest {
     std::string histograms;  // Packed, one for each row of the outline.
   };
 
+  // What is decoded must be what this release encoded, so keep it under a
+  // checksum and a version.
+  static OperatorDigest Decode(absl::string_view data);
+  std::string Encode() const;
+
   void Merge(OperatorDigest other);
   // About how much memory it takes, with its share of the outlines.
   size_t Bytes() const;

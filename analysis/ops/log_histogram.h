@@ -59,7 +59,7 @@ class LogHistogram {
 
   void Merge(const LogHistogram& other);
 
-  // Appends a compact form, for this process alone.
+  // Appends a compact form, for this release alone.
   void Pack(std::string* out) const;
   // Merges the packed histogram at the front of `packed`, and takes it off.
   // Returns by how many bytes this one grew.

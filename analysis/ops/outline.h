@@ -41,6 +41,10 @@ struct Outline {
 // be compared by address. Safe to call from any thread.
 std::shared_ptr<const Outline> ShareOutline(Outline outline);
 
+std::string EncodeOutline(const Outline& outline);
+// Shares it too.
+std::shared_ptr<const Outline> DecodeOutline(const std::string& data);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_ANALYSIS_OPS_OUTLINE_H_

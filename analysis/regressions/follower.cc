@@ -40,6 +40,18 @@ void NoteLatest(const Stop& stop, Regression& record) {
   record.mutable_devices()->Assign(devices.begin(), devices.end());
 }
 
+// The record that would open there.
+Regression BeginningAt(const Stop& stop) {
+  Regression record;
+  record.set_state(Regression::STATE_OPEN);
+  record.set_branch(stop.cohort->key.branch);
+  record.set_build(stop.build());
+  record.set_launch_count(
+      stop.samples == nullptr ? 0 : stop.samples->launches.size());
+  NoteLatest(stop, record);
+  return record;
+}
+
 }  // namespace
 
 bool IsOffTheLine(const Cohort& cohort, const BuildOrder& order,
@@ -58,10 +70,13 @@ bool IsOffTheLine(const Cohort& cohort, const BuildOrder& order,
 }
 
 Follower::Follower(const Line& line, const BuildOrder& order,
-                   const Policy& policy, std::vector<const Regression*> records)
+                   const Policy& policy, std::vector<const Regression*> records,
+                   const Stretch& stretch)
     : line_(line), order_(order), pending_(std::move(records)) {
+  if (stretch.state != nullptr) Restore(*stretch.state);
+  ended_ &= line.parts.empty() || line.parts.back().position == 0;
   auto part = line.parts.begin();
-  for (size_t position = 0; position <= line.end; ++position) {
+  for (size_t position = 0; position <= line.end && !ended_; ++position) {
     const Cohort& cohort = line.CohortAt(position);
     const Case* samples = nullptr;
     if (part != line.parts.end() && part->position == position) {
@@ -72,8 +87,21 @@ Follower::Follower(const Line& line, const BuildOrder& order,
       stops_.push_back({RankOf(cohort.key.build), &cohort, samples});
     }
   }
-  std::erase_if(pending_, [this](const Regression* record) {
+  for (size_t next = line.end + 1; next < line.place->size(); ++next) {
+    ended_ |= line.IsPassedOverAt(next);
+  }
+  const auto is_missing = [&](const std::string& build) {
+    const size_t rank = RankOf(build);
+    return (stretch.state == nullptr || rank > RankOf(stretch.after_build)) &&
+           rank <= stretch.last_rank &&
+           std::ranges::count(stops_, build, &Stop::build) == 0;
+  };
+  std::erase_if(pending_, [&](const Regression* record) {
+    if (std::ranges::any_of(record->reference().builds(), is_missing)) {
+      lost_.insert(record->id());
+    }
     return record->state() == Regression::STATE_FIXED ||
+           TakenLike(*record).contains(record->id()) ||
            (record->state() != Regression::STATE_ACCEPTED &&
             !HasLostItsReference(*record));
   });
@@ -85,11 +113,9 @@ size_t Follower::RankOf(const std::string& build) const {
   return place == nullptr ? 0 : place->rank;
 }
 
-bool Follower::HasLostItsReference(const Regression& record) const {
-  return std::ranges::any_of(
-      record.reference().builds(), [this](const std::string& build) {
-        return std::ranges::count(stops_, build, &Stop::build) == 0;
-      });
+std::set<uint32_t>& Follower::TakenLike(const Regression& record) {
+  return record.state() == Regression::STATE_ACCEPTED ? taken_accepted_
+                                                      : taken_open_;
 }
 
 // Where runs have been deleted, a record stands in for them.
@@ -100,6 +126,7 @@ void Follower::TakeUpLostRecords(const Stop& stop) {
                  : RankOf(record->build()) > stop.rank) {
       return false;
     }
+    TakenLike(*record).insert(record->id());
     const bool of_failures = record->metric() == kFailures;
     Track& track = of_failures ? failures_ : tracks_[record->metric()];
     if (!accepted) {
@@ -168,7 +195,7 @@ void Follower::AdvanceFailures(const Stop& stop,
   const bool worse = JudgeFailures(on_previous, 1) != v1::VERDICT_UNSPECIFIED;
   // Builds with few launches are shown to be broken only together.
   if (worse && !failures_.open && sound_ != nullptr) {
-    if (failures_.first_suspect == nullptr) failures_.first_suspect = &stop;
+    if (!failures_.first_suspect) failures_.first_suspect = BeginningAt(stop);
     AddCounts(on_previous.head(), pooled_failures_.mutable_head());
   }
   if (!failures_.open &&
@@ -179,8 +206,7 @@ void Follower::AdvanceFailures(const Stop& stop,
     failures_.last_good = sound_ == nullptr ? "" : sound_->build();
     failures_.reference = {};
     if (sound_ != nullptr) failures_.reference.builds = {sound_->build()};
-    Open(kFailures,
-         failures_.first_suspect == nullptr ? stop : *failures_.first_suspect,
+    Open(kFailures, failures_.first_suspect.value_or(BeginningAt(stop)),
          failures_);
   }
   if (failures_.open && worse) {
@@ -189,7 +215,7 @@ void Follower::AdvanceFailures(const Stop& stop,
   } else if (stop.samples != nullptr && (!worse || sound_ == nullptr)) {
     Close(failures_, Regression::STATE_FIXED, stop);
     sound_ = &stop;
-    failures_.first_suspect = nullptr;
+    failures_.first_suspect.reset();
     v1::CellSide& usual = *pooled_failures_.mutable_base();
     if (usual.attempt_count() > kPooledLaunches) usual.Clear();
     AddCounts(on_previous.head(), &usual);
@@ -222,21 +248,21 @@ void Follower::AdvanceMetric(const Stop& stop,
   track.on_other_devices = 0;
   const v1::MetricComparison* size = &on_reference;
   const bool past = Worsening(on_reference) > on_reference.margin();
-  if (!past) track.first_suspect = nullptr;
-  if (past && track.first_suspect == nullptr) track.first_suspect = &stop;
+  if (!past) track.first_suspect.reset();
+  if (past && !track.first_suspect) track.first_suspect = BeginningAt(stop);
   if (!track.open && std::ranges::any_of(tracks_, [&](const auto& other) {
         return other.second.open && FamilyOf(other.first) == FamilyOf(name);
       })) {
     return;
   }
   if (!track.open && on_reference.verdict() == v1::VERDICT_REGRESSED) {
-    Open(name, past ? *track.first_suspect : stop, track);
+    Open(name, track.first_suspect.value_or(BeginningAt(stop)), track);
   } else if (!track.open && on_previous != nullptr &&
              on_previous->verdict() == v1::VERDICT_REGRESSED &&
              on_previous->has_base() && sound_ != nullptr) {
     // The case had become better than its reference, too slowly to move it.
     Restart(name, *sound_);
-    Open(name, stop, track);
+    Open(name, BeginningAt(stop), track);
     size = on_previous;
   }
   if (track.open && size->blocks()) {
@@ -283,18 +309,11 @@ void Follower::AdvanceOnOtherDevices(const std::string& metric,
   Restart(metric, stop);
 }
 
-void Follower::Open(const std::string& metric, const Stop& first,
-                    Track& track) const {
-  Regression& record = track.open.emplace();
-  record.set_state(Regression::STATE_OPEN);
-  record.set_branch(first.cohort->key.branch);
+void Follower::Open(const std::string& metric, Regression first, Track& track) {
+  Regression& record = track.open.emplace(std::move(first));
   record.set_metric(metric);
-  record.set_build(first.build());
   record.set_last_good_build(track.last_good);
-  record.set_launch_count(
-      first.samples == nullptr ? 0 : first.samples->launches.size());
   *record.mutable_reference() = track.reference.ToKeep();
-  NoteLatest(first, record);
 }
 
 void Follower::Close(Track& track, Regression::State state, const Stop& stop) {
@@ -320,10 +339,11 @@ void Follower::ApplyAcceptances(const Stop& stop) {
         record->latest_build() != stop.build()) {
       return false;
     }
+    taken_accepted_.insert(record->id());
     if (record->metric() == kFailures) {
       Close(failures_, Regression::STATE_ACCEPTED, stop);
       sound_ = &stop;
-      failures_.first_suspect = nullptr;
+      failures_.first_suspect.reset();
       pooled_failures_.Clear();
     }
     for (auto& [metric, track] : tracks_) {

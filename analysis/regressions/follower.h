@@ -3,12 +3,16 @@
 
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/history/build_order.h"
 #include "analysis/history/lines.h"
+#include "analysis/regressions/checkpoint.pb.h"
 #include "analysis/regressions/reference.h"
 
 namespace fleetprof {
@@ -31,17 +35,26 @@ struct Stop {
 // reference. The caller has each build judged.
 class Follower {
  public:
+  // The builds that it is shown, if they are not all that there are.
+  struct Stretch {
+    const stored::Checkpoint::Line* state = nullptr;  // As of `after_build`.
+    std::string after_build;
+    size_t last_rank = SIZE_MAX;
+  };
+
   // `records` are those that the line has so far. They and `line` must outlive
   // this.
   Follower(const Line& line, const BuildOrder& order, const Policy& policy,
-           std::vector<const v1::Regression*> records);
+           std::vector<const v1::Regression*> records, const Stretch& stretch);
 
   const Line& line() const { return line_; }
   const std::vector<Stop>& stops() const { return stops_; }
   // The rank of a build of its branch; 0 if there is no such build.
   size_t RankOf(const std::string& build) const;
   // Whether runs that a record's reference came from have been deleted.
-  bool HasLostItsReference(const v1::Regression& record) const;
+  bool HasLostItsReference(const v1::Regression& record) const {
+    return lost_.contains(record.id());
+  }
 
   // Adds what `stop` is to be judged against: a case with the references, and
   // one that is the last build that was not broken.
@@ -53,22 +66,33 @@ class Follower {
   // Records without ids, times or operators. Call it once, at the end.
   std::vector<v1::Regression> Finish();
 
+  // What another needs to go on after the last stop.
+  stored::Checkpoint::Line Save() const;
+
  private:
   struct Track {
     Reference reference;
     std::string last_good;
     // The first of the latest builds whose estimates are all past the margin.
-    const Stop* first_suspect = nullptr;
+    std::optional<v1::Regression> first_suspect;
     std::optional<v1::Regression> open;
     size_t on_other_devices = 0;  // The latest builds that share none with it.
   };
+
+  void Restore(const stored::Checkpoint::Line& state);
+  static Track Restore(const stored::Checkpoint::Track& kept);
+  static void Save(const std::string& metric, const Track& track,
+                   stored::Checkpoint::Track* kept);
+  // The ids of the records in that state that are no longer pending.
+  std::set<uint32_t>& TakenLike(const v1::Regression& record);
 
   void AdvanceFailures(const Stop& stop, const v1::CellComparison& on_previous);
   void AdvanceMetric(const Stop& stop, const v1::MetricComparison& on_reference,
                      const v1::MetricComparison* on_previous);
   void AdvanceOnOtherDevices(const std::string& metric, const Stop& stop);
   void TakeUpLostRecords(const Stop& stop);
-  void Open(const std::string& metric, const Stop& first, Track& track) const;
+  static void Open(const std::string& metric, v1::Regression first,
+                   Track& track);
   void Close(Track& track, v1::Regression::State state, const Stop& stop);
   void Restart(const std::string& metric, const Stop& stop);
   void ApplyAcceptances(const Stop& stop);
@@ -78,9 +102,15 @@ class Follower {
   std::vector<Stop> stops_;
   // Those that are yet to be reached: accepted, or open with a lost reference.
   std::vector<const v1::Regression*> pending_;
+  std::set<uint32_t> lost_;
+  std::set<uint32_t> taken_open_;
+  std::set<uint32_t> taken_accepted_;
+  bool ended_ = false;  // A later build ran its backend without it.
   std::map<std::string, Track, std::less<>> tracks_;
   Track failures_;
   const Stop* sound_ = nullptr;
+  // What that points to if it was restored.
+  std::unique_ptr<std::pair<Cohort, Stop>> restored_sound_;
   // As its base the latest sound builds, and as its head those since.
   v1::CellComparison pooled_failures_;
   std::vector<v1::Regression> closed_;

@@ -5,7 +5,8 @@
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "bench/ingest/must.h"
-#include "proto/rpc/ingest_client.h"
+#include "fleetprof/v1/ingest.pb.h"
+#include "proto/rpc/channel.h"
 #include "schema/formats/decode.h"
 
 namespace fleetprof::bench {

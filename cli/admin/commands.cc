@@ -248,6 +248,27 @@ void AddCheck(Command& parent, ClientFlags& client) {
   });
 }
 
+void AddRebuild(Command& parent, ClientFlags& client) {
+  Command& command = parent.AddCommand(
+      "rebuild", "Make the summaries again from the stored runs",
+      "fleetprof admin rebuild --data /var/lib/fleetprof");
+  AdminConnection& connection = AddConnection(command, client);
+  command.OnRun([&]() -> absl::StatusOr<Exit> {
+    ASSIGN_OR_RETURN(const auto rebuilt,
+                     connection.Call<v1::RebuildSummariesResponse>(
+                         "RebuildSummaries", v1::RebuildSummariesRequest()));
+    const auto table = [&] {
+      Table counted({"runs"});
+      counted.AddRow({absl::StrCat(rebuilt.run_count())});
+      return counted;
+    };
+    RETURN_IF_ERROR(client.Print(rebuilt, table, [&] {
+      return "Counted " + Counted(rebuilt.run_count(), "run") + ".\n";
+    }));
+    return Exit::kSuccess;
+  });
+}
+
 }  // namespace
 
 void AddAdminCommands(Command& program, ClientFlags& client) {
@@ -267,6 +288,7 @@ void AddAdminCommands(Command& program, ClientFlags& client) {
   AddBackup(admin, client);
   AddRestore(admin);
   AddCheck(admin, client);
+  AddRebuild(admin, client);
   AddCopyCommand(admin, client);
 }
 

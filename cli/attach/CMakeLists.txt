@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES cli/common schema/artifacts)
+fleetprof_library(COLD USES agent/push cli/common schema/artifacts)

@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "agent/push/client.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -13,7 +14,6 @@
 #include "base/text.h"
 #include "cli/common/selection_flags.h"
 #include "fleetprof/v1/attach.pb.h"
-#include "proto/rpc/ingest_client.h"
 #include "proto/values.h"
 #include "schema/artifacts/kind.h"
 #include "schema/artifacts/load.h"
@@ -104,11 +104,7 @@ absl::StatusOr<Exit> Attach(const AttachFlags& flags,
   ASSIGN_OR_RETURN(const v1::AttachRequest request,
                    AttachRequestOf(flags, files));
   const std::unique_ptr<Channel> channel = client.Connect();
-  for (const Attachment& file : files) {
-    RETURN_IF_ERROR(EnsureArtifact(*channel, file.artifact.sha256(),
-                                   file.content.view(),
-                                   absl::InfiniteDuration()));
-  }
+  RETURN_IF_ERROR(PushClient(*channel).Provide(files));
   ASSIGN_OR_RETURN(const auto answer,
                    channel->Call<v1::AttachResponse>("Ingest/Attach", request));
   for (const std::string& warning : answer.warnings()) PrintWarning(warning);

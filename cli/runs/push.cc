@@ -1,15 +1,13 @@
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "base/limits.h"
+#include "agent/push/client.h"
 #include "base/log.h"
 #include "base/retry.h"
 #include "base/status.h"
@@ -18,7 +16,6 @@
 #include "cli/runs/commands.h"
 #include "cli/runs/progress.h"
 #include "fleetprof/v1/runs.pb.h"
-#include "proto/rpc/ingest_client.h"
 #include "proto/rpc/proxy.h"
 #include "schema/source/label_flags.h"
 #include "schema/source/submission.h"
@@ -26,10 +23,6 @@
 namespace fleetprof {
 namespace {
 
-// Runs sent ahead of their answers, so that the server commits them together.
-constexpr size_t kWindow = 32;
-// No stream stays open while more is uploaded: the server ends one that idles.
-constexpr size_t kQuickUploadBytes = kMiB;
 // Rounds in a row in which an overloaded server may take nothing.
 constexpr int kMaxIdleRounds = 8;
 
@@ -39,7 +32,7 @@ class Pusher {
   Pusher(std::vector<std::string> paths, RunDescription flags, Channel& channel)
       : paths_(std::move(paths)),
         reader_(std::move(flags)),
-        channel_(channel),
+        client_(channel),
         progress_(paths_.size()) {}
 
   // Fails if the server cannot be used. What it acknowledged stays in runs().
@@ -83,93 +76,43 @@ class Pusher {
  private:
   absl::Status SendRound(const std::vector<size_t>& files) {
     for (const size_t file : files) {
-      RETURN_IF_ERROR(Send(file));
-      if (!cut_off_.empty()) RETURN_IF_ERROR(Conclude());
+      const absl::Status added = Add(file);
+      if (!added.ok() || batch_.size() == kBatchRuns ||
+          batch_bytes_ >= kBatchBytes) {
+        RETURN_IF_ERROR(SendBatch());
+      }
+      RETURN_IF_ERROR(added);
     }
-    return Conclude();
+    return SendBatch();
   }
 
-  absl::Status Send(size_t file) {
-    const absl::StatusOr<Submission> submission = reader_.Read(paths_[file]);
+  absl::Status Add(size_t file) {
+    absl::StatusOr<Submission> submission = reader_.Read(paths_[file]);
     if (!submission.ok()) {
       Refuse(submission.status());
       return absl::OkStatus();
     }
-    if (BytesToUpload(*submission) > kQuickUploadBytes) {
-      RETURN_IF_ERROR(EndStream());
+    if (const absl::Status provided = client_.Provide(submission->attachments);
+        !provided.ok()) {
+      return Settle(file, provided);
     }
-    if (const absl::Status uploaded = Upload(*submission); !uploaded.ok()) {
-      return Settle(file, uploaded);
-    }
-    if (stream_ == nullptr) {
-      stream_ = channel_.Open("Ingest/PushStream", absl::InfiniteDuration());
-    }
-    unanswered_.push_back(file);
-    if (!WriteRun(*stream_, submission->run, submission->payload.view())) {
-      return EndStream();
-    }
-    return unanswered_.size() >= kWindow ? ReadAnswer() : absl::OkStatus();
-  }
-
-  absl::Status EndStream() {
-    if (stream_ == nullptr) return absl::OkStatus();
-    stream_->WritesDone();
-    while (!unanswered_.empty()) RETURN_IF_ERROR(ReadAnswer());
-    stream_.reset();
+    batch_bytes_ += submission->payload.size();
+    batch_.push_back(
+        {std::move(submission->run), Content::Of(submission->payload)});
+    batched_.push_back(file);
     return absl::OkStatus();
   }
 
-  // Ends the stream. Each file that a proxy cut off then gets one of its own.
-  absl::Status Conclude() {
-    RETURN_IF_ERROR(EndStream());
-    for (const size_t file : std::exchange(cut_off_, {})) {
-      RETURN_IF_ERROR(Send(file));
-      RETURN_IF_ERROR(EndStream());
-      if (!cut_off_.empty()) return cut_;
+  absl::Status SendBatch() {
+    auto [answers, ended] = client_.Push(std::exchange(batch_, {}));
+    const std::vector<size_t> files = std::exchange(batched_, {});
+    batch_bytes_ = 0;
+    absl::Status status;
+    for (size_t i = 0; i < answers.size(); ++i) {
+      status.Update(Settle(files[i], std::move(answers[i])));
     }
-    return absl::OkStatus();
-  }
-
-  size_t BytesToUpload(const Submission& submission) const {
-    size_t bytes = 0;
-    for (const Attachment& attachment : submission.attachments) {
-      if (uploaded_.contains(attachment.artifact.sha256())) continue;
-      bytes += attachment.content.size();
-    }
-    return bytes;
-  }
-
-  absl::Status Upload(const Submission& submission) {
-    for (const Attachment& attachment : submission.attachments) {
-      const std::string& hash = attachment.artifact.sha256();
-      if (uploaded_.contains(hash)) continue;
-      RETURN_IF_ERROR(EnsureArtifact(channel_, hash, attachment.content.view(),
-                                     absl::InfiniteDuration()));
-      uploaded_.insert(hash);
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status SettleUnanswered() {
-    absl::Status ended = std::exchange(stream_, nullptr)->Finish();
-    const std::deque<size_t> files = std::exchange(unanswered_, {});
-    ended.Update(
-        absl::UnavailableError("the server stopped before it answered"));
-    if (!MayBeTooLargeForProxy(ended)) return ended;
-    if (files.size() == 1 && IsTooLargeForProxy(ended)) {
-      return Settle(files.front(), ended);
-    }
-    cut_off_.insert(cut_off_.end(), files.begin(), files.end());
-    cut_ = ended;
-    return absl::OkStatus();
-  }
-
-  absl::Status ReadAnswer() {
-    v1::PushStreamResponse answer;
-    if (!stream_->Read(&answer)) return SettleUnanswered();
-    const size_t file = unanswered_.front();
-    unanswered_.pop_front();
-    return Settle(file, ToResult(std::move(answer)));
+    status.Update(ended);
+    return status;
   }
 
   absl::Status Settle(size_t file, absl::StatusOr<v1::PushResponse> result) {
@@ -201,18 +144,16 @@ class Pusher {
 
   const std::vector<std::string> paths_;
   SubmissionReader reader_;
-  Channel& channel_;
-  std::unique_ptr<RpcStream> stream_;
+  PushClient client_;
   ProgressBar progress_;
-  std::set<std::string> uploaded_;
+  std::vector<OutgoingRun> batch_;
+  uint64_t batch_bytes_ = 0;
   // Files go by their position in `paths_`.
-  std::deque<size_t> unanswered_;
+  std::vector<size_t> batched_;
   std::vector<size_t> deferred_;
-  std::vector<size_t> cut_off_;
   std::map<size_t, v1::Run> stored_;
   size_t duplicates_ = 0;
   absl::Status overload_;
-  absl::Status cut_;  // How the latest stream that was cut off ended.
 };
 
 absl::StatusOr<Exit> Push(const std::vector<std::string>& targets,

@@ -33,6 +33,7 @@ struct ServeFlags {
   std::vector<std::string> pins;
   std::string retention_interval = "1m";
   std::string max_in_flight;
+  std::string cache_size;
   std::string log_format = "json";
 };
 
@@ -89,6 +90,10 @@ void ServeFlags::AddTo(Command& command) {
   command
       .Add("--max-in-flight", &max_in_flight,
            "Bytes of runs that are being received and stored (default 528MiB)")
+      .Shown("SIZE");
+  command
+      .Add("--cache-size", &cache_size,
+           "Memory for what was read or worked out before (default 128MiB)")
       .Shown("SIZE");
   command
       .Add("--max-rate", &options.max_rate,
@@ -152,6 +157,10 @@ absl::StatusOr<ServerOptions> ServeFlags::Parse() const {
   for (const std::string& pin : pins) {
     ASSIGN_OR_RETURN(Selector selector, About("--pin", Selector::Parse(pin)));
     retention.pins.push_back(std::move(selector));
+  }
+  if (!cache_size.empty()) {
+    ASSIGN_OR_RETURN(parsed.cache_bytes,
+                     WorkableSize("--cache-size", cache_size));
   }
   if (!max_in_flight.empty()) {
     ASSIGN_OR_RETURN(parsed.max_bytes_in_flight,

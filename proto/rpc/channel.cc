@@ -3,20 +3,23 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 #include <grpcpp/create_channel.h>
-#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/support/channel_arguments.h>
-#include <grpcpp/support/sync_stream.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <cstdlib>
 #include <limits>
+#include <mutex>
+#include <optional>
 #include <random>
 #include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -29,6 +32,7 @@
 #include "base/status.h"
 #include "fleetprof/v1/run.pb.h"
 #include "proto/rpc/proxy.h"
+#include "proto/rpc/wire.h"
 
 namespace fleetprof {
 namespace {
@@ -59,18 +63,39 @@ class GrpcStream : public RpcStream {
     if (!token_.empty()) {
       context_.AddMetadata("authorization", "Bearer " + token_);
     }
-    stream_.reset(
-        grpc::internal::ClientReaderWriterFactory<Message, Message>::Create(
-            server_.channel.get(),
-            {path_.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
-            &context_));
+    stream_ = grpc::GenericStub(server_.channel)
+                  .PrepareCall(&context_, path_, &queue_);
+    stream_->StartCall(&started_);
+  }
+
+  ~GrpcStream() override {
+    if (!ended_) context_.TryCancel();
+    Await(started_);
+    queue_.Shutdown();
+    void* tag = nullptr;
+    for (bool ok = false; queue_.Next(&tag, &ok);) {
+    }
   }
 
   bool Write(const Message& message) override {
-    return stream_->Write(message);
+    const std::optional<grpc::ByteBuffer> bytes = ToWire(message);
+    if (!bytes) Cancel();
+    return bytes && Await(started_) &&
+           Do([&](void* tag) { stream_->Write(*bytes, tag); });
   }
-  bool Read(Message* message) override { return stream_->Read(message); }
-  void WritesDone() override { stream_->WritesDone(); }
+
+  bool Read(Message* message) override {
+    grpc::ByteBuffer bytes;
+    if (!Do([&](void* tag) { stream_->Read(&bytes, tag); })) return false;
+    if (FromWire(bytes, message)) return true;
+    Cancel();
+    return false;
+  }
+
+  void WritesDone() override {
+    if (Await(started_)) Do([&](void* tag) { stream_->WritesDone(tag); });
+  }
+
   void Cancel() override { context_.TryCancel(); }
 
   absl::Status Finish() override {
@@ -86,8 +111,41 @@ class GrpcStream : public RpcStream {
   }
 
  private:
+  // Unset until gRPC has done it, and then whether it succeeded.
+  using Operation = std::optional<bool>;
+
+  bool Do(absl::FunctionRef<void(void* tag)> start) {
+    Operation operation;
+    start(&operation);
+    return Await(operation);
+  }
+
+  // A reader and a writer may both wait. One of them takes from the queue for
+  // both.
+  bool Await(const Operation& operation) {
+    std::unique_lock lock(mu_);
+    while (!operation) {
+      if (std::exchange(taking_, true)) {
+        taken_.wait(lock);
+        continue;
+      }
+      lock.unlock();
+      void* tag = nullptr;
+      bool ok = false;
+      queue_.Next(&tag, &ok);
+      lock.lock();
+      *static_cast<Operation*>(tag) = ok;
+      taking_ = false;
+      taken_.notify_all();
+    }
+    return *operation;
+  }
+
   absl::Status End() {
-    const grpc::Status ended = stream_->Finish();
+    grpc::Status ended;
+    Await(started_);
+    Do([&](void* tag) { stream_->Finish(&ended, tag); });
+    ended_ = true;
     absl::Status status = ExplainHttpError(
         server_.address, {static_cast<absl::StatusCode>(ended.error_code()),
                           ended.error_message()});
@@ -109,8 +167,14 @@ class GrpcStream : public RpcStream {
   const Server server_;
   const std::string token_;
   const std::string path_;
+  grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
-  std::unique_ptr<grpc::ClientReaderWriter<Message, Message>> stream_;
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
+  bool ended_ = false;
+  std::mutex mu_;  // Guards each Operation, and the next.
+  bool taking_ = false;
+  std::condition_variable taken_;
+  Operation started_;
 };
 
 // A call that could not be made.

@@ -8,8 +8,8 @@
 #include "absl/strings/match.h"
 #include "base/compression.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/limits.h"
+#include "base/pieces.h"
 #include "base/snapshot.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -34,18 +34,6 @@ absl::StatusOr<Bytes> ReadUnwrapped(const std::string& path) {
     ASSIGN_OR_RETURN(bytes, TakeSnapshot(path));
   }
   return About(path, Unwrap(bytes, kMaxStreamedBytes));
-}
-
-// Hashes `part`, which lies in `whole`, without keeping it all in memory.
-std::string HashPart(const Bytes& whole, absl::string_view part) {
-  constexpr size_t kStep = 8 * kMiB;
-  const size_t begin = part.empty() ? 0 : part.data() - whole.view().data();
-  Sha256 hash;
-  for (size_t at = 0; at < part.size(); at += kStep) {
-    hash.Add(part.substr(at, kStep));
-    whole.Release(begin + at, begin + at + kStep);
-  }
-  return hash.Finish();
 }
 
 void NoteSizes(const Program& program, size_t bytes, v1::Artifact* artifact) {

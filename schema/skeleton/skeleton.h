@@ -1,36 +1,48 @@
 #ifndef FLEETPROF_SCHEMA_SKELETON_SKELETON_H_
 #define FLEETPROF_SCHEMA_SKELETON_SKELETON_H_
 
-#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "base/limits.h"
 #include "schema/trace.h"
 
-// The form in which a dump travels to a server that has seen its like before.
-// SplitPayload in ingest.proto describes the bytes.
+// A skeleton is a dump with its 64-bit time stamps zeroed, and then the 32-bit
+// offset of each. It is the same for every launch of a program, so it travels
+// once and is stored once. An offset of 0 stands for no stamp.
 namespace fleetprof {
 
-inline constexpr size_t kMaxSkeletonBytes = 8 * kMiB;
+inline constexpr size_t kStampBytes = sizeof(uint64_t);
 
-struct SplitDump {
-  std::string skeleton;  // Not compressed.
-  std::string stamps;
+using StampOffsets = std::vector<uint32_t>;
+
+// Each span's start, and then its end.
+StampOffsets OffsetsOf(absl::Span<const TimeOffsets> spans);
+
+// The functions below need this of their offsets.
+bool AreInside(const StampOffsets& offsets, size_t dump_bytes);
+
+// One for each offset, and 0 for none.
+std::vector<uint64_t> ReadStamps(absl::string_view dump,
+                                 const StampOffsets& offsets);
+
+// It makes no copy of `dump` if that has the capacity.
+std::string MakeSkeleton(std::string dump, const StampOffsets& offsets);
+
+struct SkeletonParts {
+  // Nothing unless `skeleton` ends in `count` offsets that are inside the rest.
+  static std::optional<SkeletonParts> Of(absl::string_view skeleton,
+                                         size_t count);
+
+  // Exactly the dump whose stamps these are, even if they overlap.
+  std::string With(absl::Span<const uint64_t> stamps) const;
+
+  absl::string_view zeroed;
+  StampOffsets offsets;
 };
-
-// Nothing if the dump has no stamps, if they are outside it or absurdly far
-// apart, or if the skeleton would be too large. `dump` becomes the skeleton,
-// with no copy if it has the capacity.
-std::optional<SplitDump> TakeOutStamps(std::string dump,
-                                       absl::Span<const TimeOffsets> offsets);
-
-// Exactly the dump that was split. INVALID_ARGUMENT if the parts do not fit.
-absl::StatusOr<std::string> PutInStamps(absl::string_view skeleton,
-                                        absl::string_view stamps);
 
 }  // namespace fleetprof
 

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/pieces.h"
 #include "base/text.h"
 #include "proto/values.h"
 #include "storage/lookup.h"
@@ -154,8 +155,7 @@ class StoreCheck {
       if (!artifacts_.insert(artifact.sha256()).second) continue;
       const absl::StatusOr<Bytes> content =
           store_.ReadArtifact(artifact.sha256());
-      if (content.ok() && Sha256Hex(content->view()) == artifact.sha256())
-        continue;
+      if (content.ok() && HashOf(*content) == artifact.sha256()) continue;
       Note(absl::StrCat("run ", run.id(), ": its artifact ", artifact.sha256(),
                         content.ok() ? " is damaged" : " is missing"));
     }
@@ -202,6 +202,15 @@ void AddAdminService(Services& services, Tokens& tokens) {
   router.AddUnary<v1::BackUpRequest>(
       "Admin/BackUp",
       [&store](const auto& request, Call&) { return BackUp(store, request); });
+  router.AddUnary<v1::RebuildSummariesRequest>(
+      "Admin/RebuildSummaries",
+      [&store](const auto&,
+               Call&) -> absl::StatusOr<v1::RebuildSummariesResponse> {
+        ASSIGN_OR_RETURN(const int64_t runs, store.Recount());
+        v1::RebuildSummariesResponse response;
+        response.set_run_count(runs);
+        return response;
+      });
   router.AddUnary<v1::CheckStoreRequest>("Admin/CheckStore",
                                          [&store](const auto&, Call& call) {
                                            return StoreCheck(store, call).Run();

@@ -27,6 +27,7 @@
 #include "server/runs/service.h"
 #include "server/tables/service.h"
 #include "server/transport/grpc_server.h"
+#include "server/transport/http_routes.h"
 #include "server/transport/http_server.h"
 #include "server/verify/service.h"
 #include "storage/samples.h"
@@ -34,7 +35,6 @@
 namespace fleetprof {
 namespace {
 
-constexpr size_t kMaxHttpConnections = 1024;
 constexpr absl::Duration kTokenInterval = absl::Milliseconds(500);
 constexpr absl::Duration kReclaimInterval = absl::Hours(6);
 
@@ -45,6 +45,12 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// With a store across a network, most of them are waiting for it.
+size_t ThreadsForIngest(const ServerOptions& options) {
+  const size_t cores = std::max(2U, std::thread::hardware_concurrency());
+  return cores + (options.store.database.empty() ? 2 : 30);
+}
+
 // What answers requests, over one store.
 struct Core {
   Core(Store& store, IngestMetrics& metrics, const ServerOptions& options)
@@ -52,8 +58,10 @@ struct Core {
         tokens(store),
         rate(options.max_rate),
         gate(tokens, rate),
-        ingester(services, metrics, rate, options.max_bytes_in_flight),
-        dispatcher(services.router, gate) {
+        ingester(services, metrics, rate, options.max_bytes_in_flight,
+                 ThreadsForIngest(options)),
+        dispatcher(services.router, gate, ingester.workers(),
+                   options.max_connections) {
     services.metrics.push_back(metrics.collectable());
     AddIngestService(services, ingester);
     AddAdminService(services, tokens);
@@ -87,6 +95,7 @@ class RunningServer : public Server {
 
   absl::Status Start() {
     RaiseDescriptorLimit();
+    SetCacheBudget(options_.cache_bytes);
     ASSIGN_OR_RETURN(tls_, Tls::Load(options_.tls));
     ASSIGN_OR_RETURN(store_, OpenStore());
     core_ = std::make_unique<Core>(*store_, metrics_, options_);
@@ -94,7 +103,8 @@ class RunningServer : public Server {
     RETURN_IF_ERROR(core_->tokens.Load());
     ASSIGN_OR_RETURN(grpc_port_,
                      Listen(options_.grpc, options_.max_connections));
-    ASSIGN_OR_RETURN(http_port_, Listen(options_.http, kMaxHttpConnections));
+    ASSIGN_OR_RETURN(http_port_,
+                     Listen(options_.http, /*max_connections=*/SIZE_MAX / 2));
     // On a full disk the server must still start, and answer queries.
     if (const absl::Status opened = OpenAdminPort(); !opened.ok()) {
       if (grpc_port_ == nullptr) return opened;
@@ -108,9 +118,11 @@ class RunningServer : public Server {
                            .tls = tls_,
                            .ready = [this] { return store_->Health().ok(); }}));
     if (http_port_ != nullptr) {
-      http_.emplace(HttpServer::Options{*http_port_, core_->dispatcher,
-                                        core_->services, core_->ingester, tls_,
-                                        options_.allowed_hosts});
+      http_.emplace(
+          *http_port_, core_->dispatcher,
+          NewHttpRoutes({core_->dispatcher, core_->services, core_->ingester,
+                         http_port_->on_loopback(), options_.allowed_hosts}),
+          tls_);
     }
     upkeep_ = std::jthread([this] { KeepUp(); });
     remeasuring_ = std::jthread([this] { MeasureAgain(); });

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/cache.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "server/admin/retention.h"
@@ -30,6 +31,7 @@ struct ServerOptions {
   // One client gets at most half of each of these two.
   int64_t max_connections = 8192;
   uint64_t max_bytes_in_flight = 2 * (kMaxRunBytes + kMaxContextBytes);
+  uint64_t cache_bytes = kDefaultCacheBytes;
   double max_rate = 20'000;  // Requests and runs a second for each client.
 };
 

@@ -17,6 +17,7 @@
 #include "analysis/verify/verdict.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "base/pieces.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "fleetprof/v1/attach.pb.h"
@@ -42,7 +43,7 @@ absl::Status FindProgram(Attachment* file) {
   if (artifact.kind() == v1::ARTIFACT_KIND_BUNDLE) {
     ASSIGN_OR_RETURN(const Bundle bundle, ReadBundle(file->content.view()));
     if (artifact.program_sha256().empty()) {
-      artifact.set_program_sha256(Sha256Hex(bundle.program));
+      artifact.set_program_sha256(HashPart(file->content, bundle.program));
     }
   } else if (artifact.kind() == v1::ARTIFACT_KIND_PROGRAM &&
              artifact.program_sha256().empty()) {

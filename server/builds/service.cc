@@ -128,9 +128,8 @@ bool IsAmong(const std::vector<std::string>& names, absl::string_view build) {
 
 absl::StatusOr<v1::ListBuildsResponse> ListBuilds(
     Store& store, const v1::ListBuildsRequest& request, Call& call) {
-  ASSIGN_OR_RETURN(std::vector<Build> builds, store.Builds());
+  ASSIGN_OR_RETURN(const auto order, store.OrderOfBuilds());
   ASSIGN_OR_RETURN(const auto graph, store.Commits());
-  const BuildOrder order(std::move(builds));
   const uint32_t most =
       request.without_verdicts() ? kMostBuilds : kMostJudgedBuilds;
   const uint32_t limit =
@@ -140,7 +139,7 @@ absl::StatusOr<v1::ListBuildsResponse> ListBuilds(
   std::ranges::sort(names);
   std::set<absl::string_view> branches = {""};
   v1::ListBuildsResponse response;
-  for (const BuildOrder::Place* place : order.LatestFirst()) {
+  for (const BuildOrder::Place* place : order->LatestFirst()) {
     const Build& build = place->build;
     if (branches.insert(build.branch).second)
       response.add_branches(build.branch);
@@ -156,7 +155,7 @@ absl::StatusOr<v1::ListBuildsResponse> ListBuilds(
       continue;
     }
     v1::BuildStatus& status = *response.add_builds() =
-        Describe(*place, order, *graph);
+        Describe(*place, *order, *graph);
     if (!request.without_verdicts()) {
       RETURN_IF_ERROR(AddVerdict(store, call, &status));
     }

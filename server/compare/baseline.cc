@@ -32,7 +32,7 @@ absl::StatusOr<std::set<std::string>> CoverageOf(Store& store,
                                                  const Selector& selector) {
   std::set<std::string> coverage;
   for (const char* label : {"model", "device_type", "backend"}) {
-    ASSIGN_OR_RETURN(const auto values, store.LabelValues(label, selector));
+    ASSIGN_OR_RETURN(const auto values, store.LabelValues({label, selector}));
     for (const std::string& value : values) {
       coverage.insert(absl::StrCat(label, "=", value));
     }
@@ -61,19 +61,17 @@ absl::StatusOr<Baseline> FindBaseline(Store& store, const RunFilter& selection,
                                       const std::string& branch) {
   RunFilter both = selection;
   both.selector = both.selector.And(NarrowingOf(head));
-  ASSIGN_OR_RETURN(const std::vector<Build> builds, store.Builds());
+  ASSIGN_OR_RETURN(const auto order, store.OrderOfBuilds());
   const std::string named = branch.empty() ? "main or master" : branch;
   const auto is_base = [&](const std::string& name) {
     return branch.empty() ? name == "main" || name == "master" : name == branch;
   };
-  const auto own = std::ranges::find_if(builds, [&](const Build& build) {
-    return build.name == head.build && build.branch == head.branch;
-  });
+  const BuildOrder::Place* const own = order->Find(head.branch, head.build);
   ASSIGN_OR_RETURN(const auto graph, store.Commits());
   const CommitGraph::Node* const from =
-      own == builds.end() ? nullptr : graph->Find(own->commit);
+      own == nullptr ? nullptr : graph->Find(own->build.commit);
   if (from == nullptr) {
-    if (own != builds.end() &&
+    if (own != nullptr &&
         (is_base(head.branch) || (head.branch.empty() && branch.empty()))) {
       return Baseline{Selector().AndEquals("branch", head.branch), 0,
                       "The base is the build before it on its branch."};
@@ -85,7 +83,8 @@ absl::StatusOr<Baseline> FindBaseline(Store& store, const RunFilter& selection,
   }
 
   std::multimap<const CommitGraph::Node*, const Build*> by_commit;
-  for (const Build& build : builds) {
+  for (const BuildOrder::Place* place : order->LatestFirst()) {
+    const Build& build = place->build;
     if (!build.commit.empty() &&
         is_base(build.branch.empty() ? build.recorded_branch : build.branch)) {
       by_commit.emplace(graph->Find(build.commit), &build);

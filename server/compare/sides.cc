@@ -34,36 +34,38 @@ absl::StatusOr<Newest> NewestRun(RunStore& store, const RunFilter& filter) {
   return newest;
 }
 
-bool NamesOneBuild(const Selector& selector) {
-  return std::ranges::any_of(selector.matchers, [](const Matcher& matcher) {
-    return matcher.label == "build" && !matcher.negated &&
-           matcher.pattern == nullptr;
-  });
-}
-
 // A run of the latest build that `filter` matches and that is older than that
 // of `later`, if there is such a run.
 absl::StatusOr<Newest> RunOfLatestBuild(Store& store, const RunFilter& filter,
                                         const Newest& later) {
-  ASSIGN_OR_RETURN(
-      const std::vector<std::string> names,
-      store.LabelValues("build", WidenToLaunches(filter.selector)));
-  ASSIGN_OR_RETURN(std::vector<Build> builds, store.Builds());
-  const BuildOrder order(std::move(builds));
+  ASSIGN_OR_RETURN(const auto order, store.OrderOfBuilds());
+  // It is mostly one of the first few. Past those, one pass over the runs tells
+  // which builds are worth a look.
+  constexpr int kMostGuesses = 16;
+  int guesses = 0;
+  std::vector<std::string> names;
   const BuildOrder::Place* bound =
-      later ? order.Find(Label(later->labels(), "branch"),
-                         Label(later->labels(), "build"))
+      later ? order->Find(Label(later->labels(), "branch"),
+                          Label(later->labels(), "build"))
             : nullptr;
-  for (const BuildOrder::Place* place : order.LatestFirst()) {
+  for (const BuildOrder::Place* place : order->LatestFirst()) {
     const Build& build = place->build;
     if (bound != nullptr) {
       if (place == bound) bound = nullptr;
       continue;
     }
-    if (!std::ranges::binary_search(names, build.name) ||
+    if (!filter.selector.Allows("branch", build.branch) ||
+        !filter.selector.Allows("build", build.name) ||
         (later && build.name == Label(later->labels(), "build"))) {
       continue;
     }
+    if (++guesses == kMostGuesses) {
+      ASSIGN_OR_RETURN(names, store.LabelValues(
+                                  {"build", WidenToLaunches(filter.selector)}));
+    }
+    if (guesses >= kMostGuesses &&
+        !std::ranges::binary_search(names, build.name))
+      continue;
     RunFilter one = filter;
     one.selector = filter.selector.AndEquals("build", build.name)
                        .AndEquals("branch", build.branch);
@@ -81,7 +83,7 @@ absl::Status KeepToOneBranch(Store& store, const std::string& preferred,
   if (side->build.empty() || IsCommitHash(side->build)) return absl::OkStatus();
   Selector& selector = side->filter.selector;
   ASSIGN_OR_RETURN(std::vector<std::string> branches,
-                   store.LabelValues("branch", selector));
+                   store.LabelValues({"branch", selector}));
   std::erase(branches, "");
   if (branches.size() < 2) return absl::OkStatus();
   if (std::erase(branches, preferred) == 0) {
@@ -106,7 +108,7 @@ absl::StatusOr<StoredSide> ChooseSide(Store& store, const RunFilter& both,
   StoredSide side = {.filter = both};
   ASSIGN_OR_RETURN(side.own, CompleteBuildNames(store, given));
   Selector& selector = side.filter.selector = both.selector.And(side.own);
-  const bool named = NamesOneBuild(selector);
+  const bool named = selector.Required("build") != nullptr;
   Newest run;
   if (!named) {
     Newest shared;  // A run of the head that this side matches too.

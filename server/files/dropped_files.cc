@@ -135,7 +135,7 @@ absl::StatusOr<v1::PushResponse> DroppedFiles::PushRun(const std::string& run,
        at += kChunkBytes) {
     upload.Append(std::string(payload.substr(at, kChunkBytes)));
   }
-  return ingester.Finish(ingester.Submit(std::move(upload)));
+  return ingester.Store(std::move(upload));
 }
 
 absl::StatusOr<v1::PushFilesResponse> DroppedFiles::Push(v1::PushRequest flags,

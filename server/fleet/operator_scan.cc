@@ -60,6 +60,25 @@ absl::StatusOr<Sequence> FirstMatch(RunStore& store, const RunFilter& filter,
   return first;
 }
 
+// The runs after `after`, up to and with `last`.
+struct Stretch {
+  Sequence after = 0;
+  Sequence last = 0;
+};
+
+// Joins the stretches that overlap or touch, and sorts them.
+std::vector<Stretch> JoinStretches(std::vector<Stretch> stretches) {
+  std::ranges::sort(stretches, {}, &Stretch::after);
+  std::vector<Stretch> joined;
+  for (const Stretch& stretch : stretches) {
+    if (joined.empty() || joined.back().last < stretch.after) {
+      joined.push_back(stretch);
+    }
+    joined.back().last = std::max(joined.back().last, stretch.last);
+  }
+  return joined;
+}
+
 // A scan does not tell its runs' numbers, so no window reaches across a number
 // at which a digest left off.
 std::vector<Stretch> WindowsOver(const std::vector<DigestGap>& gaps,
@@ -67,7 +86,7 @@ std::vector<Stretch> WindowsOver(const std::vector<DigestGap>& gaps,
   std::vector<Stretch> stretches;
   std::set<Sequence> borders;
   for (const DigestGap& gap : gaps) {
-    const Extent& extent = gap.slice->extent;
+    const Extent& extent = gap.extent;
     stretches.push_back({std::max(gap.after, extent.first - 1), extent.last});
     borders.insert(gap.after);
   }
@@ -85,7 +104,7 @@ std::vector<Stretch> WindowsOver(const std::vector<DigestGap>& gaps,
   return windows;
 }
 
-using GapIndex = std::map<SliceKey, DigestGap*>;
+using GapIndex = std::map<CohortKey, DigestGap*>;
 
 // One thread's share of ScanIntoDigests.
 class WindowReader {
@@ -99,16 +118,18 @@ class WindowReader {
         reader_(filter.selector, StoredArtifacts(store)) {}
 
   absl::Status Read(const Stretch& window, const AliveCheck& alive) {
-    RETURN_IF_ERROR(
-        store_.Scan(window.Narrow(filter_.selector), [&](const RunView& view) {
-          RETURN_IF_ERROR(alive());
-          const auto gap = gaps_.find(SliceKey::Of(view.run));
-          if (gap == gaps_.end() || gap->second->after > window.after ||
-              !IsInTimeRange(filter_, FromTimestamp(view.run.receive_time()))) {
-            return absl::OkStatus();
-          }
-          return Add(view, gap->second);
-        }));
+    const RunFilter runs = {.selector = filter_.selector,
+                            .after = window.after,
+                            .before = window.last + 1};
+    RETURN_IF_ERROR(store_.Scan(runs, [&](const RunView& view) {
+      RETURN_IF_ERROR(alive());
+      const auto gap = gaps_.find(CohortKey::Of(view.run));
+      if (gap == gaps_.end() || gap->second->after > window.after ||
+          !IsInTimeRange(filter_, FromTimestamp(view.run.receive_time()))) {
+        return absl::OkStatus();
+      }
+      return Add(view, gap->second);
+    }));
     Pack();
     return absl::OkStatus();
   }
@@ -187,9 +208,9 @@ absl::Status ScanIntoDigests(Store& store, const RunFilter& filter,
   std::multimap<Sequence, DigestGap*> by_end;
   uint64_t most_runs = 0;
   for (DigestGap& gap : gaps) {
-    most_runs += gap.slice->extent.runs - gap.digest.tally.launches.runs;
-    index[gap.slice->key] = &gap;
-    by_end.emplace(gap.slice->extent.last, &gap);
+    most_runs += gap.extent.runs - gap.runs_before;
+    index[gap.key] = &gap;
+    by_end.emplace(gap.extent.last, &gap);
   }
   // Catching up on a few runs is quickest on this thread, however far apart
   // they are.
@@ -211,8 +232,7 @@ absl::Status ScanIntoDigests(Store& store, const RunFilter& filter,
     const Sequence reached = windows[next - 1].last;
     for (; !by_end.empty() && by_end.begin()->first <= reached;
          by_end.erase(by_end.begin())) {
-      DigestGap& gap = *by_end.begin()->second;
-      RETURN_IF_ERROR(take(*gap.slice, reached, std::move(gap.digest)));
+      RETURN_IF_ERROR(take(*by_end.begin()->second));
     }
   }
   return absl::OkStatus();

@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "analysis/alive.h"
 #include "analysis/ops/digest.h"
 #include "analysis/ops/pools.h"
-#include "server/fleet/catalog.h"
+#include "server/fleet/extents.h"
 #include "storage/store.h"
 
 // Scans of a store's durations, shared among a few threads. Callbacks are only
@@ -20,21 +21,21 @@ absl::StatusOr<OperatorPools> ScanIntoPools(
     Store& store, const v1::ListOperatorsRequest& request,
     const RunFilter& filter, Sequence window, const AliveCheck& alive);
 
-// A slice whose digest lacks the runs after `after`.
+// A cohort whose digest lacks the runs after `after`.
 struct DigestGap {
-  const Slice* slice = nullptr;
+  CohortKey key;
+  Extent extent;
   Sequence after = 0;
   OperatorDigest digest;
+  int64_t runs_before = 0;  // That the digest had at first.
 };
 
-struct DigestScanOptions {  // As in SummaryOptions.
+struct DigestScanOptions {  // As in DigestOptions.
   Sequence window = 0;
   size_t max_open_bytes = 0;
 };
 
-// Takes a slice's digest, which has its runs up to and with that number.
-using DigestTaker =
-    std::function<absl::Status(const Slice&, Sequence, OperatorDigest)>;
+using DigestTaker = std::function<absl::Status(DigestGap&)>;
 
 // Fills the gaps with the runs of `filter`, and gives away each digest as soon
 // as it is whole.

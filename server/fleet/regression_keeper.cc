@@ -1,15 +1,15 @@
 #include "server/fleet/regression_keeper.h"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
-#include "absl/strings/str_join.h"
+#include "absl/hash/hash.h"
 #include "absl/time/clock.h"
 #include "analysis/compare/summary.h"
 #include "analysis/regressions/update.h"
 #include "base/log.h"
 #include "proto/values.h"
-#include "re2/re2.h"
 #include "server/compare/service.h"
 #include "server/policy/service.h"
 
@@ -21,18 +21,20 @@ using v1::Regression;
 constexpr absl::Duration kShortestRest = absl::Seconds(2);
 constexpr int kRestsPerWork = 9;
 
-Selector WatchedBy(const Policy& policy) {
-  const std::string names = absl::StrJoin(
-      policy.watched_branches, "|", [](std::string* out, const auto& name) {
-        *out += re2::RE2::QuoteMeta(name);
-      });
-  return {{{"branch", names, false, std::make_shared<re2::RE2>(names)}}};
+// Changes when any of their runs is added, changed or deleted.
+uint64_t FingerprintOf(const std::vector<Strand>& strands) {
+  uint64_t sum = 0;
+  for (const Strand& strand : strands) {
+    sum += absl::Hash<std::pair<uint64_t, Sequence>>()(
+        {strand.extent.generation, strand.extent.last});
+  }
+  return sum;
 }
 
 }  // namespace
 
 RegressionKeeper::RegressionKeeper(Store& store,
-                                   std::shared_ptr<Summaries> summaries)
+                                   std::shared_ptr<LaunchSummaries> summaries)
     : store_(store),
       summaries_(std::move(summaries)),
       thread_([this] { KeepUp(); }) {}
@@ -76,13 +78,16 @@ absl::StatusOr<StoredRegressions> RegressionKeeper::Update(
   ASSIGN_OR_RETURN(StoredRegressions stored, store_.Regressions());
   ASSIGN_OR_RETURN(const StoredPolicy policy_text, store_.Policy());
   ASSIGN_OR_RETURN(const Policy policy, ServersPolicy(store_));
-  const RunFilter watched = {.selector = WatchedBy(policy)};
-  ASSIGN_OR_RETURN(const Catalog::Selection runs,
-                   summaries_->catalog().Select(watched.selector, alive));
+  const auto& watched = policy.watched_branches;
+  std::vector<Strand> strands;
+  if (!watched.empty()) {
+    ASSIGN_OR_RETURN(strands,
+                     store_.Strands({watched.begin(), watched.end()}, {}));
+  }
   ASSIGN_OR_RETURN(const uint64_t builds_revision, store_.BuildsRevision());
-  Inputs inputs = {
-      {runs.revision, policy_text.revision, builds_revision, stored.revision},
-      {}};
+  Inputs inputs = {{FingerprintOf(strands), policy_text.revision,
+                    builds_revision, stored.revision},
+                   {}};
   if (!stored.records.empty()) {
     ASSIGN_OR_RETURN(const auto devices, store_.Devices());
     for (const v1::DeviceContact& device : devices) {
@@ -91,14 +96,9 @@ absl::StatusOr<StoredRegressions> RegressionKeeper::Update(
   }
   if (inputs == judged_) return stored;
 
-  ASSIGN_OR_RETURN(const History history,
-                   summaries_->ReadHistory(watched, alive));
-  ASSIGN_OR_RETURN(std::vector<Build> builds, store_.Builds());
-  const BuildOrder order(std::move(builds));
-  ASSIGN_OR_RETURN(
-      std::vector<Regression> records,
-      UpdateRegressions(stored.records, {history, order, policy, inputs.second},
-                        alive));
+  ASSIGN_OR_RETURN(std::vector<Regression> records,
+                   Judge(strands, {stored.records, policy, policy_text.text},
+                         inputs.second, alive));
   std::vector<Regression> changed;
   for (size_t i = 0; i < records.size(); ++i) {
     Regression& record = records[i];
@@ -117,6 +117,29 @@ absl::StatusOr<StoredRegressions> RegressionKeeper::Update(
   }
   judged_ = std::move(inputs);
   return StoredRegressions{std::move(records), stored.revision};
+}
+
+absl::StatusOr<std::vector<Regression>> RegressionKeeper::Judge(
+    const std::vector<Strand>& strands, const CheckpointBasis& basis,
+    const std::set<std::string>& retired_devices, const AliveCheck& alive) {
+  std::map<std::string, std::vector<Strand>> branches;
+  for (const Strand& strand : strands)
+    branches[strand.key.branch].push_back(strand);
+  Checkpoints checkpoints;
+  std::vector<CohortKey> cohorts;
+  for (const auto& [branch, own] : branches) {
+    ASSIGN_OR_RETURN(BranchState state,
+                     CatchUp(*summaries_, own, basis, alive));
+    checkpoints[branch] = std::move(state.checkpoint);
+    cohorts.insert(cohorts.end(), state.cohorts.begin(), state.cohorts.end());
+  }
+  ASSIGN_OR_RETURN(const History history,
+                   summaries_->Read(std::move(cohorts), {}, alive));
+  ASSIGN_OR_RETURN(const auto order, store_.OrderOfBuilds());
+  return UpdateRegressions(
+      basis.records,
+      {history, *order, basis.policy, retired_devices, std::move(checkpoints)},
+      alive);
 }
 
 absl::Status RegressionKeeper::Blame(Regression& record,

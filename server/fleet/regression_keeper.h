@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
-#include "server/fleet/summaries.h"
+#include "server/fleet/checkpoints.h"
 #include "storage/store.h"
 
 namespace fleetprof {
@@ -22,24 +22,28 @@ namespace fleetprof {
 // from any thread, and beside other servers.
 class RegressionKeeper {
  public:
-  RegressionKeeper(Store& store, std::shared_ptr<Summaries> summaries);
+  RegressionKeeper(Store& store, std::shared_ptr<LaunchSummaries> summaries);
   ~RegressionKeeper();
 
   // As of every run that was acknowledged before.
   absl::StatusOr<StoredRegressions> Current(const AliveCheck& alive);
 
  private:
-  // The revisions of runs, policy, builds and records, and the retired devices.
+  // What changes with runs, policy, builds and records, and the retired
+  // devices.
   using Inputs = std::pair<std::array<uint64_t, 4>, std::set<std::string>>;
 
   // ABORTED if someone else wrote first.
   absl::StatusOr<StoredRegressions> Update(const AliveCheck& alive)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  absl::StatusOr<std::vector<v1::Regression>> Judge(
+      const std::vector<Strand>& strands, const CheckpointBasis& basis,
+      const std::set<std::string>& retired_devices, const AliveCheck& alive);
   absl::Status Blame(v1::Regression& record, const AliveCheck& alive) const;
   void KeepUp();
 
   Store& store_;
-  const std::shared_ptr<Summaries> summaries_;
+  const std::shared_ptr<LaunchSummaries> summaries_;
   absl::Mutex mu_;
   Inputs judged_ ABSL_GUARDED_BY(mu_);
   absl::Notification stopping_;

@@ -36,7 +36,7 @@ bool IsChosen(const Selector& selector, const Regression& record) {
 class RegressionService : public prometheus::Collectable {
  public:
   RegressionService(const Services& services,
-                    std::shared_ptr<Summaries> summaries)
+                    std::shared_ptr<LaunchSummaries> summaries)
       : store_(services.store),
         public_url_(services.public_url),
         keeper_(store_, std::move(summaries)) {}
@@ -128,7 +128,7 @@ class RegressionService : public prometheus::Collectable {
 }  // namespace
 
 void AddRegressionService(Services& services,
-                          std::shared_ptr<Summaries> summaries) {
+                          std::shared_ptr<LaunchSummaries> summaries) {
   const auto service =
       std::make_shared<RegressionService>(services, std::move(summaries));
   services.metrics.push_back(service);

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "server/fleet/summaries.h"
+#include "server/fleet/launch_summaries.h"
 #include "server/services.h"
 
 namespace fleetprof {
@@ -11,7 +11,7 @@ namespace fleetprof {
 // The RPCs and the gauge of regressions, and a thread that keeps their records
 // up to date.
 void AddRegressionService(Services& services,
-                          std::shared_ptr<Summaries> summaries);
+                          std::shared_ptr<LaunchSummaries> summaries);
 
 }  // namespace fleetprof
 

@@ -7,13 +7,13 @@
 #include "absl/time/clock.h"
 #include "analysis/fleet/devices.h"
 #include "analysis/fleet/overview.h"
-#include "analysis/history/operator_history.h"
 #include "analysis/history/trend.h"
 #include "analysis/ops/ops.h"
 #include "proto/values.h"
 #include "server/fleet/build_gauges.h"
+#include "server/fleet/histories.h"
+#include "server/fleet/operator_summaries.h"
 #include "server/fleet/regressions.h"
-#include "server/fleet/summaries.h"
 #include "server/fleet/survey_cache.h"
 #include "server/policy/service.h"
 #include "storage/lookup.h"
@@ -21,49 +21,64 @@
 namespace fleetprof {
 namespace {
 
-// Selectors whose overviews are kept, besides that of the whole store.
-constexpr size_t kKeptSurveys = 16;
-
-absl::StatusOr<Survey> SurveyStore(Summaries& summaries,
+// Devices are judged on all their runs, whatever is selected. So a survey of a
+// selection takes them from the `whole` one, which is null for that one itself.
+absl::StatusOr<Survey> SurveyStore(LaunchSummaries& summaries,
                                    const RunFilter& filter,
-                                   const Policy& policy,
+                                   const Policy& policy, const Survey* whole,
                                    const AliveCheck& alive) {
-  ASSIGN_OR_RETURN(const History history, summaries.ReadHistory(filter, alive));
-  return SurveyFleet(history, policy, alive);
+  ASSIGN_OR_RETURN(History cases,
+                   HistoryOfOverview(summaries, filter, policy, alive));
+  ASSIGN_OR_RETURN(Survey survey, SurveyFleet(cases, policy, alive));
+  ASSIGN_OR_RETURN(const RunCount count,
+                   CountRuns(summaries.store(), filter, alive));
+  v1::GetOverviewResponse& overview = survey.overview;
+  overview.set_run_count(count.runs);
+  overview.set_failed_run_count(count.failed);
+  overview.mutable_warnings()->Add(cases.warnings.begin(),
+                                   cases.warnings.end());
+  if (cases.places.empty() && count.runs > 0) {
+    overview.add_warnings(
+        "no run is on a branch that the policy watches; select one by "
+        "`branch`, or watch it");
+  }
+  if (whole == nullptr) {
+    ASSIGN_OR_RETURN(const DeviceHistory all,
+                     HistoryOfDevices(summaries, {}, alive));
+    ASSIGN_OR_RETURN(survey.devices, MeasureDevices({}, all, alive));
+    return survey;
+  }
+  const DeviceHistory selected(std::move(cases));
+  for (const v1::DeviceStatus& device : whole->devices.devices()) {
+    if (filter.selector.matchers.empty() ||
+        selected.counts.contains(device.device())) {
+      *survey.devices.add_devices() = device;
+    }
+  }
+  return survey;
+}
+
+// Grows whenever a survey could give another result.
+absl::StatusOr<uint64_t> RevisionOf(Store& store) {
+  ASSIGN_OR_RETURN(const uint64_t runs, store.RunsRevision());
+  ASSIGN_OR_RETURN(const StoredPolicy policy, store.Policy());
+  ASSIGN_OR_RETURN(const uint64_t builds, store.BuildsRevision());
+  return runs + policy.revision + builds;
 }
 
 // What the RPCs share.
 struct Fleet {
-  explicit Fleet(Store& runs) : store(runs) { summaries.catalog().Start(); }
-
-  std::shared_ptr<SurveyCache> NewSurveyCache(const Selector& selector) {
-    return std::make_shared<SurveyCache>(
-        [this, selector](const AliveCheck& alive) -> absl::StatusOr<uint64_t> {
-          ASSIGN_OR_RETURN(const Catalog::Selection selected,
-                           summaries.catalog().Select(selector, alive));
-          ASSIGN_OR_RETURN(const StoredPolicy policy, store.Policy());
-          ASSIGN_OR_RETURN(const uint64_t builds, store.BuildsRevision());
-          return selected.revision + policy.revision + builds;
-        },
-        [this, selector](const AliveCheck& alive) -> absl::StatusOr<Survey> {
-          ASSIGN_OR_RETURN(const Policy policy, ServersPolicy(store));
-          return SurveyStore(summaries, {.selector = selector}, policy, alive);
-        });
-  }
-
-  std::shared_ptr<SurveyCache> SurveyCacheFor(const Selector& selector) {
-    if (selector.matchers.empty()) return whole_survey;
-    const std::string key = selector.ToString();
-    if (auto kept = surveys.Get(key)) return *std::move(kept);
-    auto cache = NewSurveyCache(selector);
-    surveys.Put(key, cache, kMiB);
-    return cache;
-  }
+  explicit Fleet(Store& runs) : store(runs) {}
 
   Store& store;
-  Summaries summaries{store};
-  const std::shared_ptr<SurveyCache> whole_survey = NewSurveyCache({});
-  Shelf<std::string, std::shared_ptr<SurveyCache>> surveys{kKeptSurveys * kMiB};
+  LaunchSummaries launches{store};
+  OperatorSummaries operators{store};
+  SurveyCache whole_survey{
+      [this] { return RevisionOf(store); },
+      [this](const AliveCheck& alive) -> absl::StatusOr<Survey> {
+        ASSIGN_OR_RETURN(const Policy policy, ServersPolicy(store));
+        return SurveyStore(launches, {}, policy, nullptr, alive);
+      }};
 };
 
 absl::StatusOr<v1::ListOperatorsResponse> AnswerOperators(
@@ -71,22 +86,12 @@ absl::StatusOr<v1::ListOperatorsResponse> AnswerOperators(
   RETURN_IF_ERROR(ValidateOperatorsRequest(request));
   ASSIGN_OR_RETURN(const RunFilter filter,
                    FilterOf(fleet.store, request.selection()));
-  ASSIGN_OR_RETURN(OperatorPools pools, fleet.summaries.PoolOperators(
-                                            request, filter, AliveOf(call)));
+  ASSIGN_OR_RETURN(OperatorPools pools,
+                   fleet.operators.Pool(request, filter, AliveOf(call)));
   const bool matched = pools.tally().launches.runs > 0;
   v1::ListOperatorsResponse answer = RankOperators(std::move(pools));
   if (!matched) answer.add_warnings(ExplainNoMatch(fleet.store, filter));
   return answer;
-}
-
-absl::StatusOr<History> HistoryFor(Fleet& fleet,
-                                   const v1::GetTrendRequest& request,
-                                   const RunFilter& filter, Call& call) {
-  if (!FollowsOperator(request))
-    return fleet.summaries.ReadHistory(filter, AliveOf(call));
-  return ReadOperatorHistory(request, StoredRuns(fleet.store, filter, call),
-                             StoredArtifacts(fleet.store),
-                             [&fleet] { return fleet.store.Builds(); });
 }
 
 absl::StatusOr<v1::GetTrendResponse> AnswerTrend(
@@ -95,7 +100,9 @@ absl::StatusOr<v1::GetTrendResponse> AnswerTrend(
   ASSIGN_OR_RETURN(const Policy policy, PolicyFor(request, fleet.store));
   ASSIGN_OR_RETURN(const RunFilter filter,
                    FilterOf(fleet.store, request.selection()));
-  ASSIGN_OR_RETURN(History history, HistoryFor(fleet, request, filter, call));
+  ASSIGN_OR_RETURN(
+      History history,
+      HistoryOfTrend(fleet.launches, request, filter, policy, AliveOf(call)));
   if (history.run_count == 0) {
     history.warnings.push_back(ExplainNoMatch(fleet.store, filter));
   }
@@ -124,10 +131,9 @@ absl::Status NarrowToKin(RunStore& store, const std::string& device,
 absl::StatusOr<Contacts> ReadContacts(Store& store, const RunFilter& filter) {
   Contacts contacts;
   ASSIGN_OR_RETURN(contacts.devices, store.Devices());
-  if (filter.since > absl::InfinitePast() ||
-      filter.until < absl::InfiniteFuture()) {
+  if (filter.is_timed()) {
     ASSIGN_OR_RETURN(const auto names,
-                     store.LabelValues("device", filter.selector));
+                     store.LabelValues({"device", filter.selector}));
     contacts.ever_selected.insert(names.begin(), names.end());
   }
   return contacts;
@@ -144,14 +150,14 @@ absl::StatusOr<v1::ListDevicesResponse> AnswerDevices(
   }
   RunFilter with_peers = filter;
   with_peers.selector = filter.selector.Without("device");
-  ASSIGN_OR_RETURN(const History history,
-                   fleet.summaries.ReadHistory(with_peers, AliveOf(call)));
+  ASSIGN_OR_RETURN(const DeviceHistory history,
+                   HistoryOfDevices(fleet.launches, with_peers, AliveOf(call)));
   ASSIGN_OR_RETURN(v1::ListDevicesResponse answer,
                    MeasureDevices(request, history, AliveOf(call)));
   // Read after the runs, so that it has every device that they name.
   ASSIGN_OR_RETURN(const Contacts contacts, ReadContacts(store, filter));
   AddContacts(request, filter.selector, contacts, absl::Now(), &answer);
-  if (history.run_count == 0 ||
+  if (history.counts.empty() ||
       (answer.devices().empty() && !filter.selector.matchers.empty() &&
        answer.warnings().empty())) {
     answer.add_warnings(ExplainNoMatch(store, filter));
@@ -163,19 +169,17 @@ absl::StatusOr<v1::GetOverviewResponse> AnswerOverview(
     Fleet& fleet, const v1::GetOverviewRequest& request, Call& call) {
   const v1::RunSelection& selection = request.selection();
   ASSIGN_OR_RETURN(const RunFilter filter, FilterOf(fleet.store, selection));
+  ASSIGN_OR_RETURN(const auto kept, fleet.whole_survey.Get(AliveOf(call)));
+  const bool whole = !filter.is_timed() && filter.selector.matchers.empty();
   Survey survey;
-  const bool timed = selection.has_since() || selection.has_until();
-  if (timed || request.has_policy()) {
-    ASSIGN_OR_RETURN(const Policy policy, PolicyFor(request, fleet.store));
-    ASSIGN_OR_RETURN(
-        survey, SurveyStore(fleet.summaries, filter, policy, AliveOf(call)));
-  } else {
-    ASSIGN_OR_RETURN(const auto kept,
-                     fleet.SurveyCacheFor(filter.selector)->Get(AliveOf(call)));
+  if (whole && !request.has_policy()) {
     survey = *kept;
+  } else {
+    ASSIGN_OR_RETURN(const Policy policy, PolicyFor(request, fleet.store));
+    ASSIGN_OR_RETURN(survey, SurveyStore(fleet.launches, filter, policy,
+                                         kept.get(), AliveOf(call)));
   }
-  if (survey.overview.run_count() == 0 &&
-      (timed || !filter.selector.matchers.empty())) {
+  if (survey.overview.run_count() == 0 && !whole) {
     survey.overview.add_warnings(ExplainNoMatch(fleet.store, filter));
   }
   ASSIGN_OR_RETURN(const Contacts contacts, ReadContacts(fleet.store, filter));
@@ -188,9 +192,8 @@ absl::StatusOr<v1::GetOverviewResponse> AnswerOverview(
 void AddFleetService(Services& services) {
   const auto fleet = std::make_shared<Fleet>(services.store);
   // The gauges keep the fleet alive.
-  services.metrics.push_back(
-      NewBuildGauges({fleet, fleet->whole_survey.get()}));
-  AddRegressionService(services, {fleet, &fleet->summaries});
+  services.metrics.push_back(NewBuildGauges({fleet, &fleet->whole_survey}));
+  AddRegressionService(services, {fleet, &fleet->launches});
 
   Router& router = services.router;
   router.AddUnary<v1::ListOperatorsRequest>(

@@ -27,7 +27,7 @@ SurveyCache::~SurveyCache() {
 
 absl::StatusOr<std::shared_ptr<const Survey>> SurveyCache::Get(
     const AliveCheck& alive) {
-  ASSIGN_OR_RETURN(const uint64_t wanted, revision_now_(alive));
+  ASSIGN_OR_RETURN(const uint64_t wanted, revision_now_());
   while (true) {
     RETURN_IF_ERROR(alive());
     const absl::MutexLock lock(&mu_);

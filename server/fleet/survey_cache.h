@@ -14,13 +14,12 @@
 
 namespace fleetprof {
 
-// Keeps the survey of one selection for the overview and for scrapes. One is
+// Keeps the survey of the whole store for the overview and for scrapes. One is
 // made at a time, on a thread of its own, so a caller that gives up wastes no
 // work. Safe to call from any thread.
 class SurveyCache {
  public:
-  using RevisionReader =
-      std::function<absl::StatusOr<uint64_t>(const AliveCheck&)>;
+  using RevisionReader = std::function<absl::StatusOr<uint64_t>()>;
   using Surveyor = std::function<absl::StatusOr<Survey>(const AliveCheck&)>;
 
   // `revision` grows whenever `surveyor` could give another result.

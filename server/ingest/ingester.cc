@@ -1,6 +1,8 @@
 #include "server/ingest/ingester.h"
 
 #include <algorithm>
+#include <exception>
+#include <future>
 #include <thread>
 #include <utility>
 
@@ -31,17 +33,25 @@ absl::Status RequireIdentity(const v1::PushRequest& run, bool has_payload) {
       "else tells it from the next one");
 }
 
-absl::Status FetchArtifacts(ArtifactStore& store, Submission* submission) {
+// Maps those that can bear on the run. None is read until that is needed.
+absl::Status FindArtifact(ArtifactStore& store, v1::Artifact& artifact,
+                          std::vector<Attachment>* files) {
+  ASSIGN_OR_RETURN(const uint64_t bytes, store.ArtifactSize(artifact.sha256()));
+  artifact.set_size_bytes(bytes);
+  if (artifact.kind() == v1::ARTIFACT_KIND_MODULE) return absl::OkStatus();
+  ASSIGN_OR_RETURN(files->emplace_back(), StoredArtifacts(store)(artifact));
+  return absl::OkStatus();
+}
+
+absl::Status FindArtifacts(ArtifactStore& store, Submission* submission) {
   for (v1::Artifact& artifact : *submission->run.mutable_artifacts()) {
-    absl::StatusOr<Bytes> content = store.ReadArtifact(artifact.sha256());
-    if (absl::IsNotFound(content.status()) ||
-        absl::IsDataLoss(content.status())) {
+    const absl::Status found =
+        FindArtifact(store, artifact, &submission->attachments);
+    if (absl::IsNotFound(found) || absl::IsDataLoss(found)) {
       return absl::FailedPreconditionError(absl::StrCat(
-          content.status().message(), "; upload it with UploadArtifact first"));
+          found.message(), "; upload it with UploadArtifact first"));
     }
-    RETURN_IF_ERROR(content.status());
-    artifact.set_size_bytes(content->size());
-    submission->attachments.push_back({artifact, *std::move(content)});
+    RETURN_IF_ERROR(found);
   }
   return absl::OkStatus();
 }
@@ -70,10 +80,12 @@ void AddProgramFiles(ArtifactStore& store, LoadedRun* loaded) {
 }
 
 // A run that came again with other files is read with all of them.
-absl::Status ReadWithAllFiles(Store& store, v1::Run* run) {
+absl::Status ReadWithAllFiles(Store& store, v1::Run* run) try {
   RETURN_IF_ERROR(Remeasure(store, {run->id()}));
   ASSIGN_OR_RETURN(*run, store.Find(run->id()));
   return absl::OkStatus();
+} catch (const std::exception& error) {
+  return absl::InternalError(error.what());
 }
 
 }  // namespace
@@ -113,12 +125,13 @@ void Ingester::Upload::Append(std::string piece) {
 }
 
 Ingester::Ingester(Services& services, IngestMetrics& metrics, RateLimit& rate,
-                   size_t max_bytes_in_flight)
+                   size_t max_bytes_in_flight, size_t threads)
     : services_(services),
       metrics_(metrics),
       rate_(rate),
       memory_(max_bytes_in_flight, "bytes in flight"),
-      known_dumps_(std::max(2U, std::thread::hardware_concurrency()) + 1) {}
+      known_dumps_(std::max(2U, std::thread::hardware_concurrency()) + 1),
+      workers_(threads, Workers::Manner::kPatient) {}
 
 Ingester::Upload Ingester::Begin(v1::PushRequest run, const Caller& caller) {
   std::string first_piece = std::move(*run.mutable_payload());
@@ -139,11 +152,11 @@ void Ingester::Charge(Upload* upload, const Caller& caller) {
   upload->Fail(rate_.Take(caller.client, absl::Now()));
 }
 
-absl::Status Ingester::Queue(Upload& upload) {
+absl::StatusOr<EncodedRun> Ingester::Encode(Upload& upload) {
   RETURN_IF_ERROR(RequireIdentity(upload.run_, !upload.payload_.empty()));
   Submission submission = {.run = std::move(upload.run_),
                            .payload = Bytes(std::move(upload.payload_))};
-  RETURN_IF_ERROR(FetchArtifacts(services_.store, &submission));
+  RETURN_IF_ERROR(FindArtifacts(services_.store, &submission));
   ASSIGN_OR_RETURN(auto read, known_dumps_.Read(std::move(submission)));
   auto& [loaded, encoded] = read;
   RETURN_IF_ERROR(CheckFit(loaded.run, *loaded.index, loaded.attachments));
@@ -162,19 +175,39 @@ absl::Status Ingester::Queue(Upload& upload) {
     }
   }
   receipt.warnings = std::move(loaded.trace.warnings);
-  receipt.stored = services_.store.Put(std::move(encoded));
-  return absl::OkStatus();
+  return std::move(encoded);
 }
 
-Ingester::Receipt Ingester::Submit(Upload upload) {
-  if (upload.failure().ok()) upload.Fail(Queue(upload));
-  return std::move(upload.receipt_);
+void Ingester::Submit(Upload upload, Done done) {
+  absl::StatusOr<EncodedRun> encoded =
+      upload.failure().ok() ? Encode(upload) : upload.failure();
+  if (!encoded.ok()) return done(Finish(upload.receipt_, encoded.status()));
+  services_.store.StartPut(
+      *std::move(encoded),
+      [this, receipt = std::make_shared<Receipt>(std::move(upload.receipt_)),
+       done = std::move(done)](absl::StatusOr<PutResult> stored) mutable {
+        workers_.Run([this, receipt = std::move(receipt),
+                      done = std::move(done),
+                      stored = std::move(stored)]() mutable {
+          done(Finish(*receipt, std::move(stored)));
+        });
+      });
 }
 
-absl::StatusOr<v1::PushResponse> Ingester::Finish(Receipt receipt) {
+absl::StatusOr<v1::PushResponse> Ingester::Store(Upload upload) {
+  auto promise =
+      std::make_shared<std::promise<absl::StatusOr<v1::PushResponse>>>();
+  auto stored = promise->get_future();
+  Submit(std::move(upload), [promise = std::move(promise)](auto result) {
+    promise->set_value(std::move(result));
+  });
+  return stored.get();
+}
+
+absl::StatusOr<v1::PushResponse> Ingester::Finish(
+    Receipt& receipt, absl::StatusOr<PutResult> stored) {
   using Result = IngestMetrics::Result;
-  absl::StatusOr<PutResult> stored =
-      receipt.failure.ok() ? receipt.stored.get() : receipt.failure;
+  receipt.memory.Release();
   if (stored.ok() && stored->gained_artifacts) {
     const absl::Status read = ReadWithAllFiles(services_.store, &stored->run);
     if (!read.ok()) stored = read;

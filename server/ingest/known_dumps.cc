@@ -7,29 +7,13 @@
 
 #include "base/limits.h"
 #include "base/status.h"
+#include "schema/skeleton/skeleton.h"
 
 namespace fleetprof {
 namespace {
 
-constexpr size_t kStampBytes = sizeof(uint64_t);
-constexpr size_t kMaxBytes = 96 * kMiB;
 constexpr size_t kMaxDumpBytes = 8 * kMiB;
 constexpr size_t kMaxDumpsOfOneSize = 32;
-constexpr size_t kMaxCountedSkeletons = 20'000;
-
-// Each span's start and end, and last a zero.
-std::vector<uint64_t> ReadStamps(absl::string_view payload,
-                                 const std::vector<TimeOffsets>& offsets) {
-  std::vector<uint64_t> stamps(offsets.size() * 2 + 1);
-  uint64_t* stamp = stamps.data();
-  for (const TimeOffsets& span : offsets) {
-    for (const uint32_t offset : {span.start, span.end}) {
-      if (offset != 0) std::memcpy(stamp, &payload[offset], kStampBytes);
-      ++stamp;
-    }
-  }
-  return stamps;
-}
 
 // Only a dump that holds nothing but spans, and that the reader did not have
 // to repair.
@@ -51,14 +35,14 @@ struct KnownDumps::Dump {
         index(loaded.index),
         offsets(loaded.trace.time_offsets),
         layout(encoded.layout),
-        skeleton(encoded.skeleton) {
-    for (const TimeOffsets& span : offsets) {
-      gaps.insert(gaps.end(), {span.start, span.end});
-    }
+        skeleton(encoded.skeleton),
+        places(OffsetsOf(offsets)),
+        gaps(places) {
+    places.push_back(0);
     std::erase(gaps, 0);
     std::ranges::sort(gaps);
 
-    const auto stamps = ReadStamps(loaded.payload.view(), offsets);
+    const auto stamps = ReadStamps(loaded.payload.view(), places);
     order.resize(stamps.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](uint32_t i) { return stamps[i]; });
@@ -112,8 +96,9 @@ struct KnownDumps::Dump {
   std::vector<TimeOffsets> offsets;
   SharedPart layout;
   SharedPart skeleton;
-  std::vector<uint32_t> gaps;   // Where the stamps are, ascending.
-  std::vector<uint32_t> order;  // Positions in ReadStamps, earliest first.
+  StampOffsets places;  // Those of `offsets`, and last one that reads as zero.
+  StampOffsets gaps;    // Where the stamps are, ascending.
+  std::vector<uint32_t> order;  // Positions in `places`, earliest first.
   std::vector<uint8_t> ties;    // Whether each equals the next.
 };
 
@@ -122,9 +107,9 @@ absl::StatusOr<std::pair<LoadedRun, EncodedRun>> KnownDumps::Read(
   const absl::string_view payload = submission.payload.view();
   const auto dump = WithSkeletonOf(payload);
   if (dump != nullptr && submission.run.inference_times_ns().empty()) {
-    const std::vector<uint64_t> stamps = ReadStamps(payload, dump->offsets);
+    const std::vector<uint64_t> stamps = ReadStamps(payload, dump->places);
     if (dump->HasOrderOf(stamps)) {
-      NoteHit(dump->skeleton.sha256);
+      misses_.Erase(dump->skeleton.sha256);
       ASSIGN_OR_RETURN(LoadedRun loaded,
                        LoadDecodedRun(std::move(submission),
                                       dump->TraceWith(stamps), dump->index));
@@ -144,52 +129,39 @@ absl::StatusOr<std::pair<LoadedRun, EncodedRun>> KnownDumps::Read(
 
 std::shared_ptr<const KnownDumps::Dump> KnownDumps::WithSkeletonOf(
     absl::string_view payload) {
-  Dumps candidates;
-  {
-    const absl::MutexLock lock(&mu_);
-    const auto found = by_size_.find(payload.size());
-    if (found != by_size_.end()) candidates = found->second;
-  }
-  for (auto& dump : candidates) {
-    if (dump->IsSkeletonOf(payload)) return std::move(dump);
+  const auto candidates = by_size_.Find(absl::StrCat(payload.size()));
+  if (candidates == nullptr) return nullptr;
+  for (const auto& dump : *candidates) {
+    if (dump->IsSkeletonOf(payload)) return dump;
   }
   return nullptr;
-}
-
-void KnownDumps::NoteHit(const std::string& skeleton_sha256) {
-  const absl::MutexLock lock(&mu_);
-  misses_.erase(skeleton_sha256);
 }
 
 // Not at the first miss, since many skeletons never repeat, and ever more
 // rarely for one whose order keeps changing.
 bool KnownDumps::IsWorthLearning(const std::string& skeleton_sha256) {
-  const absl::MutexLock lock(&mu_);
-  if (misses_.size() >= kMaxCountedSkeletons) misses_.clear();
-  const uint32_t misses = ++misses_[skeleton_sha256];
+  const auto before = misses_.Find(skeleton_sha256);
+  const uint32_t misses = before == nullptr ? 1 : *before + 1;
+  misses_.Put(skeleton_sha256, std::make_shared<uint32_t>(misses), 0);
   return misses > 1 && std::has_single_bit(misses);
 }
 
-void KnownDumps::Keep(std::shared_ptr<const Dump> dump) {
-  const absl::MutexLock lock(&mu_);
-  // Starting over is cheap, and rids it of the programs that are gone.
-  if (bytes_ + dump->bytes() > kMaxBytes) {
-    by_size_.clear();
-    misses_.clear();
-    bytes_ = 0;
+void KnownDumps::Keep(const std::shared_ptr<const Dump>& dump) {
+  std::string size = absl::StrCat(dump->size);
+  const absl::MutexLock lock(&keeping_);
+  Dumps dumps = {dump};
+  size_t bytes = dump->bytes();
+  if (const auto others = by_size_.Find(size)) {
+    for (const auto& other : *others) {
+      if (dumps.size() == kMaxDumpsOfOneSize ||
+          bytes + other->bytes() > CacheBudget() / 2)
+        break;
+      if (other->skeleton.sha256 == dump->skeleton.sha256) continue;
+      bytes += dumps.emplace_back(other)->bytes();
+    }
   }
-  Dumps& dumps = by_size_[dump->size];
-  auto old = std::ranges::find(dumps, dump->skeleton.sha256,
-                               [](const auto& one) -> const std::string& {
-                                 return one->skeleton.sha256;
-                               });
-  if (old == dumps.end() && dumps.size() == kMaxDumpsOfOneSize) --old;
-  if (old != dumps.end()) {
-    bytes_ -= (*old)->bytes();
-    dumps.erase(old);
-  }
-  bytes_ += dump->bytes();
-  dumps.insert(dumps.begin(), std::move(dump));
+  by_size_.Put(std::move(size), std::make_shared<Dumps>(std::move(dumps)),
+               bytes);
 }
 
 }  // namespace fleetprof

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "analysis/load_run.h"
+#include "base/cache.h"
 #include "server/access/quotas.h"
 #include "storage/encoded_run.h"
 
@@ -36,19 +36,15 @@ class KnownDumps {
   struct Dump;
   using Dumps = std::vector<std::shared_ptr<const Dump>>;
 
-  std::shared_ptr<const Dump> WithSkeletonOf(absl::string_view payload)
-      ABSL_LOCKS_EXCLUDED(mu_);
-  void NoteHit(const std::string& skeleton_sha256) ABSL_LOCKS_EXCLUDED(mu_);
-  bool IsWorthLearning(const std::string& skeleton_sha256)
-      ABSL_LOCKS_EXCLUDED(mu_);
-  void Keep(std::shared_ptr<const Dump> dump) ABSL_LOCKS_EXCLUDED(mu_);
+  std::shared_ptr<const Dump> WithSkeletonOf(absl::string_view payload);
+  bool IsWorthLearning(const std::string& skeleton_sha256);
+  void Keep(const std::shared_ptr<const Dump>& dump);
 
   Turnstile decoders_;
-  absl::Mutex mu_;
-  size_t bytes_ ABSL_GUARDED_BY(mu_) = 0;
-  absl::flat_hash_map<size_t, Dumps> by_size_ ABSL_GUARDED_BY(mu_);
+  absl::Mutex keeping_;
+  Cache<Dumps> by_size_;  // The newest first.
   // How often in a row each skeleton took the long way.
-  absl::flat_hash_map<std::string, uint32_t> misses_ ABSL_GUARDED_BY(mu_);
+  Cache<uint32_t> misses_;
 };
 
 }  // namespace fleetprof

@@ -1,17 +1,11 @@
 #include "server/ingest/service.h"
 
-#include <sched.h>
-
 #include <memory>
-#include <optional>
-#include <thread>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "base/limits.h"
-#include "base/queue.h"
 #include "base/retry.h"
 #include "base/text.h"
 #include "schema/validate.h"
@@ -20,34 +14,7 @@
 namespace fleetprof {
 namespace {
 
-// How far a stream's reading may get ahead of its acknowledgements.
-constexpr size_t kMaxUnansweredRuns = 64;
 constexpr size_t kMaxHeartbeatBytes = 64 * kKiB;
-constexpr size_t kSkeletonCacheBytes = 64 * kMiB;
-
-// A run of a stream, or else a question about a skeleton.
-struct Unanswered {
-  std::optional<Ingester::Receipt> run;
-  bool knows_skeleton = false;
-};
-
-// While it lives, this thread and those that it starts keep their share of the
-// CPU, but do not interrupt a query when they wake. It is only a hint.
-class BatchScheduling {
- public:
-  BatchScheduling() { Change(SCHED_OTHER, SCHED_BATCH); }
-  ~BatchScheduling() { Change(SCHED_BATCH, before_); }
-  BatchScheduling(const BatchScheduling&) = delete;
-  BatchScheduling& operator=(const BatchScheduling&) = delete;
-
- private:
-  static void Change(int from, int to) {
-    const sched_param no_priority = {};
-    if (sched_getscheduler(0) == from) sched_setscheduler(0, to, &no_priority);
-  }
-
-  const int before_ = sched_getscheduler(0);
-};
 
 v1::PushStreamResponse ToAnswer(absl::StatusOr<v1::PushResponse> result) {
   v1::PushStreamResponse answer;
@@ -63,82 +30,92 @@ v1::PushStreamResponse ToAnswer(absl::StatusOr<v1::PushResponse> result) {
   return answer;
 }
 
-// Reads the rest of the run that `piece` starts.
-absl::StatusOr<Ingester::Upload> ReadUpload(v1::PushStreamRequest piece,
-                                            Ingester& ingester,
-                                            SkeletonCache& skeletons,
-                                            Call& call) {
-  if (!piece.has_run()) return Invalid("a run's first message needs `run`");
-  if (piece.has_split()) {
-    if (!piece.run().payload().empty()) {
-      return Invalid("a run has a `payload` or `split`, not both");
-    }
-    ASSIGN_OR_RETURN(*piece.mutable_run()->mutable_payload(),
-                     skeletons.Join(piece.split()));
-  }
-  Ingester::Upload upload =
-      ingester.Begin(std::move(*piece.mutable_run()), call.caller);
-  ingester.Charge(&upload, call.caller);
-  while (true) {
-    upload.Append(std::move(*piece.mutable_more_payload()));
-    if (!piece.continues()) return upload;
-    const absl::Status read = call.Read(&piece);
-    if (absl::IsOutOfRange(read) || (read.ok() && piece.has_run())) {
-      return Invalid("a piece said that its run continues, and it did not");
-    }
-    RETURN_IF_ERROR(read);
-  }
+template <typename Response>
+void Give(const Answer& answer, const absl::StatusOr<Response>& result) {
+  answer(result.status(), result.ok() ? *result : Response::default_instance());
 }
 
-// Answers go out on a thread of their own, so that a client may wait for one
-// or keep sending, and many runs share a sync.
-absl::Status PushStream(Ingester& ingester, SkeletonCache& skeletons,
-                        Call& call) {
-  const BatchScheduling scheduling;
-  Queue<Unanswered> unanswered(kMaxUnansweredRuns);
-  const std::jthread answerer([&] {
-    bool listening = true;
-    while (std::optional<Unanswered> next = unanswered.Take()) {
+// A client may wait for each answer or keep sending, so that many runs share a
+// sync.
+class PushStream : public Session {
+ public:
+  PushStream(Ingester& ingester, std::shared_ptr<SkeletonCache> skeletons)
+      : ingester_(ingester), skeletons_(std::move(skeletons)) {}
+
+  absl::Status Take(Call& call, Answers& answers) override {
+    v1::PushStreamRequest piece;
+    RETURN_IF_ERROR(call.Read(&piece));
+    if (piece.has_run()) {
+      RETURN_IF_ERROR(End(call));
+    } else if (!upload_ && piece.has_split()) {
       v1::PushStreamResponse answer;
-      if (next->run) {
-        answer = ToAnswer(ingester.Finish(*std::move(next->run)));
-      } else if (!next->knows_skeleton) {
+      if (!skeletons_->Knows(piece.split().skeleton_sha256())) {
         answer.set_code(static_cast<int32_t>(absl::StatusCode::kNotFound));
       }
-      listening = listening && call.Write(answer).ok();
+      return call.Write(answer);
     }
-  });
-  const absl::Cleanup close = [&] { unanswered.Close(); };
-  while (true) {
-    v1::PushStreamRequest piece;
-    const absl::Status read = call.Read(&piece);
-    if (!read.ok()) return absl::IsOutOfRange(read) ? absl::OkStatus() : read;
-    if (piece.has_split() && !piece.has_run()) {
-      unanswered.Put(
-          {.knows_skeleton = skeletons.Knows(piece.split().skeleton_sha256())});
-      continue;
-    }
-    ASSIGN_OR_RETURN(Ingester::Upload upload,
-                     ReadUpload(std::move(piece), ingester, skeletons, call));
-    unanswered.Put({.run = ingester.Submit(std::move(upload))});
+    if (!upload_) RETURN_IF_ERROR(Begin(piece, call.caller));
+    upload_->Append(std::move(*piece.mutable_more_payload()));
+    if (piece.continues()) return absl::OkStatus();
+    ingester_.Submit(std::move(*std::exchange(upload_, nullptr)),
+                     [answer = answers.Promise()](auto result) {
+                       answer(absl::OkStatus(), ToAnswer(std::move(result)));
+                     });
+    return absl::OkStatus();
   }
-}
 
-absl::Status UploadArtifact(ArtifactStore& store, Call& call) {
-  v1::UploadArtifactRequest piece;
-  RETURN_IF_ERROR(call.Read(&piece));
-  const std::string sha256 = absl::AsciiStrToLower(piece.sha256());
-  ASSIGN_OR_RETURN(const auto writer, store.NewArtifact());
-  v1::UploadArtifactResponse response;
-  absl::Status read;
-  for (; read.ok(); read = call.Read(&piece)) {
-    RETURN_IF_ERROR(writer->Append(piece.data()));
-    response.set_size_bytes(response.size_bytes() + piece.data().size());
+  absl::Status End(Call& /*call*/) override {
+    if (!upload_) return absl::OkStatus();
+    return Invalid("a piece said that its run continues, and it did not");
   }
-  if (!absl::IsOutOfRange(read)) return read;
-  RETURN_IF_ERROR(writer->Commit(sha256));
-  return call.Write(response);
-}
+
+ private:
+  absl::Status Begin(v1::PushStreamRequest& piece, const Caller& caller) {
+    if (!piece.has_run()) return Invalid("a run's first message needs `run`");
+    v1::PushRequest& run = *piece.mutable_run();
+    if (piece.has_split()) {
+      if (!run.payload().empty())
+        return Invalid("a run has a `payload` or `split`, not both");
+      ASSIGN_OR_RETURN(*run.mutable_payload(), skeletons_->Join(piece.split()));
+    }
+    upload_ = std::make_unique<Ingester::Upload>(
+        ingester_.Begin(std::move(run), caller));
+    ingester_.Charge(upload_.get(), caller);
+    return absl::OkStatus();
+  }
+
+  Ingester& ingester_;
+  const std::shared_ptr<SkeletonCache> skeletons_;
+  std::unique_ptr<Ingester::Upload> upload_;  // A run that continues.
+};
+
+class UploadArtifact : public Session {
+ public:
+  explicit UploadArtifact(ArtifactStore& store) : store_(store) {}
+
+  absl::Status Take(Call& call, Answers& /*answers*/) override {
+    v1::UploadArtifactRequest piece;
+    RETURN_IF_ERROR(call.Read(&piece));
+    if (writer_ == nullptr) {
+      sha256_ = absl::AsciiStrToLower(piece.sha256());
+      ASSIGN_OR_RETURN(writer_, store_.NewArtifact());
+    }
+    response_.set_size_bytes(response_.size_bytes() + piece.data().size());
+    return writer_->Append(piece.data());
+  }
+
+  absl::Status End(Call& call) override {
+    if (writer_ == nullptr) return absl::OutOfRangeError("no request was sent");
+    RETURN_IF_ERROR(writer_->Commit(sha256_));
+    return call.Write(response_);
+  }
+
+ private:
+  ArtifactStore& store_;
+  std::string sha256_;
+  std::unique_ptr<ArtifactWriter> writer_;
+  v1::UploadArtifactResponse response_;
+};
 
 absl::StatusOr<v1::FindMissingArtifactsResponse> FindMissing(
     ArtifactStore& store, const v1::FindMissingArtifactsRequest& request) {
@@ -148,16 +125,15 @@ absl::StatusOr<v1::FindMissingArtifactsResponse> FindMissing(
   v1::FindMissingArtifactsResponse response;
   for (const std::string& sha256 : request.sha256()) {
     const absl::Status found =
-        store.ReadArtifact(absl::AsciiStrToLower(sha256)).status();
+        store.ArtifactSize(absl::AsciiStrToLower(sha256)).status();
     if (absl::IsUnavailable(found)) return found;
     if (!found.ok()) response.add_sha256(sha256);
   }
   return response;
 }
 
-absl::StatusOr<v1::HeartbeatResponse> Heartbeat(DeviceStore& store,
-                                                v1::HeartbeatRequest& request,
-                                                const Caller& caller) {
+absl::Status CheckHeartbeat(v1::HeartbeatRequest& request,
+                            const Caller& caller) {
   request.DiscardUnknownFields();
   RETURN_IF_ERROR(BindDevice(caller, request.mutable_labels()));
   RETURN_IF_ERROR(ValidateLabels(request.labels()));
@@ -168,8 +144,7 @@ absl::StatusOr<v1::HeartbeatResponse> Heartbeat(DeviceStore& store,
     return Invalid("the heartbeat is larger than the limit of ",
                    FormatBytes(kMaxHeartbeatBytes));
   }
-  RETURN_IF_ERROR(store.RecordHeartbeat(request, absl::Now()));
-  return v1::HeartbeatResponse();
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -177,26 +152,38 @@ absl::StatusOr<v1::HeartbeatResponse> Heartbeat(DeviceStore& store,
 void AddIngestService(Services& services, Ingester& ingester) {
   Router& router = services.router;
   Store& store = services.store;
-  router.AddUnary<v1::PushRequest>(
-      "Ingest/Push", [&ingester](v1::PushRequest& request, Call& call) {
-        return ingester.Finish(
-            ingester.Submit(ingester.Begin(std::move(request), call.caller)));
-      });
-  router.Add("Ingest/PushStream",
-             [&ingester, skeletons = std::make_shared<SkeletonCache>(
-                             kSkeletonCacheBytes)](Call& call) {
-               return PushStream(ingester, *skeletons, call);
-             });
-  router.Add("Ingest/UploadArtifact",
-             [&store](Call& call) { return UploadArtifact(store, call); });
-  router.AddUnary<v1::FindMissingArtifactsRequest>(
-      "Ingest/FindMissingArtifacts", [&store](const auto& request, Call&) {
-        return FindMissing(store, request);
-      });
-  router.AddUnary<v1::HeartbeatRequest>(
-      "Ingest/Heartbeat", [&store](auto& request, Call& call) {
-        return Heartbeat(store, request, call.caller);
-      });
+  router.AddSession(
+      "Ingest/Push",
+      AnswerEach<v1::PushRequest>([&ingester](v1::PushRequest& request,
+                                              Call& call,
+                                              const Answer& answer) {
+        ingester.Submit(ingester.Begin(std::move(request), call.caller),
+                        [answer](const auto& result) { Give(answer, result); });
+      }));
+  router.AddSession("Ingest/PushStream",
+                    [&ingester, skeletons = std::make_shared<SkeletonCache>()] {
+                      return std::make_unique<PushStream>(ingester, skeletons);
+                    });
+  router.AddSession("Ingest/UploadArtifact", [&store] {
+    return std::make_unique<UploadArtifact>(store);
+  });
+  router.AddSession(
+      "Ingest/FindMissingArtifacts",
+      AnswerEach<v1::FindMissingArtifactsRequest>(
+          [&store](const auto& request, Call&, const Answer& answer) {
+            Give(answer, FindMissing(store, request));
+          }));
+  router.AddSession(
+      "Ingest/Heartbeat",
+      AnswerEach<v1::HeartbeatRequest>(
+          [&store](auto& request, Call& call, const Answer& answer) {
+            const auto done = [answer](const absl::Status& status) {
+              answer(status, v1::HeartbeatResponse());
+            };
+            const absl::Status checked = CheckHeartbeat(request, call.caller);
+            checked.ok() ? store.RecordHeartbeat(request, absl::Now(), done)
+                         : done(checked);
+          }));
 }
 
 }  // namespace fleetprof

@@ -6,19 +6,14 @@
 #include "base/hash.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "schema/skeleton/skeleton.h"
+#include "schema/skeleton/split.h"
 
 namespace fleetprof {
-namespace {
-
-constexpr size_t kEntryOverheadBytes = 512;
-
-}  // namespace
 
 absl::StatusOr<std::string> SkeletonCache::Join(const v1::SplitPayload& split) {
   const std::string& sha256 = split.skeleton_sha256();
-  if (const Bytes known = Find(sha256); !known.empty()) {
-    return PutInStamps(known.view(), split.stamps());
+  if (const auto known = known_.Find(sha256)) {
+    return PutInStamps(*known, split.stamps());
   }
   if (split.skeleton().empty()) {
     return absl::NotFoundError(
@@ -36,31 +31,10 @@ absl::StatusOr<std::string> SkeletonCache::Join(const v1::SplitPayload& split) {
     return Invalid("the skeleton does not have the hash that is given for it");
   }
   ASSIGN_OR_RETURN(std::string payload, PutInStamps(*skeleton, split.stamps()));
-  Keep({sha256, Bytes(*std::move(skeleton))});
+  const size_t bytes = skeleton->size();
+  known_.Put(sha256, std::make_shared<std::string>(*std::move(skeleton)),
+             bytes);
   return payload;
-}
-
-Bytes SkeletonCache::Find(const std::string& sha256) {
-  const absl::MutexLock lock(&mu_);
-  const auto found = by_hash_.find(sha256);
-  if (found == by_hash_.end()) return {};
-  newest_first_.splice(newest_first_.begin(), newest_first_, found->second);
-  return found->second->skeleton;
-}
-
-void SkeletonCache::Keep(Entry entry) {
-  const absl::MutexLock lock(&mu_);
-  const auto [place, added] = by_hash_.try_emplace(entry.sha256);
-  if (!added) return;
-  bytes_ += entry.skeleton.size() + kEntryOverheadBytes;
-  newest_first_.push_front(std::move(entry));
-  place->second = newest_first_.begin();
-  while (bytes_ > max_bytes_) {
-    const Entry& oldest = newest_first_.back();
-    bytes_ -= oldest.skeleton.size() + kEntryOverheadBytes;
-    by_hash_.erase(oldest.sha256);
-    newest_first_.pop_back();
-  }
 }
 
 }  // namespace fleetprof

@@ -2,13 +2,10 @@
 #define FLEETPROF_SERVER_INGEST_SKELETON_CACHE_H_
 
 #include <cstddef>
-#include <list>
 #include <string>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
-#include "base/bytes.h"
+#include "base/cache.h"
 #include "fleetprof/v1/ingest.pb.h"
 
 namespace fleetprof {
@@ -17,31 +14,16 @@ namespace fleetprof {
 // more message, so nothing is stored or shared between servers. Thread-safe.
 class SkeletonCache {
  public:
-  explicit SkeletonCache(size_t max_bytes) : max_bytes_(max_bytes) {}
-
-  bool Knows(const std::string& sha256) { return !Find(sha256).empty(); }
+  bool Knows(const std::string& sha256) {
+    return known_.Find(sha256) != nullptr;
+  }
 
   // The payload that `split` stands for. Remembers its skeleton if it brings
   // one, and is NOT_FOUND if it only names one that is unknown.
-  absl::StatusOr<std::string> Join(const v1::SplitPayload& split)
-      ABSL_LOCKS_EXCLUDED(mu_);
+  absl::StatusOr<std::string> Join(const v1::SplitPayload& split);
 
  private:
-  struct Entry {
-    std::string sha256;
-    Bytes skeleton;
-  };
-
-  // Empty if it is unknown.
-  Bytes Find(const std::string& sha256) ABSL_LOCKS_EXCLUDED(mu_);
-  void Keep(Entry entry) ABSL_LOCKS_EXCLUDED(mu_);
-
-  const size_t max_bytes_;
-  absl::Mutex mu_;
-  size_t bytes_ ABSL_GUARDED_BY(mu_) = 0;
-  std::list<Entry> newest_first_ ABSL_GUARDED_BY(mu_);
-  absl::flat_hash_map<std::string, std::list<Entry>::iterator> by_hash_
-      ABSL_GUARDED_BY(mu_);
+  Cache<std::string> known_;
 };
 
 }  // namespace fleetprof

@@ -10,6 +10,7 @@
 #include "analysis/report/events.h"
 #include "analysis/report/report.h"
 #include "base/limits.h"
+#include "base/pieces.h"
 #include "fleetprof/v1/runs.pb.h"
 #include "storage/lookup.h"
 #include "storage/samples.h"
@@ -145,18 +146,15 @@ absl::StatusOr<v1::ListLabelValuesResponse> ListLabelValues(
     RunStore& store, const v1::ListLabelValuesRequest& request) {
   ASSIGN_OR_RETURN(const Selector selector,
                    Selector::Parse(request.selector()));
-  ASSIGN_OR_RETURN(auto values, store.LabelValues(request.label(), selector));
-  const auto limit = static_cast<int>(
-      Bounded(request.limit(), kDefaultLabelValues, kMaxLabelValues));
+  const size_t limit =
+      Bounded(request.limit(), kDefaultLabelValues, kMaxLabelValues);
+  ASSIGN_OR_RETURN(auto values,
+                   store.LabelValues({request.label(), selector,
+                                      request.prefix(), limit + 1}));
   v1::ListLabelValuesResponse response;
-  for (std::string& value : values) {
-    if (!absl::StartsWith(value, request.prefix())) continue;
-    if (response.values_size() == limit) {
-      response.set_truncated(true);
-      break;
-    }
-    response.add_values(std::move(value));
-  }
+  response.set_truncated(values.size() > limit);
+  values.resize(std::min(values.size(), limit));
+  for (std::string& value : values) response.add_values(std::move(value));
   return response;
 }
 
@@ -213,7 +211,9 @@ void AddRunsService(Services& services) {
         ASSIGN_OR_RETURN(
             const Bytes content,
             store.ReadArtifact(absl::AsciiStrToLower(request.sha256())));
-        return call.WriteChunks(content.view());
+        return ForEachPiece(
+            content, content.view(),
+            [&](absl::string_view piece) { return call.WriteChunks(piece); });
       });
 }
 

@@ -1,5 +1,6 @@
 #include "server/transport/dispatcher.h"
 
+#include <algorithm>
 #include <exception>
 
 #include "absl/time/clock.h"
@@ -9,37 +10,53 @@
 namespace fleetprof {
 namespace {
 
-constexpr size_t kMaxCalls = 8192;
+constexpr size_t kLeastCalls = 8192;
 constexpr size_t kMaxQueries = 64;
 // Asking the transport costs a system call, and scans ask for every run.
 constexpr int64_t kCheckIntervalNs = 5'000'000;
 
+absl::StatusOr<Pool::Lease> PlaceIn(Pool& pool, const Caller& caller) {
+  Pool::Lease place(pool, caller.client);
+  RETURN_IF_ERROR(place.Grow(1));
+  return place;
+}
+
 }  // namespace
 
-Dispatcher::Dispatcher(const Router& router, Gate& gate)
+Dispatcher::Dispatcher(const Router& router, Gate& gate, Workers& for_sessions,
+                       size_t max_connections)
     : router_(router),
       gate_(gate),
-      calls_(kMaxCalls, "calls in progress"),
+      for_sessions_(for_sessions),
+      calls_(std::max(kLeastCalls, max_connections), "calls in progress"),
       queries_(kMaxQueries, "queries in progress") {}
+
+absl::Duration Dispatcher::Patience() const {
+  return stopping_ ? absl::Milliseconds(500) : absl::Minutes(2);
+}
 
 absl::Status Dispatcher::Running() const {
   return stopping_ ? absl::UnavailableError("the server is stopping")
                    : absl::OkStatus();
 }
 
-absl::Status Dispatcher::Serve(const Router::Route& route,
-                               const Credentials& credentials, Call& call) {
-  RETURN_IF_ERROR(Running());
-  ASSIGN_OR_RETURN(call.caller, gate_.Admit(credentials, route));
+absl::StatusOr<Pool::Lease> Dispatcher::PlaceFor(const Router::Route& route,
+                                                 const Caller& caller) {
   const bool works = route.method->service()->name() == "Query" &&
                      route.method->name() != "FollowRuns";
-  Pool::Lease place(works ? queries_ : calls_, call.caller.client);
-  RETURN_IF_ERROR(place.Grow(1));
+  return PlaceIn(works ? queries_ : calls_, caller);
+}
+
+absl::StatusOr<Pool::Lease> Dispatcher::PlaceToWait(const Caller& caller) {
+  return PlaceIn(calls_, caller);
+}
+
+absl::Status Dispatcher::Guarded(absl::string_view name,
+                                 absl::FunctionRef<absl::Status()> work) {
   try {
-    return route.handler(call);
+    return work();
   } catch (const std::exception& error) {
-    LogError("a call failed",
-             {{"method", route.method->name()}, {"reason", error.what()}});
+    LogError("a call failed", {{"method", name}, {"reason", error.what()}});
     return absl::InternalError(error.what());
   }
 }

@@ -2,52 +2,68 @@
 #define FLEETPROF_SERVER_TRANSPORT_DISPATCHER_H_
 
 #include <atomic>
+#include <cstdint>
 
-#include "absl/status/status.h"
+#include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
+#include "base/workers.h"
 #include "server/access/gate.h"
 #include "server/access/quotas.h"
 #include "server/router.h"
 
 namespace fleetprof {
 
-// How long a client may leave a call without sending or taking a byte.
-inline constexpr absl::Duration kStallTimeout = absl::Minutes(2);
-
-// Admits calls and runs their handlers, whichever protocol brought them.
+// Admits calls and has threads for their work, whichever protocol brought them.
 class Dispatcher {
  public:
-  Dispatcher(const Router& router, Gate& gate);
+  // Sessions work on `for_sessions`.
+  Dispatcher(const Router& router, Gate& gate, Workers& for_sessions,
+             size_t max_connections);
 
-  absl::Status Serve(const Router::Route& route, const Credentials& credentials,
-                     Call& call);
+  // The call's place among those in progress. Queries have few of their own.
+  absl::StatusOr<Pool::Lease> PlaceFor(const Router::Route& route,
+                                       const Caller& caller);
+  // Its place while its request is on its way.
+  absl::StatusOr<Pool::Lease> PlaceToWait(const Caller& caller);
+
+  // Turns an exception into INTERNAL.
+  static absl::Status Guarded(absl::string_view name,
+                              absl::FunctionRef<absl::Status()> work);
 
   // From now on calls are told to end.
   void BeginStop() { stopping_ = true; }
   // UNAVAILABLE after BeginStop.
   absl::Status Running() const;
+  // How long a client may leave a call without sending or taking a byte.
+  absl::Duration Patience() const;
 
   const Router& router() const { return router_; }
   Gate& gate() const { return gate_; }
+  Workers& for_sessions() const { return for_sessions_; }
+  Workers& for_handlers() { return for_handlers_; }
 
  private:
   const Router& router_;
   Gate& gate_;
+  Workers& for_sessions_;
   Pool calls_;
   Pool queries_;
   std::atomic<bool> stopping_ = false;
+  // The places of calls, and of HTTP connections, bound these.
+  Workers for_handlers_{SIZE_MAX, Workers::Manner::kPrompt};
 };
 
 // A call from another process.
 class RemoteCall : public Call {
  public:
-  explicit RemoteCall(const Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+  explicit RemoteCall(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
+
   absl::Status Alive() final;
 
  protected:
   virtual bool ClientHasGone() = 0;
 
-  const Dispatcher& dispatcher_;
+  Dispatcher& dispatcher_;
 
  private:
   std::atomic<int64_t> next_check_ns_ = 0;

@@ -1,138 +1,65 @@
 #include "server/transport/grpc_server.h"
 
-#include <deque>
-#include <string>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
+
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/synchronization/notification.h"
-#include "absl/time/clock.h"
 #include "base/limits.h"
-#include "base/retry.h"
-#include "base/text.h"
-#include "google/protobuf/descriptor.h"
-#include "grpcpp/ext/proto_server_reflection_plugin.h"
-#include "grpcpp/grpcpp.h"
-#include "grpcpp/impl/codegen/proto_utils.h"
-#include "grpcpp/support/method_handler.h"
-#include "server/transport/health.pb.h"
+#include "server/transport/grpc_call.h"
+#include "server/transport/reflection.h"
 
 namespace fleetprof {
 namespace {
 
-using google::protobuf::Message;
-using Stream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
-using Serializer = grpc::SerializationTraits<Message>;
-
 constexpr absl::Duration kWatchInterval = absl::Milliseconds(200);
-// While stopping: how long a call may wait for its client, and run in all.
-constexpr absl::Duration kDrainStall = absl::Milliseconds(500);
+// While stopping: how long calls may run in all.
 constexpr absl::Duration kDrainTimeout = absl::Seconds(15);
 constexpr absl::Duration kLastAnswers = absl::Milliseconds(250);
 constexpr size_t kBufferBytes = 512 * kMiB;
 constexpr const char* kServices[] = {"Ingest", "Query", "Admin"};
 constexpr int kMaxStreamsInAConnection = 128;
-// Clients take 8 KiB of trailers, and escaping can triple each of four bytes.
-constexpr size_t kMaxErrorCharacters = 600;
 
-class GrpcCall : public RemoteCall {
+// On the wire every kind of RPC is a pair of streams, so one service has all.
+class RoutedService : public grpc::CallbackGenericService {
  public:
-  GrpcCall(const Dispatcher& dispatcher, grpc::ServerContext& context,
-           Stream& stream)
-      : RemoteCall(dispatcher), context_(context), stream_(stream) {}
+  explicit RoutedService(Dispatcher& dispatcher)
+      : dispatcher_(dispatcher),
+        reflection_(ReflectionRoute(dispatcher.router())) {}
 
-  absl::Status Read(Message* request) override {
-    RETURN_IF_ERROR(dispatcher_.Running());
-    grpc::ByteBuffer bytes;
-    reading_since_ns_ = absl::GetCurrentTimeNanos();
-    const bool got = stream_.Read(&bytes);
-    reading_since_ns_ = kNever;
-    if (!got) {
-      return ClientHasGone() ? absl::CancelledError("the client has gone")
-                             : absl::OutOfRangeError("no request was sent");
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override {
+    const auto call = std::make_shared<GrpcCall>(
+        dispatcher_, *context, [this](GrpcCall* done) {
+          const absl::MutexLock lock(&mu_);
+          calls_.erase(done);
+        });
+    const auto& routes = dispatcher_.router().routes();
+    absl::string_view name = context->method();
+    const auto route = absl::ConsumePrefix(&name, "/fleetprof.v1.")
+                           ? routes.find(std::string(name))
+                           : routes.end();
+    if (route != routes.end()) {
+      call->Start(route->second, /*open=*/false);
+    } else if (IsReflectionPath(context->method())) {
+      call->Start(reflection_, /*open=*/true);
+    } else {
+      call->Refuse(absl::UnimplementedError("the server has no method " +
+                                            context->method()));
     }
-    RETURN_IF_ERROR(StillAdmitted());
-    if (Serializer::Deserialize(&bytes, request).ok()) return absl::OkStatus();
-    return Invalid("the request is not a valid ", request->GetTypeName(),
-                   "; its text must be UTF-8");
-  }
-
-  absl::Status Write(const Message& response) override {
-    grpc::ByteBuffer bytes;
-    bool owned = false;
-    if (!Serializer::Serialize(response, &bytes, &owned).ok()) {
-      return absl::InternalError("the answer is too large to send");
-    }
-    writing_since_ns_ = absl::GetCurrentTimeNanos();
-    const bool sent = stream_.Write(bytes);
-    writing_since_ns_ = kNever;
-    return sent ? absl::OkStatus()
-                : absl::CancelledError("the client has gone");
-  }
-
-  void CancelIfWaitingSince(absl::Time limit) {
-    if (std::min<int64_t>(reading_since_ns_, writing_since_ns_) <
-        absl::ToUnixNanos(limit)) {
-      context_.TryCancel();
-    }
-  }
-
- private:
-  static constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
-
-  bool ClientHasGone() override { return context_.IsCancelled(); }
-
-  grpc::ServerContext& context_;
-  Stream& stream_;
-  std::atomic<int64_t> reading_since_ns_ = kNever;
-  std::atomic<int64_t> writing_since_ns_ = kNever;
-};
-
-Credentials CredentialsOf(const grpc::ServerContext& context) {
-  // "ipv4:10.0.0.1:5000", "ipv6:%5B::1%5D:5000" or "unix:".
-  const std::string peer = context.peer();
-  const size_t start = peer.find(':') + 1;
-  Credentials credentials = {.address = absl::StrReplaceAll(
-                                 peer.substr(start, peer.rfind(':') - start),
-                                 {{"%5B", ""}, {"%5D", ""}, {"::ffff:", ""}}),
-                             .local_admin = absl::StartsWith(peer, "unix")};
-  const auto header = context.client_metadata().find("authorization");
-  if (header != context.client_metadata().end()) {
-    credentials.authorization = {header->second.data(), header->second.size()};
-  }
-  return credentials;
-}
-
-// On the wire every kind of RPC is a pair of streams, so one handler serves
-// all.
-class RoutedService : public grpc::Service {
- public:
-  RoutedService(Dispatcher& dispatcher, const std::string& service)
-      : dispatcher_(dispatcher) {
-    using Handler =
-        grpc::internal::BidiStreamingHandler<RoutedService, grpc::ByteBuffer,
-                                             grpc::ByteBuffer>;
-    for (const auto& [name, route] : dispatcher.router().routes()) {
-      if (route.method->service()->name() != service) continue;
-      AddMethod(new grpc::internal::RpcServiceMethod(
-          paths_.emplace_back("/fleetprof.v1." + name).c_str(),
-          grpc::internal::RpcMethod::BIDI_STREAMING,
-          new Handler(
-              [&route = route](RoutedService* self,
-                               grpc::ServerContext* context, Stream* stream) {
-                return self->Serve(route, *context, *stream);
-              },
-              this)));
-    }
-  }
-
-  void CancelCallsWaitingSince(absl::Time limit) ABSL_LOCKS_EXCLUDED(mu_) {
     const absl::MutexLock lock(&mu_);
-    for (GrpcCall* call : calls_) call->CancelIfWaitingSince(limit);
+    return *calls_.insert(call.get()).first;
+  }
+
+  void EndCallsWaitingSince(absl::Time limit) ABSL_LOCKS_EXCLUDED(mu_) {
+    const absl::MutexLock lock(&mu_);
+    for (GrpcCall* call : calls_) call->GiveUpIfWaitingSince(limit);
   }
 
   void AwaitNoCalls(absl::Time deadline) ABSL_LOCKS_EXCLUDED(mu_) {
@@ -144,29 +71,8 @@ class RoutedService : public grpc::Service {
   }
 
  private:
-  grpc::Status Serve(const Router::Route& route, grpc::ServerContext& context,
-                     Stream& stream) ABSL_LOCKS_EXCLUDED(mu_) {
-    GrpcCall call(dispatcher_, context, stream);
-    {
-      const absl::MutexLock lock(&mu_);
-      calls_.insert(&call);
-    }
-    const absl::Status status =
-        dispatcher_.Serve(route, CredentialsOf(context), call);
-    {
-      const absl::MutexLock lock(&mu_);
-      calls_.erase(&call);
-    }
-    if (const auto delay = RetryDelay(status)) {
-      context.AddTrailingMetadata(
-          kRetryDelayTrailer, absl::StrCat(absl::ToInt64Milliseconds(*delay)));
-    }
-    return {static_cast<grpc::StatusCode>(status.code()),
-            Shorten(ToValidUtf8(status.message()), kMaxErrorCharacters)};
-  }
-
   Dispatcher& dispatcher_;
-  std::deque<std::string> paths_;
+  const Router::Route reflection_;
   absl::Mutex mu_;
   absl::flat_hash_set<GrpcCall*> calls_ ABSL_GUARDED_BY(mu_);
 };
@@ -205,8 +111,7 @@ class RunningServer : public GrpcServer {
     if (server_ == nullptr) return;
     for (const Port& port : ports_) port.listener->Stop();
     // gRPC would also wait for idle clients to hang up, which they may not.
-    const absl::Time deadline = absl::Now() + kDrainTimeout;
-    for (RoutedService& service : services_) service.AwaitNoCalls(deadline);
+    service_.AwaitNoCalls(absl::Now() + kDrainTimeout);
     server_->Shutdown(absl::ToChronoTime(absl::Now() + kLastAnswers));
     stopped_.Notify();
     watcher_.join();
@@ -214,14 +119,9 @@ class RunningServer : public GrpcServer {
 
   absl::Status Start() {
     grpc::EnableDefaultHealthCheckService(true);
-    // Makes the linker keep what reflection says about it.
-    grpc::health::v1::HealthCheckRequest::descriptor();
-    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     SetLimits(builder);
-    for (const char* name : kServices) {
-      builder.RegisterService(&services_.emplace_back(dispatcher_, name));
-    }
+    builder.RegisterCallbackGenericService(&service_);
     AddPort(builder, options_.network, options_.tls);
     AddPort(builder, options_.local_admin, {});
     server_ = builder.BuildAndStart();
@@ -261,12 +161,8 @@ class RunningServer : public GrpcServer {
   void Watch() {
     bool was_ready = true;
     while (!stopped_.WaitForNotificationWithTimeout(kWatchInterval)) {
-      const bool running = dispatcher_.Running().ok();
-      for (RoutedService& service : services_) {
-        service.CancelCallsWaitingSince(
-            absl::Now() - (running ? kStallTimeout : kDrainStall));
-      }
-      const bool ready = running && options_.ready();
+      service_.EndCallsWaitingSince(absl::Now() - dispatcher_.Patience());
+      const bool ready = dispatcher_.Running().ok() && options_.ready();
       if (std::exchange(was_ready, ready) != ready) {
         server_->GetHealthCheckService()->SetServingStatus(ready);
       }
@@ -275,7 +171,7 @@ class RunningServer : public GrpcServer {
 
   Dispatcher& dispatcher_;
   const Options options_;
-  std::deque<RoutedService> services_;
+  RoutedService service_{dispatcher_};
   std::vector<Port> ports_;
   std::unique_ptr<grpc::Server> server_;
   absl::Notification stopped_;

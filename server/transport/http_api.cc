@@ -1,18 +1,15 @@
 #include "server/transport/http_api.h"
 
 #include <memory>
-#include <optional>
-#include <thread>
 #include <utility>
 
-#include "absl/strings/str_split.h"
 #include "base/limits.h"
-#include "base/queue.h"
 #include "base/retry.h"
 #include "base/text.h"
 #include "google/protobuf/struct.pb.h"
 #include "proto/json.h"
 #include "server/files/dropped_files.h"
+#include "server/transport/form_reader.h"
 #include "server/transport/parameters.h"
 
 namespace fleetprof {
@@ -22,21 +19,6 @@ using google::protobuf::Message;
 
 constexpr char kJson[] = "application/json";
 constexpr size_t kMaxJsonBytes = kMiB;
-
-// The library's own splitting would cut "selector=model=mv2" at both signs.
-Parameters ParametersOf(const httplib::Request& request) {
-  Parameters parameters;
-  const size_t mark = request.target.find('?');
-  if (mark == std::string::npos) return parameters;
-  for (const absl::string_view text : absl::StrSplit(
-           request.target.substr(mark + 1), '&', absl::SkipEmpty())) {
-    const std::pair<std::string, std::string> pair =
-        absl::StrSplit(text, absl::MaxSplits('=', 1));
-    parameters.emplace_back(httplib::detail::decode_url(pair.first, true),
-                            httplib::detail::decode_url(pair.second, true));
-  }
-  return parameters;
-}
 
 std::string ErrorJson(const absl::Status& status) {
   google::protobuf::Struct error;
@@ -71,175 +53,170 @@ int HttpStatusOf(absl::StatusCode code) {
   }
 }
 
-// Collects what a handler writes, for the connection's thread to send.
+void SendJson(const Message& answer, HttpResponder& responder) {
+  responder.Send({.headers = {{"Content-Type", kJson}}},
+                 ToJson(answer, /*indented=*/false));
+}
+
 class HttpCall : public RemoteCall {
  public:
-  HttpCall(const Dispatcher& dispatcher, const HttpExchange& exchange,
-           std::string body)
+  HttpCall(Dispatcher& dispatcher, const Router::Route& route,
+           const HttpRequest& request, const std::string& body,
+           HttpResponder& responder)
       : RemoteCall(dispatcher),
-        socket_(exchange.socket),
-        parameters_(ParametersOf(exchange.request)),
-        body_(std::move(body)) {}
+        route_(route),
+        request_(request),
+        body_(body),
+        responder_(responder),
+        raw_(route.method->output_type() == v1::Chunk::descriptor()) {}
 
-  ~HttpCall() override {
-    abandoned_ = true;
-    pieces_.Close();
+  // Fails only if nothing has been sent.
+  absl::Status Serve() {
+    ASSIGN_OR_RETURN(const Pool::Lease place,
+                     dispatcher_.PlaceFor(route_, caller));
+    absl::Status status = Dispatcher::Guarded(
+        route_.method->name(), [this] { return route_.handler(*this); });
+    if (!route_.method->server_streaming())
+      return begun_ ? absl::OkStatus() : status;
+    if (!begun_) RETURN_IF_ERROR(status);
+    Begin();
+    if (!status.ok() && !raw_) responder_.Write(ErrorJson(status));
+    responder_.End(status.ok());
+    return absl::OkStatus();
   }
-
-  void Start(Dispatcher& dispatcher, const Router::Route& route,
-             const Credentials& credentials) {
-    handler_ = std::jthread([this, &dispatcher, &route, credentials] {
-      status_ = dispatcher.Serve(route, credentials, *this);
-      pieces_.Close();
-    });
-  }
-
-  // Nothing once the handler has ended; status() then says how.
-  std::optional<std::string> Next() { return pieces_.Take(); }
-  const absl::Status& status() const { return status_; }
 
   absl::Status Read(Message* request) override {
-    if (!body_.empty()) {
+    if (!body_.empty())
       RETURN_IF_ERROR(About("the body", FromJson(body_, request)));
-    }
-    return SetFields(parameters_, request);
+    return SetFields(request_.parameters, request);
   }
 
   absl::Status Write(const Message& response) override {
-    const auto* chunk = dynamic_cast<const v1::Chunk*>(&response);
-    return pieces_.Put(chunk != nullptr ? chunk->data()
-                                        : ToJson(response, /*indented=*/false))
+    if (!route_.method->server_streaming()) {
+      SendJson(response, responder_);
+      begun_ = true;
+      return absl::OkStatus();
+    }
+    Begin();
+    const auto* const chunk = dynamic_cast<const v1::Chunk*>(&response);
+    return responder_.Write(chunk != nullptr
+                                ? chunk->data()
+                                : ToJson(response, /*indented=*/false))
                ? absl::OkStatus()
                : absl::CancelledError("the client has gone");
   }
 
  private:
-  bool ClientHasGone() override {
-    return abandoned_ || socket_.ClientHasGone();
+  void Begin() {
+    if (std::exchange(begun_, true)) return;
+    HttpHead head = {
+        .headers = {{"Content-Type", raw_ ? "application/octet-stream"
+                                          : "application/x-ndjson"}}};
+    if (raw_) head.headers.emplace_back("Content-Disposition", "attachment");
+    responder_.Begin(std::move(head));
   }
 
-  const HttpSocket& socket_;
-  const Parameters parameters_;
-  const std::string body_;
-  Queue<std::string> pieces_{2};
-  absl::Status status_;
-  std::atomic<bool> abandoned_ = false;
-  std::jthread handler_;
+  bool ClientHasGone() override { return responder_.ClientHasGone(); }
+
+  const Router::Route& route_;
+  const HttpRequest& request_;
+  const std::string& body_;
+  HttpResponder& responder_;
+  const bool raw_;
+  bool begun_ = false;
 };
-
-absl::StatusOr<std::string> ReadJsonBody(const HttpExchange& exchange) {
-  std::string body;
-  if (exchange.body == nullptr ||
-      (*exchange.body)([&body](const char* data, size_t size) {
-        return body.append(data, size).size() <= kMaxJsonBytes;
-      })) {
-    return body;
-  }
-  return Invalid("the body is cut short, or larger than ",
-                 FormatBytes(kMaxJsonBytes));
-}
 
 }  // namespace
 
-absl::Status ServeQuery(Dispatcher& dispatcher, const Router::Route& route,
-                        const HttpExchange& exchange) {
-  ASSIGN_OR_RETURN(std::string body, ReadJsonBody(exchange));
-  const auto call =
-      std::make_shared<HttpCall>(dispatcher, exchange, std::move(body));
-  call->Start(dispatcher, route, exchange.credentials);
-  std::optional<std::string> piece = call->Next();
-  if (!piece) RETURN_IF_ERROR(call->status());
-  httplib::Response& response = exchange.response;
-  if (!route.method->server_streaming()) {
-    response.set_content(piece.value_or(""), kJson);
-    return absl::OkStatus();
-  }
-  const bool raw = route.method->output_type() == v1::Chunk::descriptor();
-  if (raw) response.set_header("Content-Disposition", "attachment");
-  response.set_chunked_content_provider(
-      raw ? "application/octet-stream" : "application/x-ndjson",
-      [call, piece, raw](size_t /*offset*/, httplib::DataSink& sink) mutable {
-        for (; piece; piece = call->Next()) {
-          if (!sink.write(piece->data(), piece->size())) return false;
-        }
-        // A stream that failed ends without its last chunk, which clients
-        // notice.
-        if (call->status().ok()) {
-          sink.done();
-        } else if (!raw) {
-          sink.os << ErrorJson(call->status());
-        }
-        return call->status().ok();
-      });
-  return absl::OkStatus();
+HttpHandler HandleRpc(Dispatcher& dispatcher, const Router::Route& route,
+                      const HttpRequest& request, const Caller& caller) {
+  const auto body = std::make_shared<std::string>();
+  return {.take =
+              [body](const std::string& piece) {
+                if (body->append(piece).size() <= kMaxJsonBytes)
+                  return absl::OkStatus();
+                return Invalid("the body is larger than ",
+                               FormatBytes(kMaxJsonBytes));
+              },
+          .answer =
+              [&, body, caller](HttpResponder& responder) {
+                HttpCall call(dispatcher, route, request, *body, responder);
+                call.caller = caller;
+                return call.Serve();
+              }};
 }
 
-absl::Status ServePush(Dispatcher& dispatcher, Ingester& ingester,
-                       const HttpExchange& exchange) {
-  RETURN_IF_ERROR(dispatcher.Running());
-  ASSIGN_OR_RETURN(
-      const Caller caller,
-      dispatcher.gate().Admit(exchange.credentials, v1::Token::ROLE_PUSH));
-  if (exchange.body == nullptr) {
+absl::StatusOr<HttpHandler> HandlePush(Ingester& ingester,
+                                       const HttpRequest& request,
+                                       const Caller& caller) {
+  if (request.method != "POST")
     return absl::UnimplementedError("push a file with POST");
-  }
-  if (exchange.request.get_header_value<uint64_t>("Content-Length") >
-      kMaxRunBytes) {
+  if (request.content_length > kMaxRunBytes) {
     return Invalid("the run is larger than the limit of ",
                    FormatBytes(kMaxRunBytes));
   }
-  ASSIGN_OR_RETURN(auto run, DescribePush(ParametersOf(exchange.request)));
-  Ingester::Upload upload = ingester.Begin(std::move(run), caller);
-  const bool whole = (*exchange.body)([&upload](const char* data, size_t size) {
-    upload.Append(std::string(data, size));
-    return upload.failure().ok();
-  });
-  if (!whole && upload.failure().ok()) return Invalid("the body is cut short");
-  ASSIGN_OR_RETURN(const v1::PushResponse stored,
-                   ingester.Finish(ingester.Submit(std::move(upload))));
-  exchange.response.set_content(ToJson(stored, /*indented=*/false), kJson);
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(auto run, DescribePush(request.parameters));
+  const auto upload = std::make_shared<Ingester::Upload>(
+      ingester.Begin(std::move(run), caller));
+  return HttpHandler{
+      .take =
+          [&ingester, upload](std::string piece) {
+            upload->Append(std::move(piece));
+            // Storing one that has failed counts it, and gives the failure.
+            return upload->failure().ok()
+                       ? absl::OkStatus()
+                       : ingester.Store(std::move(*upload)).status();
+          },
+      .answer = [&ingester, upload](HttpResponder& responder) -> absl::Status {
+        ASSIGN_OR_RETURN(const auto stored, ingester.Store(std::move(*upload)));
+        SendJson(stored, responder);
+        return absl::OkStatus();
+      }};
 }
 
-absl::Status ServePushFiles(Dispatcher& dispatcher, Ingester& ingester,
-                            ArtifactStore& store,
-                            const HttpExchange& exchange) {
-  RETURN_IF_ERROR(dispatcher.Running());
-  ASSIGN_OR_RETURN(
-      const Caller caller,
-      dispatcher.gate().Admit(exchange.credentials, v1::Token::ROLE_PUSH));
-  if (exchange.body == nullptr || !exchange.request.is_multipart_form_data()) {
+absl::StatusOr<HttpHandler> HandlePushFiles(Ingester& ingester,
+                                            ArtifactStore& store,
+                                            const HttpRequest& request,
+                                            const Caller& caller) {
+  const std::string type = request.Header("content-type");
+  if (request.method != "POST" || !IsForm(type)) {
     return Invalid("POST the files as a form, as with curl -F file=@FILE");
   }
-  ASSIGN_OR_RETURN(auto flags, DescribePush(ParametersOf(exchange.request)));
-  ASSIGN_OR_RETURN(DroppedFiles files, DroppedFiles::Create(caller));
-  absl::Status status;
-  const bool whole = (*exchange.body)(
-      [&](const httplib::MultipartFormData& part) {
-        return (status = files.Begin(part.filename)).ok();
-      },
-      [&](const char* data, size_t size) {
-        return (status = files.Append({data, size})).ok();
-      });
-  RETURN_IF_ERROR(status);
-  if (!whole) return Invalid("the form is cut short or malformed");
-  ASSIGN_OR_RETURN(const v1::PushFilesResponse answer,
-                   files.Push(std::move(flags), ingester, store));
-  exchange.response.set_content(ToJson(answer, /*indented=*/false), kJson);
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(auto flags, DescribePush(request.parameters));
+  ASSIGN_OR_RETURN(DroppedFiles folder, DroppedFiles::Create(caller));
+  const auto files = std::make_shared<DroppedFiles>(std::move(folder));
+  ASSIGN_OR_RETURN(FormReader reader,
+                   FormReader::Create(
+                       type, {std::bind_front(&DroppedFiles::Begin, files),
+                              std::bind_front(&DroppedFiles::Append, files)}));
+  const auto form = std::make_shared<FormReader>(std::move(reader));
+  return HttpHandler{
+      .take = [form](const std::string& piece) { return form->Add(piece); },
+      .answer = [&, files, form,
+                 flags](HttpResponder& responder) -> absl::Status {
+        RETURN_IF_ERROR(form->Finish());
+        ASSIGN_OR_RETURN(const auto answer,
+                         files->Push(flags, ingester, store));
+        SendJson(answer, responder);
+        return absl::OkStatus();
+      }};
 }
 
-void SetError(const absl::Status& status, httplib::Response& response) {
-  response.status = HttpStatusOf(status.code());
-  response.set_content(ErrorJson(status), kJson);
-  if (absl::IsUnauthenticated(status)) {
-    response.set_header("WWW-Authenticate", "Basic realm=\"fleetprof token\"");
+void SendJsonError(const HttpRequest& request, const absl::Status& status,
+                   HttpResponder& responder) {
+  HttpHead head = {HttpStatusOf(status.code()), {{"Content-Type", kJson}}};
+  // The page has its own form for a token, and wants no password dialog.
+  if (absl::IsUnauthenticated(status) &&
+      request.Header("x-requested-with").empty()) {
+    head.headers.emplace_back("WWW-Authenticate",
+                              "Basic realm=\"fleetprof token\"");
   }
   if (const auto delay = RetryDelay(status)) {
-    response.set_header("Retry-After",
-                        absl::StrCat(absl::ToInt64Seconds(
-                            absl::Ceil(*delay, absl::Seconds(1)))));
+    head.headers.emplace_back("Retry-After",
+                              absl::StrCat(absl::ToInt64Seconds(
+                                  absl::Ceil(*delay, absl::Seconds(1)))));
   }
+  responder.Send(std::move(head), ErrorJson(status));
 }
 
 }  // namespace fleetprof

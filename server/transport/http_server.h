@@ -1,42 +1,44 @@
 #ifndef FLEETPROF_SERVER_TRANSPORT_HTTP_SERVER_H_
 #define FLEETPROF_SERVER_TRANSPORT_HTTP_SERVER_H_
 
+#include <memory>
 #include <string>
-#include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/mutex.h"
-#include "server/ingest/ingester.h"
-#include "server/services.h"
-#include "server/transport/dispatcher.h"
+#include "server/transport/http_connection.h"
 #include "server/transport/listener.h"
-#include "server/transport/tls.h"
 
 namespace fleetprof {
 
-// Serves the page, /metrics, the probes and /api/v1/, with a thread for each
-// connection. Destroying it waits for them, so stop the dispatcher first.
+// One client gets at most half of them.
+inline constexpr size_t kMaxHttpConnections = 1024;
+
+// Serves HTTP with one thread for all connections. At the limit, a new one
+// takes the place of the one that has waited longest for its client, so idle
+// and slow ones keep nobody out. Destroying it waits for the requests in
+// progress, so stop the dispatcher first.
 class HttpServer {
  public:
-  // What is given by reference must outlive the server.
-  struct Options {
-    Listener& listener;
-    Dispatcher& dispatcher;
-    Services& services;
-    Ingester& ingester;
-    Tls tls;
-    // Names besides localhost under which a server on loopback is reached.
-    std::vector<std::string> allowed_hosts;
-  };
-
-  explicit HttpServer(Options options);
+  // The listener and the dispatcher must outlive the server.
+  HttpServer(Listener& listener, Dispatcher& dispatcher,
+             std::unique_ptr<HttpRoutes> routes, const Tls& tls);
   ~HttpServer();
 
  private:
-  void Take(int socket, const std::string& client) ABSL_LOCKS_EXCLUDED(mu_);
+  // These run on the loop's thread.
+  void Take(int socket, const std::string& client);
+  bool MakeRoomFor(const std::string& client);
 
-  const Options options_;
+  void Count(int change) ABSL_LOCKS_EXCLUDED(mu_);
+
+  Listener& listener_;
+  Dispatcher& dispatcher_;
+  const std::unique_ptr<HttpRoutes> routes_;
+  absl::flat_hash_set<HttpConnection*> connections_;  // Not those put out.
   absl::Mutex mu_;
-  size_t connections_ ABSL_GUARDED_BY(mu_) = 0;
+  int64_t open_ ABSL_GUARDED_BY(mu_) = 0;
+  const std::unique_ptr<EventLoop> loop_;
 };
 
 }  // namespace fleetprof

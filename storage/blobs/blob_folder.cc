@@ -32,6 +32,11 @@ absl::StatusOr<Bytes> BlobFolder::Read(const BlobName& name) {
   return Bytes::Map(PathOf(name));
 }
 
+bool BlobFolder::IsKnownLost(const BlobName& name) {
+  std::error_code error;
+  return std::filesystem::file_size(PathOf(name), error) != name.bytes;
+}
+
 absl::Status BlobFolder::Remove(const BlobName& name) {
   const std::string path = PathOf(name);
   if (unlink(path.c_str()) == 0 || errno == ENOENT) return absl::OkStatus();

@@ -18,6 +18,7 @@ class BlobFolder : public BlobStore {
   absl::Status WriteFrom(const BlobName& name,
                          const std::string& path) override;
   absl::StatusOr<Bytes> Read(const BlobName& name) override;
+  bool IsKnownLost(const BlobName& name) override;
   absl::Status Remove(const BlobName& name) override;
   absl::Status List(const Visitor& visit) override;
 

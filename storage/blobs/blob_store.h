@@ -42,6 +42,9 @@ class BlobStore {
                                  const std::string& path) = 0;
   // NOT_FOUND if it is gone.
   virtual absl::StatusOr<Bytes> Read(const BlobName& name) = 0;
+  // Whether Read is known to fail for good. It reads no large blob.
+  virtual bool IsKnownLost(const BlobName& name) = 0;
+
   // OK if it is gone already.
   virtual absl::Status Remove(const BlobName& name) = 0;
   // Goes through every blob, unfinished ones too.

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <map>
-#include <optional>
 #include <utility>
 
-#include "absl/synchronization/mutex.h"
+#include "base/cache.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "storage/blobs/scratch_file.h"
@@ -14,8 +12,11 @@
 namespace fleetprof {
 namespace {
 
-constexpr uint64_t kMaxCopiedBytes = 2 * kGiB;
-constexpr size_t kMaxCopies = 1024;
+// A copy is a mapped scratch file, and takes disk and not memory. It counts in
+// the cache as this part of its size, within these shares of the whole budget.
+constexpr uint64_t kCopyDiscount = 16;
+constexpr size_t kFewestCopies = 4;
+constexpr size_t kMostCopies = 1024;
 
 std::vector<std::string> KeysOf(const BlobName& name) {
   std::vector<std::string> keys;
@@ -25,78 +26,40 @@ std::vector<std::string> KeysOf(const BlobName& name) {
   return keys;
 }
 
-// The blobs that were used last.
-class Copies {
- public:
-  std::optional<Bytes> Find(const std::string& name) ABSL_LOCKS_EXCLUDED(mu_) {
-    const absl::MutexLock lock(&mu_);
-    const auto found = copies_.find(name);
-    if (found == copies_.end()) return std::nullopt;
-    found->second.used = ++uses_;
-    return found->second.content;
-  }
-
-  void Add(const std::string& name, const Bytes& content)
-      ABSL_LOCKS_EXCLUDED(mu_) {
-    const absl::MutexLock lock(&mu_);
-    if (!copies_.try_emplace(name, Copy{content, ++uses_}).second) return;
-    bytes_ += content.size();
-    while (copies_.size() > (bytes_ > kMaxCopiedBytes ? 1 : kMaxCopies)) {
-      const auto oldest = std::min_element(
-          copies_.begin(), copies_.end(), [](const auto& a, const auto& b) {
-            return a.second.used < b.second.used;
-          });
-      bytes_ -= oldest->second.content.size();
-      copies_.erase(oldest);
-    }
-  }
-
-  void Clear() ABSL_LOCKS_EXCLUDED(mu_) {
-    const absl::MutexLock lock(&mu_);
-    copies_.clear();
-    bytes_ = 0;
-  }
-
- private:
-  struct Copy {
-    Bytes content;
-    uint64_t used = 0;
-  };
-
-  absl::Mutex mu_;
-  std::map<std::string, Copy> copies_ ABSL_GUARDED_BY(mu_);
-  uint64_t bytes_ ABSL_GUARDED_BY(mu_) = 0;
-  uint64_t uses_ ABSL_GUARDED_BY(mu_) = 0;
-};
-
 class RemoteBlobs : public BlobStore {
  public:
   RemoteBlobs(std::unique_ptr<ObjectStore> objects, std::string scratch)
       : objects_(std::move(objects)), scratch_(std::move(scratch)) {}
 
   absl::Status Write(const BlobName& name, absl::string_view data) override {
-    for (const std::string& key : KeysOf(name)) {
-      const absl::string_view piece = data.substr(0, kMaxObjectBytes);
-      const absl::Status status = objects_->Put(key, piece);
-      writes_fail_ = !status.ok();
-      RETURN_IF_ERROR(status);
-      data.remove_prefix(piece.size());
-    }
-    return absl::OkStatus();
+    return Upload(name, data, {});
   }
 
   absl::Status WriteFrom(const BlobName& name,
                          const std::string& path) override {
     const absl::StatusOr<Bytes> content = Bytes::Map(path);
     if (!content.ok()) return AsUnavailable(content.status());
-    return Write(name, content->view());
+    return Upload(name, content->view(), *content);
   }
 
   absl::StatusOr<Bytes> Read(const BlobName& name) override {
-    if (auto copy = copies_.Find(name.ToString())) return *std::move(copy);
-    ASSIGN_OR_RETURN(const Bytes content, Download(name));
-    copies_.Add(name.ToString(), content);
+    std::string key = name.ToString();
+    if (const auto copy = copies_.Find(key); copy != nullptr && copy->ok())
+      return *copy;
+    absl::StatusOr<Bytes> content = Download(name);
+    if (absl::IsUnavailable(content.status())) return content;
+    const size_t budget = CacheBudget();
+    copies_.Put(std::move(key),
+                std::make_shared<absl::StatusOr<Bytes>>(content),
+                std::clamp(name.bytes / kCopyDiscount, budget / kMostCopies,
+                           budget / kFewestCopies));
     return content;
+  }
+
+  bool IsKnownLost(const BlobName& name) override {
+    if (name.bytes <= kMaxObjectBytes) Read(name).IgnoreError();
+    const auto copy = copies_.Find(name.ToString());
+    return copy != nullptr && !copy->ok();
   }
 
   absl::Status Remove(const BlobName& name) override {
@@ -130,6 +93,21 @@ class RemoteBlobs : public BlobStore {
   }
 
  private:
+  // If `data` is `mapped`, no more than an object of it is in memory.
+  absl::Status Upload(const BlobName& name, absl::string_view data,
+                      const Bytes& mapped) {
+    size_t at = 0;
+    for (const std::string& key : KeysOf(name)) {
+      const absl::Status status =
+          objects_->Put(key, data.substr(at, kMaxObjectBytes));
+      writes_fail_ = !status.ok();
+      RETURN_IF_ERROR(status);
+      mapped.Release(at, at + kMaxObjectBytes);
+      at += kMaxObjectBytes;
+    }
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<Bytes> Download(const BlobName& name) {
     ASSIGN_OR_RETURN(const auto file, ScratchFile::Create(scratch_));
     Sha256 hash;
@@ -145,7 +123,7 @@ class RemoteBlobs : public BlobStore {
 
   const std::unique_ptr<ObjectStore> objects_;
   const std::string scratch_;
-  Copies copies_;
+  Cache<absl::StatusOr<Bytes>> copies_;
   std::atomic<bool> writes_fail_ = false;
 };
 

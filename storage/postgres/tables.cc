@@ -49,6 +49,9 @@ constexpr char kVersion1[] = R"sql(
 constexpr char kVersion2[] = R"sql(
   ALTER TABLE runs SET (toast_tuple_target = 8160),
     ALTER samples SET STORAGE EXTERNAL;
+  ALTER TABLE summaries ALTER data SET STORAGE EXTERNAL;
+  ALTER TABLE strands SET (fillfactor = 50);
+  ALTER TABLE device_runs SET (fillfactor = 50);
 )sql";
 constexpr std::array<const char*, 2> kAdditions = {kVersion1, kVersion2};
 

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "storage/sql/counts.h"
 #include "storage/sql/reader.h"
 #include "storage/sql/values.h"
 
@@ -68,6 +69,7 @@ absl::StatusOr<std::vector<std::string>> CheckCounts(Connection& connection) {
       const size_t wrong_parts,
       WrongCounts(std::move(parts),
                   connection.Query("SELECT part, runs FROM part_uses")));
+  ASSIGN_OR_RETURN(const size_t wrong_rows, WrongRunCounts(connection));
   std::vector<std::string> problems;
   const auto note = [&](size_t count, const char* noun, const char* fault) {
     if (count > 0) problems.push_back(fault + Counted(count, noun));
@@ -75,6 +77,8 @@ absl::StatusOr<std::vector<std::string>> CheckCounts(Connection& connection) {
   note(unlisted, "label", "the index of labels lacks ");
   note(wrong_labels, "label value", "the count of runs is wrong for ");
   note(wrong_parts, "shared part", "the count of runs is wrong for ");
+  note(wrong_rows, "row",
+       "the summaries need `fleetprof admin rebuild`: they are wrong in ");
   return problems;
 }
 

@@ -80,7 +80,7 @@ absl::Status Links::Write(Transaction& transaction) const {
           "ON CONFLICT DO NOTHING RETURNING program",
           programs)));
   for (const std::string& program : served) {
-    transaction.NoteProgramEdit(program);
+    RETURN_IF_ERROR(EditRunsOf(connection, program, transaction.counts()));
   }
   return absl::OkStatus();
 }

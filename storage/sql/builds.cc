@@ -36,19 +36,22 @@ absl::Status BuildRows::Write(Connection& connection) const {
              times.commit);
   }
   // A build's later runs change nothing, and so write nothing.
-  return connection.ExecuteAll(
-      "INSERT INTO builds AS old VALUES (?1, ?2, ?3, ?4, ?5) "
-      "ON CONFLICT (branch, name) DO UPDATE SET "
-      "built_us = CASE WHEN excluded.built_us < old.built_us "
-      "  THEN excluded.built_us ELSE old.built_us END, "
-      "received_us = CASE WHEN excluded.received_us < old.received_us "
-      "  THEN excluded.received_us ELSE old.received_us END, "
-      "commit_hash = CASE length(excluded.commit_hash) WHEN 0 "
-      "  THEN old.commit_hash ELSE excluded.commit_hash END "
-      "WHERE length(excluded.commit_hash) > 0 "
-      "  OR excluded.built_us < old.built_us "
-      "  OR excluded.received_us < old.received_us",
-      rows);
+  ASSIGN_OR_RETURN(
+      const Names changed,
+      Collect(connection.QueryAll(
+          "INSERT INTO builds AS old (branch, name, built_us, received_us, "
+          "commit_hash) "
+          "VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (branch, name) DO UPDATE "
+          "SET " FLEETPROF_KEEP_IF(built_us, <) ", " FLEETPROF_KEEP_IF(
+              received_us,
+              <) ", "
+                 "commit_hash = CASE length(excluded.commit_hash) WHEN 0 "
+                 "  THEN old.commit_hash ELSE excluded.commit_hash END "
+                 "WHERE length(excluded.commit_hash) > 0 "
+                 "  OR excluded.built_us < old.built_us "
+                 "  OR excluded.received_us < old.received_us RETURNING name",
+          rows)));
+  return changed.empty() ? absl::OkStatus() : RaiseBuildsRevision(connection);
 }
 
 absl::StatusOr<std::vector<Build>> ReadBuilds(Connection& connection) {
@@ -77,25 +80,6 @@ absl::StatusOr<int64_t> ReadBuildsRevision(Connection& connection) {
 absl::Status RaiseBuildsRevision(Connection& connection) {
   return connection.Execute(
       "UPDATE revisions SET builds = builds + 1 WHERE id = 1");
-}
-
-absl::Status FillBuilds(Connection& connection) {
-  BuildRows builds;
-  v1::Run run;
-  for (int64_t after = 0, page_start = -1; after != page_start;) {
-    page_start = after;
-    Rows rows = connection.Query(
-        "SELECT sequence, summary FROM runs WHERE sequence > ?1 "
-        "ORDER BY sequence LIMIT 256",
-        after);
-    while (rows.Next()) {
-      after = rows.Integer(0);
-      // One damaged run must not keep the store shut. A check reports it.
-      if (ParseColumn(rows.Text(1), &run).ok()) builds.See(run);
-    }
-    RETURN_IF_ERROR(rows.status());
-  }
-  return builds.Write(connection);
 }
 
 }  // namespace fleetprof::sql

@@ -38,9 +38,6 @@ absl::StatusOr<std::vector<Build>> ReadBuilds(Connection& connection);
 absl::StatusOr<int64_t> ReadBuildsRevision(Connection& connection);
 absl::Status RaiseBuildsRevision(Connection& connection);
 
-// Adds the builds of all stored runs.
-absl::Status FillBuilds(Connection& connection);
-
 }  // namespace fleetprof::sql
 
 #endif  // FLEETPROF_STORAGE_SQL_BUILDS_H_

@@ -6,6 +6,7 @@
 #include "base/compression.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "base/pieces.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "storage/blobs/scratch_file.h"
@@ -26,6 +27,11 @@ absl::StatusOr<std::string> FindArtifact(Connection& connection,
       connection.Query("SELECT blob FROM artifacts WHERE sha256 = ?1", sha256)
           .FirstColumn());
   return blobs.empty() ? "" : blobs[0];
+}
+
+absl::Status NoSuchArtifact(const std::string& sha256) {
+  return absl::NotFoundError("no artifact has the SHA-256 " +
+                             Shorten(sha256, 80));
 }
 
 }  // namespace
@@ -91,8 +97,14 @@ absl::StatusOr<Bytes> Bulk::ReadArtifact(const std::string& sha256) {
     absl::StatusOr<Bytes> content = ReadBlob(blob);
     if (!absl::IsNotFound(content.status())) return content;
   }
-  return absl::NotFoundError("no artifact has the SHA-256 " +
-                             Shorten(sha256, 80));
+  return NoSuchArtifact(sha256);
+}
+
+absl::StatusOr<uint64_t> Bulk::ArtifactSize(const std::string& sha256) {
+  ASSIGN_OR_RETURN(const std::string blob, BlobOfArtifact(sha256));
+  const std::optional<BlobName> name = BlobName::Parse(blob);
+  if (!name || blobs_.IsKnownLost(*name)) return NoSuchArtifact(sha256);
+  return name->bytes;
 }
 
 absl::Status Bulk::AddArtifact(const BlobName& name, const std::string& path) {
@@ -101,7 +113,7 @@ absl::Status Bulk::AddArtifact(const BlobName& name, const std::string& path) {
   if (!damaged.empty()) {
     const absl::StatusOr<Bytes> old = ReadBlob(damaged);
     if (absl::IsUnavailable(old.status())) return old.status();
-    if (old.ok() && Sha256Hex(old->view()) == name.sha256) damaged.clear();
+    if (old.ok() && HashOf(*old) == name.sha256) damaged.clear();
   }
   RETURN_IF_ERROR(blobs_.WriteFrom(name, path));
   absl::Status refusal;
@@ -127,14 +139,9 @@ absl::Status Bulk::AddArtifact(const BlobName& name, const std::string& path) {
 }
 
 absl::Status Bulk::AddSkeleton(const SharedPart& skeleton) {
-  {
-    const absl::MutexLock lock(&mu_);
-    if (absl::Now() > skeletons_expire_) {
-      skeletons_.clear();
-      skeletons_expire_ = absl::Now() + kSkeletonMemory;
-    }
-    if (skeletons_.contains(skeleton.sha256)) return absl::OkStatus();
-  }
+  const auto seen = skeletons_.Find(skeleton.sha256);
+  if (seen != nullptr && absl::Now() - *seen < kSkeletonMemory)
+    return absl::OkStatus();
   int64_t id = 0;
   {
     ASSIGN_OR_RETURN(const Pool::Lease connection, readers_.Begin());
@@ -153,8 +160,7 @@ absl::Status Bulk::AddSkeleton(const SharedPart& skeleton) {
     }));
     RETURN_IF_ERROR(refusal);
   }
-  const absl::MutexLock lock(&mu_);
-  skeletons_.insert(skeleton.sha256);
+  skeletons_.Put(skeleton.sha256, std::make_shared<absl::Time>(absl::Now()), 0);
   return absl::OkStatus();
 }
 

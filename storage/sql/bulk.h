@@ -4,10 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "base/cache.h"
 #include "storage/artifact_store.h"
 #include "storage/blobs/blob_store.h"
 #include "storage/encoded_run.h"
@@ -32,9 +31,10 @@ class Bulk {
   absl::StatusOr<std::unique_ptr<ArtifactWriter>> NewArtifact(
       Capacity& capacity);
   absl::StatusOr<Bytes> ReadArtifact(const std::string& sha256);
+  absl::StatusOr<uint64_t> ArtifactSize(const std::string& sha256);
 
   // Stores the run's skeleton and, unless it is a small column, its original.
-  absl::Status Offload(Arrival* arrival) ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Status Offload(Arrival* arrival);
   // A run as it was put, by its id or a unique prefix.
   absl::StatusOr<EncodedRun> ReadRun(const std::string& id);
 
@@ -46,18 +46,16 @@ class Bulk {
   absl::StatusOr<Bytes> ReadBlob(const std::string& name);
   absl::StatusOr<BlobName> WriteBlob(absl::string_view data);
   absl::Status AddArtifact(const BlobName& name, const std::string& path);
-  absl::Status AddSkeleton(const SharedPart& skeleton) ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Status AddSkeleton(const SharedPart& skeleton);
 
   BlobStore& blobs_;
   Committer& committer_;
   Pool& readers_;
   const std::string scratch_;
 
-  absl::Mutex mu_;
-  // Seen in the store lately. If one has gone since, its run puts it back in
-  // the index itself.
-  absl::flat_hash_set<std::string> skeletons_ ABSL_GUARDED_BY(mu_);
-  absl::Time skeletons_expire_ ABSL_GUARDED_BY(mu_);
+  // When each was seen in the store. If one has gone since, its run puts it
+  // back in the index itself.
+  Cache<absl::Time> skeletons_;
 };
 
 }  // namespace fleetprof::sql

@@ -69,6 +69,13 @@ absl::Status Capacity::Refusal(absl::string_view subject) const {
                  FormatBytes(static_cast<double>(options_.max_bytes)));
 }
 
+bool Capacity::HasRoomToSpare(uint64_t bytes) {
+  constexpr uint64_t kLeastFreeBytes = 64 * kMiB;
+  const StoreSize size = Size();
+  return size.total_disk_bytes == 0 ||
+         size.free_disk_bytes > bytes + kLeastFreeBytes;
+}
+
 absl::Status Capacity::AdmitFile(uint64_t bytes, bool whole) {
   if (!Fits(bytes)) return Refusal("the file");
   if (!whole || options_.max_bytes == 0 || options_.pinned.empty() ||

@@ -27,6 +27,9 @@ class Capacity {
   StoreSize Size();
   absl::StatusOr<uint64_t> SizeWithOnly(const std::vector<RunFilter>& kept);
 
+  // Whether what could be done without leaves room for runs.
+  bool HasRoomToSpare(uint64_t bytes);
+
   // A file of which `bytes` have come. Once it is `whole`, pinned runs count.
   absl::Status AdmitFile(uint64_t bytes, bool whole);
   absl::Status AdmitRun(const EncodedRun& encoded) const;

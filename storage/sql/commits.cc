@@ -24,10 +24,11 @@ absl::Status WriteCommits(Connection& connection,
       rows);
 }
 
-absl::StatusOr<std::shared_ptr<const CommitGraph>> CommitCache::Read(
+absl::StatusOr<std::shared_ptr<const CommitGraph>> CommitReader::Read(
     Connection& connection) {
-  const absl::MutexLock lock(&mu_);
-  int64_t last = last_;
+  std::shared_ptr<const Known> known = cache_.Find("");
+  if (known == nullptr) known = std::make_shared<const Known>();
+  int64_t last = known->last;
   std::vector<v1::Commit> commits;
   Rows rows = connection.Query(
       "SELECT id, data FROM commits WHERE id > ?1 ORDER BY id", last);
@@ -36,13 +37,16 @@ absl::StatusOr<std::shared_ptr<const CommitGraph>> CommitCache::Read(
     RETURN_IF_ERROR(ParseColumn(rows.Text(1), &commits.emplace_back()));
   }
   RETURN_IF_ERROR(rows.status());
-  if (commits.empty()) return graph_;
-  for (const CommitGraph::Node& node : graph_->nodes()) {
-    commits.push_back(node.commit);
+  if (!commits.empty()) {
+    for (const CommitGraph::Node& node : known->graph.nodes())
+      commits.push_back(node.commit);
+    constexpr size_t kBytesPerCommit = 400;
+    const size_t bytes = commits.size() * kBytesPerCommit;
+    known =
+        std::make_shared<const Known>(last, CommitGraph(std::move(commits)));
+    cache_.Put("", known, bytes);
   }
-  last_ = last;
-  graph_ = std::make_shared<CommitGraph>(std::move(commits));
-  return graph_;
+  return std::shared_ptr<const CommitGraph>(known, &known->graph);
 }
 
 void PlaceInGraph(const CommitGraph& graph, std::vector<Build>* builds) {

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
 #include "analysis/commits/graph.h"
 #include "analysis/history/build.h"
+#include "base/cache.h"
 #include "storage/sql/connection.h"
 
 namespace fleetprof::sql {
@@ -17,17 +17,19 @@ namespace fleetprof::sql {
 absl::Status WriteCommits(Connection& connection,
                           absl::Span<const v1::Commit> commits);
 
-// Keeps the stored commits in memory. Safe to call from any thread.
-class CommitCache {
+// Reads only the commits that the cache lacks. Safe to call from any thread.
+class CommitReader {
  public:
   absl::StatusOr<std::shared_ptr<const CommitGraph>> Read(
       Connection& connection);
 
  private:
-  absl::Mutex mu_;
-  int64_t last_ ABSL_GUARDED_BY(mu_) = 0;  // The number of the last one read.
-  std::shared_ptr<const CommitGraph> graph_ ABSL_GUARDED_BY(mu_) =
-      std::make_shared<CommitGraph>();
+  struct Known {
+    int64_t last = 0;  // The number of the last one that it has.
+    CommitGraph graph;
+  };
+
+  Cache<Known> cache_;
 };
 
 // Gives builds what follows from their names, their namesakes and the graph.

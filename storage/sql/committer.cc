@@ -1,6 +1,7 @@
 #include "storage/sql/committer.h"
 
 #include <algorithm>
+#include <future>
 #include <string>
 #include <utility>
 
@@ -80,13 +81,23 @@ absl::Status Committer::Free(const Write& write) {
       1, [&](Transaction& transaction, int64_t) { return write(transaction); });
 }
 
+void Committer::Post(Write write, std::function<void(absl::Status)> done) {
+  Enqueue({.write = std::move(write), .done = std::move(done)});
+}
+
+void Committer::Enqueue(Job job) {
+  const absl::MutexLock lock(&mu_);
+  jobs_.push_back(std::move(job));
+  queued_.Signal();
+}
+
 absl::Status Committer::Await(Job job) {
-  std::future<absl::Status> finished = job.promise.get_future();
-  {
-    const absl::MutexLock lock(&mu_);
-    jobs_.push_back(std::move(job));
-    queued_.Signal();
-  }
+  const auto result = std::make_shared<std::promise<absl::Status>>();
+  std::future<absl::Status> finished = result->get_future();
+  job.done = [result](absl::Status status) {
+    result->set_value(std::move(status));
+  };
+  Enqueue(std::move(job));
   return finished.get();
 }
 
@@ -167,11 +178,11 @@ absl::Status Committer::Do(Work& work) {
   }
   for (Arrival& arrival : work.arrivals) {
     if (!status.ok()) arrival.result = status;
-    arrival.promise.set_value(std::move(arrival.result));
+    arrival.done(std::move(arrival.result));
   }
   for (Job& job : work.jobs) {
-    job.promise.set_value(
-        status.ok() && job.afterwards ? job.afterwards(**connection) : status);
+    job.done(status.ok() && job.afterwards ? job.afterwards(**connection)
+                                           : status);
   }
   return status;
 }

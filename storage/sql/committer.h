@@ -3,7 +3,6 @@
 
 #include <deque>
 #include <functional>
-#include <future>
 #include <thread>
 #include <vector>
 
@@ -35,8 +34,12 @@ class Committer {
   // Finishes what is queued.
   ~Committer();
 
-  // The arrival's promise is kept once its transaction has ended.
+  // The arrival's callback is called once its transaction has ended.
   void Submit(Arrival arrival) ABSL_LOCKS_EXCLUDED(mu_);
+  // Likewise.
+  void Post(Write write, std::function<void(absl::Status)> done)
+      ABSL_LOCKS_EXCLUDED(mu_);
+
   // Waits for `write` to be durable, and then for `afterwards`, which has the
   // writing connection outside any transaction.
   absl::Status Run(Write write, Afterwards afterwards = nullptr)
@@ -58,7 +61,7 @@ class Committer {
     Write write;
     Afterwards afterwards;
     bool in_reserve = false;  // It then has a transaction to itself.
-    std::promise<absl::Status> promise;
+    std::function<void(absl::Status)> done;
   };
   struct Work {
     bool empty() const { return arrivals.empty() && jobs.empty(); }
@@ -68,6 +71,7 @@ class Committer {
     std::vector<Job> jobs;
   };
 
+  void Enqueue(Job job) ABSL_LOCKS_EXCLUDED(mu_);
   absl::Status Await(Job job) ABSL_LOCKS_EXCLUDED(mu_);
   void Loop() ABSL_LOCKS_EXCLUDED(mu_);
   // Waits a little, while runs keep arriving. A transaction writes whole pages

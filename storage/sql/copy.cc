@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "base/pieces.h"
 #include "base/status.h"
 #include "proto/values.h"
 #include "storage/encoded_run.h"
@@ -139,10 +140,12 @@ class Copier {
   absl::Status CopyArtifact(const std::string& sha256) {
     if (artifacts_.contains(sha256)) return absl::OkStatus();
     const absl::StatusOr<Bytes> there = to_.ReadArtifact(sha256);
-    if (!there.ok() || Sha256Hex(there->view()) != sha256) {
+    if (!there.ok() || HashOf(*there) != sha256) {
       ASSIGN_OR_RETURN(const Bytes content, from_.ReadArtifact(sha256));
       ASSIGN_OR_RETURN(const auto writer, to_.NewArtifact());
-      RETURN_IF_ERROR(writer->Append(content.view()));
+      RETURN_IF_ERROR(ForEachPiece(
+          content, content.view(),
+          [&](absl::string_view piece) { return writer->Append(piece); }));
       RETURN_IF_ERROR(About("an artifact", writer->Commit(sha256)));
     }
     artifacts_.insert(sha256);
@@ -177,7 +180,7 @@ class Copier {
     if (artifacts_.contains(sha256)) return absl::OkStatus();
     ASSIGN_OR_RETURN(const Bytes content,
                      About("in the copy", to_.ReadArtifact(sha256)));
-    if (Sha256Hex(content.view()) != sha256) {
+    if (HashOf(content) != sha256) {
       return absl::DataLossError("the copy of the artifact " + sha256 +
                                  " is damaged");
     }

@@ -1,7 +1,6 @@
 #include "storage/sql/plan.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "base/status.h"
@@ -46,12 +45,11 @@ absl::Status Narrow(Rows range, Plan* plan) {
 absl::StatusOr<Plan> Plan::Make(Connection& connection,
                                 const RunFilter& filter) {
   Plan plan = {.after = filter.after, .before = filter.before};
-  int64_t fewest = std::numeric_limits<int64_t>::max();
   for (const Matcher& matcher : filter.selector.matchers) {
     ASSIGN_OR_RETURN(LabelTest test, TestFor(connection, matcher));
     if (test.wanted && test.ids.empty()) plan.finds_nothing = true;
-    if (test.wanted && test.ids.size() == 1 && test.runs < fewest) {
-      fewest = test.runs;
+    if (test.wanted && test.ids.size() == 1 && test.runs < plan.most_runs) {
+      plan.most_runs = test.runs;
       plan.rarest_label = *test.ids.begin();
     }
     // A run can have several methods, and matches if any one does.
@@ -64,8 +62,7 @@ absl::StatusOr<Plan> Plan::Make(Connection& connection,
         connection.Query("SELECT sequence, sequence FROM runs WHERE id = ?1",
                          filter.id),
         &plan));
-  } else if (filter.since != absl::InfinitePast() ||
-             filter.until != absl::InfiniteFuture()) {
+  } else if (filter.is_timed()) {
     // The plus signs keep the planners on the index of times.
     RETURN_IF_ERROR(Narrow(
         connection.Query("SELECT min(+sequence), max(+sequence) FROM runs "

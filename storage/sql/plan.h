@@ -28,7 +28,8 @@ struct Plan {
   std::vector<LabelTest> tests;
   bool needs_methods = false;  // The tests let too much through.
   bool finds_nothing = false;
-  int64_t rarest_label = 0;  // That every match has, or 0.
+  int64_t rarest_label = 0;       // That every match has, or 0.
+  int64_t most_runs = INT64_MAX;  // That have it.
   Sequence after = 0;
   Sequence before = 0;
 };

@@ -18,7 +18,6 @@
 namespace fleetprof::sql {
 namespace {
 
-constexpr size_t kMaxCachedLayoutBytes = 64 * kMiB;
 // About how much larger a layout with its index is than its encoding.
 constexpr size_t kLayoutExpansion = 8;
 constexpr size_t kMaxPartBytes = kGiB;
@@ -49,6 +48,19 @@ absl::StatusOr<Part> ReadPart(Connection& connection, int64_t id) {
     part.shared.data = Bytes(std::move(data));
   }
   return part;
+}
+
+absl::StatusOr<std::shared_ptr<const LayoutIndex>> ReadLayout(
+    Connection& connection, int64_t id, LayoutCache& cache) {
+  std::string key = absl::StrCat(id);
+  if (auto known = cache.Find(key)) return known;
+  ASSIGN_OR_RETURN(const Part part, ReadPart(connection, id));
+  ASSIGN_OR_RETURN(auto layout, DecodeLayout(part.shared.data.view()));
+  const size_t bytes = part.shared.data.size() * kLayoutExpansion +
+                       layout->blocks.size() * sizeof(Block);
+  auto index = std::make_shared<const LayoutIndex>(std::move(layout));
+  cache.Put(std::move(key), index, bytes);
+  return index;
 }
 
 // Long summaries and samples are left out, which bounds a page. The plus signs
@@ -86,28 +98,6 @@ const char* SelectPage(bool by_label, Order order, Reader::Detail detail) {
 
 absl::StatusOr<std::string> DecompressPart(absl::string_view data) {
   return ZstdDecompress(data, kMaxPartBytes);
-}
-
-absl::StatusOr<std::shared_ptr<const LayoutIndex>> LayoutCache::Get(
-    Connection& connection, int64_t id) {
-  {
-    const absl::MutexLock lock(&mu_);
-    if (const auto known = layouts_.find(id); known != layouts_.end()) {
-      return known->second;
-    }
-  }
-  ASSIGN_OR_RETURN(const Part part, ReadPart(connection, id));
-  ASSIGN_OR_RETURN(auto layout, DecodeLayout(part.shared.data.view()));
-  const size_t bytes = part.shared.data.size() * kLayoutExpansion +
-                       layout->blocks.size() * sizeof(Block);
-  auto index = std::make_shared<const LayoutIndex>(std::move(layout));
-  const absl::MutexLock lock(&mu_);
-  if (bytes_ > kMaxCachedLayoutBytes) {
-    layouts_.clear();
-    bytes_ = 0;
-  }
-  bytes_ += bytes;
-  return layouts_.try_emplace(id, std::move(index)).first->second;
 }
 
 absl::Status Reader::AddProgramArtifacts(v1::Run* run) {
@@ -226,6 +216,7 @@ absl::Status Reader::Walk(
         absl::ToUnixMicros(filter.until), size);
     int64_t count = 0;
     for (; rows.Next(); ++count) {
+      if (--rows_left_ < 0) return absl::OutOfRangeError("too many rows");
       match.sequence = reached = rows.Integer(0);
       UnpackIds(rows.Text(4), &match.labels);
       if (!plan.Passes(match.labels)) continue;
@@ -292,7 +283,8 @@ absl::Status Reader::Visit(absl::Span<const Match> matches,
       RETURN_IF_ERROR(rows.status());
       return absl::DataLossError("a stored column of times is missing");
     }
-    ASSIGN_OR_RETURN(const auto index, layouts.Get(connection_, match.layout));
+    ASSIGN_OR_RETURN(const auto index,
+                     ReadLayout(connection_, match.layout, layouts));
     RETURN_IF_ERROR(UnpackDurations(*index->layout, rows.Text(1), &durations_));
     RETURN_IF_ERROR(visitor({match.run, index, durations_}));
   }
@@ -324,38 +316,13 @@ absl::Status Reader::Scan(const RunFilter& filter, LayoutCache& layouts,
   return visit_waiting();
 }
 
-absl::StatusOr<std::vector<std::string>> Reader::LabelValues(
-    const std::string& label, const Selector& selector) {
-  const bool everything = selector.matchers.empty();
-  absl::flat_hash_set<uint32_t> used;
-  if (!everything) {
-    RETURN_IF_ERROR(Walk({.selector = selector}, Order::kOldestFirst,
-                         Detail::kLabelIds, [&used](const Match& match) {
-                           used.insert(match.labels.begin(),
-                                       match.labels.end());
-                           return true;
-                         }));
-  }
-  Rows rows =
-      label.empty()
-          ? connection_.Query("SELECT id, name FROM label_values ORDER BY name")
-          : connection_.Query(
-                "SELECT id, value FROM label_values WHERE name = ?1 "
-                "ORDER BY value",
-                label);
-  std::vector<std::string> values;
-  while (rows.Next()) {
-    if ((everything || used.contains(rows.Integer(0))) &&
-        (values.empty() || values.back() != rows.Text(1))) {
-      values.emplace_back(rows.Text(1));
-    }
-  }
-  RETURN_IF_ERROR(rows.status());
-  return values;
-}
-
 absl::StatusOr<int64_t> Reader::Count(const RunFilter& filter) {
   if (filter.selector.matchers.empty() && filter.id.empty()) {
+    if (!filter.is_timed() && filter.after == 0 &&
+        filter.before == RunFilter().before) {
+      return connection_.Integer(
+          "SELECT CAST(sum(runs) AS bigint) FROM device_runs");
+    }
     return connection_.Integer(
         "SELECT count(*) FROM runs WHERE received_us >= ?1 AND "
         "received_us < ?2 AND +sequence > ?3 AND +sequence < ?4",
@@ -369,27 +336,6 @@ absl::StatusOr<int64_t> Reader::Count(const RunFilter& filter) {
                          return true;
                        }));
   return count;
-}
-
-absl::StatusOr<Edits> Reader::EditsSince(uint64_t mark) {
-  ASSIGN_OR_RETURN(const State state, State::Read(connection_));
-  Edits edits = {.mark = static_cast<uint64_t>(state.edits)};
-  if (edits.mark == mark) return edits;
-  Rows rows = connection_.Query(
-      "SELECT first_run, last_run, program FROM edits WHERE number > ?1",
-      static_cast<int64_t>(mark));
-  while (rows.Next()) {
-    if (rows.Integer(0) == 0) {
-      edits.programs.emplace_back(rows.Text(2));
-    } else {
-      edits.ranges.push_back({rows.Integer(0), rows.Integer(1)});
-    }
-  }
-  RETURN_IF_ERROR(rows.status());
-  if (mark + edits.ranges.size() + edits.programs.size() != edits.mark) {
-    edits.ranges = {{1, std::numeric_limits<Sequence>::max()}};
-  }
-  return edits;
 }
 
 }  // namespace fleetprof::sql

@@ -9,8 +9,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
+#include "base/cache.h"
 #include "storage/encoded_run.h"
 #include "storage/run_store.h"
 #include "storage/sample_store.h"
@@ -18,19 +18,7 @@
 
 namespace fleetprof::sql {
 
-// Decoded layouts by their id in the database. Safe to call from any thread.
-class LayoutCache {
- public:
-  absl::StatusOr<std::shared_ptr<const LayoutIndex>> Get(Connection& connection,
-                                                         int64_t id)
-      ABSL_LOCKS_EXCLUDED(mu_);
-
- private:
-  absl::Mutex mu_;
-  absl::flat_hash_map<int64_t, std::shared_ptr<const LayoutIndex>> layouts_
-      ABSL_GUARDED_BY(mu_);
-  size_t bytes_ ABSL_GUARDED_BY(mu_) = 0;
-};
+using LayoutCache = Cache<LayoutIndex>;  // By their ids in the database.
 
 absl::StatusOr<std::string> DecompressPart(absl::string_view data);
 
@@ -53,10 +41,7 @@ class Reader {
                     const RunListener& listener);
   absl::Status Scan(const RunFilter& filter, LayoutCache& layouts,
                     const RunVisitor& visitor);
-  absl::StatusOr<std::vector<std::string>> LabelValues(
-      const std::string& label, const Selector& selector);
   absl::StatusOr<int64_t> Count(const RunFilter& filter);
-  absl::StatusOr<Edits> EditsSince(uint64_t mark);
   absl::Status ListSamples(const RunFilter& filter,
                            const SampleListener& listener);
   absl::StatusOr<Sequence> FirstRunNotMeasuredBy(uint32_t version);
@@ -79,6 +64,9 @@ class Reader {
   absl::Status Walk(const RunFilter& filter, Order order, Detail detail,
                     const std::function<absl::StatusOr<bool>(Match&)>& visit);
 
+  // Walks give OUT_OF_RANGE once they have looked at so many rows in all.
+  void LimitRows(int64_t rows) { rows_left_ = rows; }
+
  private:
   // An empty `summary` was too long for its page, and is fetched.
   absl::Status ParseRun(absl::string_view summary, Match* match);
@@ -90,6 +78,7 @@ class Reader {
   Connection& connection_;
   absl::flat_hash_map<std::string, std::vector<v1::Artifact>> programs_;
   std::vector<uint64_t> durations_;
+  int64_t rows_left_ = INT64_MAX;
 };
 
 }  // namespace fleetprof::sql

@@ -16,13 +16,14 @@ absl::StatusOr<StoredRow> FindRow(Connection& connection,
     row = {rows.Integer(0), rows.Integer(1), rows.Integer(2), rows.Integer(3),
            absl::BytesToHexString(rows.Text(4))};
     RETURN_IF_ERROR(ParseColumn(rows.Text(5), &row.run));
+    row.counted_as_failed = row.run.failure_count() > 0;
   }
   RETURN_IF_ERROR(rows.status());
   return row;
 }
 
 absl::Status UpdateRow(Transaction& transaction, const StoredRow& row) {
-  transaction.NoteEdit(row.sequence);
+  transaction.counts().Edit(row.run, row.counted_as_failed);
   return transaction.connection().Execute(
       "UPDATE runs SET layout = ?1, skeleton = ?2, bytes = ?3, program = ?4, "
       "summary = ?5 WHERE sequence = ?6",

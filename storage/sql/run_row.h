@@ -18,6 +18,7 @@ struct StoredRow {
   int64_t bytes = 0;
   std::string content_sha256;
   v1::Run run;
+  bool counted_as_failed = false;
 };
 
 absl::StatusOr<StoredRow> FindRow(Connection& connection,

@@ -137,6 +137,7 @@ absl::Status Insert(Transaction& transaction,
     columns.Add(transaction, sequence, *arrivals[i]);
     for (const auto& artifact : run.artifacts()) links.Add(sequence, artifact);
     transaction.devices().See(run);
+    transaction.counts().Add(sequence, run);
     builds.See(run);
     arrivals[i]->result = PutResult{.run = std::move(run)};
   }
@@ -278,11 +279,12 @@ absl::Status DeleteRuns(Transaction& transaction,
   {
     Rows rows = connection.QueryAll(
         "DELETE FROM runs WHERE sequence IN (?1) "
-        "RETURNING sequence, layout, skeleton, bytes, labels, program",
+        "RETURNING sequence, layout, skeleton, bytes, labels, program, summary",
         sequences);
     std::vector<uint32_t> labels;
     while (rows.Next()) {
-      transaction.NoteEdit(rows.Integer(0));
+      if (v1::Run run; ParseColumn(rows.Text(6), &run).ok())
+        transaction.counts().Remove(run);
       transaction.CountPart(rows.Integer(1), -1);
       transaction.CountPart(rows.Integer(2), -1);
       transaction.state().row_bytes -= rows.Integer(3);

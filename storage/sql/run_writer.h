@@ -1,7 +1,6 @@
 #ifndef FLEETPROF_STORAGE_SQL_RUN_WRITER_H_
 #define FLEETPROF_STORAGE_SQL_RUN_WRITER_H_
 
-#include <future>
 #include <optional>
 
 #include "absl/status/statusor.h"
@@ -20,7 +19,7 @@ struct Arrival {
   // Where `encoded.original` went, if it did.
   std::optional<BlobName> original;
   absl::StatusOr<PutResult> result = absl::UnknownError("not yet written");
-  std::promise<absl::StatusOr<PutResult>> promise;
+  PutCallback done;
 };
 
 // Sets each one's result.

@@ -17,9 +17,11 @@
 #include "storage/sql/capacity.h"
 #include "storage/sql/commits.h"
 #include "storage/sql/engine.h"
+#include "storage/sql/labels.h"
 #include "storage/sql/policy.h"
 #include "storage/sql/reader.h"
 #include "storage/sql/regressions.h"
+#include "storage/sql/summaries.h"
 #include "storage/sql/tokens.h"
 #include "storage/sql/upkeep.h"
 #include "storage/sql/watch.h"
@@ -36,6 +38,8 @@ constexpr size_t kRowsPerCommit = 500;
 constexpr absl::Duration kPollInterval = absl::Milliseconds(100);
 // Listing a bucket is slow, so it is done this many times in an orphan's life.
 constexpr int kSweepsPerAge = 4;
+constexpr size_t kMaxUnwrittenBytes = 16 * kMiB;
+constexpr size_t kBytesPerBuild = 512;
 
 class SqlStore : public Store {
  public:
@@ -57,17 +61,12 @@ class SqlStore : public Store {
     });
   }
 
-  std::future<absl::StatusOr<PutResult>> Put(EncodedRun run) override {
-    Arrival arrival = {.encoded = std::move(run)};
-    auto future = arrival.promise.get_future();
+  void StartPut(EncodedRun run, PutCallback done) override {
+    Arrival arrival = {.encoded = std::move(run), .done = std::move(done)};
     absl::Status ready = capacity_.AdmitRun(arrival.encoded);
     if (ready.ok()) ready = Prepare(&arrival);
-    if (ready.ok()) {
-      committer_.Submit(std::move(arrival));
-    } else {
-      arrival.promise.set_value(ready);
-    }
-    return future;
+    if (!ready.ok()) return arrival.done(ready);
+    committer_.Submit(std::move(arrival));
   }
 
   absl::Status Reindex(std::vector<EncodedRun> runs) override {
@@ -136,9 +135,9 @@ class SqlStore : public Store {
   }
 
   absl::StatusOr<std::vector<std::string>> LabelValues(
-      const std::string& label, const Selector& selector) override {
+      const LabelQuery& query) override {
     ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
-    return Reader(*connection).LabelValues(label, selector);
+    return ReadLabelValues(*connection, query);
   }
 
   absl::StatusOr<int64_t> Count(const RunFilter& filter) override {
@@ -158,9 +157,71 @@ class SqlStore : public Store {
     }
   }
 
-  absl::StatusOr<Edits> EditsSince(uint64_t mark) override {
-    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    return Reader(*connection).EditsSince(mark);
+  absl::StatusOr<uint64_t> RunsRevision() override {
+    ASSIGN_OR_RETURN(const State state, LookUp(State::Read));
+    return state.newest + state.edits;
+  }
+
+  absl::StatusOr<std::vector<Strand>> Strands(
+      const std::vector<std::string>& branches,
+      const Selector& selector) override {
+    return LookUp(ReadStrands, branches, selector);
+  }
+
+  absl::StatusOr<std::vector<CohortPart>> Parts(
+      const std::vector<CohortKey>& cohorts) override {
+    return LookUp(ReadParts, cohorts);
+  }
+
+  absl::Status ListParts(
+      const RunFilter& filter,
+      const std::function<bool(const CohortPart&)>& visit) override {
+    ASSIGN_OR_RETURN(const auto connection, scans_.Begin());
+    return sql::ListParts(*connection, filter, visit);
+  }
+
+  absl::StatusOr<std::map<std::string, int64_t>> BuildTouches(
+      const std::string& branch) override {
+    return LookUp(ReadBuildTouches, branch);
+  }
+
+  absl::StatusOr<std::vector<DeviceRuns>> RunsByDevice() override {
+    return LookUp(ReadDeviceRuns);
+  }
+
+  absl::StatusOr<std::vector<Summary>> ReadSummaries(
+      SummaryKind kind, const std::vector<CohortKey>& keys) override {
+    return LookUp(sql::ReadSummaries, kind, keys);
+  }
+
+  void KeepSummaries(SummaryKind kind,
+                     std::vector<Summary> summaries) override {
+    size_t bytes = 0;
+    for (const Summary& summary : summaries) bytes += summary.data.size();
+    if (summaries.empty() || unwritten_bytes_ > kMaxUnwrittenBytes ||
+        !Health().ok() || !capacity_.HasRoomToSpare(bytes)) {
+      return;
+    }
+    unwritten_bytes_ += bytes;
+    committer_.Post(
+        [kind, summaries = std::move(summaries)](Transaction& transaction) {
+          RETURN_IF_ERROR(transaction.Settle());
+          return WriteSummaries(transaction.connection(), transaction.state(),
+                                kind, summaries);
+        },
+        [this, bytes](const absl::Status&) { unwritten_bytes_ -= bytes; });
+  }
+
+  absl::StatusOr<int64_t> Recount() override {
+    int64_t runs = 0;
+    RETURN_IF_ERROR(
+        committer_.Run([&runs](Transaction& transaction) -> absl::Status {
+          RETURN_IF_ERROR(transaction.Settle());
+          ASSIGN_OR_RETURN(runs, sql::Recount(transaction.connection(),
+                                              transaction.state()));
+          return absl::OkStatus();
+        }));
+    return runs;
   }
 
   absl::Status ListSamples(const RunFilter& filter,
@@ -182,12 +243,23 @@ class SqlStore : public Store {
     return builds;
   }
 
+  absl::StatusOr<std::shared_ptr<const BuildOrder>> OrderOfBuilds() override {
+    ASSIGN_OR_RETURN(const uint64_t revision, BuildsRevision());
+    std::shared_ptr<const KnownOrder> known = orders_.Find("");
+    if (known == nullptr || known->first != revision) {
+      ASSIGN_OR_RETURN(std::vector<Build> builds, Builds());
+      const size_t bytes = builds.size() * kBytesPerBuild;
+      known = std::make_shared<const KnownOrder>(revision, std::move(builds));
+      orders_.Put("", known, bytes);
+    }
+    return std::shared_ptr<const BuildOrder>(known, &known->second);
+  }
+
   absl::Status RecordBuilds(const std::vector<Build>& builds) override {
     return InSteps(builds, [](Transaction& transaction, const auto& some) {
       BuildRows rows;
       for (const Build& build : some) rows.See(build);
-      RETURN_IF_ERROR(rows.Write(transaction.connection()));
-      return RaiseBuildsRevision(transaction.connection());
+      return rows.Write(transaction.connection());
     });
   }
 
@@ -204,13 +276,11 @@ class SqlStore : public Store {
   }
 
   absl::StatusOr<uint64_t> BuildsRevision() override {
-    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    return ReadBuildsRevision(*connection);
+    return LookUp(ReadBuildsRevision);
   }
 
   absl::StatusOr<StoredRegressions> Regressions() override {
-    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    return ReadRegressions(*connection);
+    return LookUp(ReadRegressions);
   }
 
   absl::Status PutRegressions(const std::vector<v1::Regression>& records,
@@ -221,10 +291,7 @@ class SqlStore : public Store {
     });
   }
 
-  absl::StatusOr<StoredPolicy> Policy() override {
-    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    return ReadPolicy(*connection);
-  }
+  absl::StatusOr<StoredPolicy> Policy() override { return LookUp(ReadPolicy); }
 
   absl::Status SetPolicy(const std::string& text) override {
     return committer_.Run([&](Transaction& transaction) {
@@ -255,14 +322,23 @@ class SqlStore : public Store {
     return bulk_.ReadArtifact(sha256);
   }
 
-  absl::Status RecordHeartbeat(const v1::HeartbeatRequest& heartbeat,
-                               absl::Time now) override {
+  absl::StatusOr<uint64_t> ArtifactSize(const std::string& sha256) override {
+    return bulk_.ArtifactSize(sha256);
+  }
+
+  void RecordHeartbeat(const v1::HeartbeatRequest& heartbeat, absl::Time now,
+                       std::function<void(absl::Status)> done) override {
     v1::DeviceContact contact;
     contact.set_device(Label(heartbeat.labels(), "device"));
     contact.set_device_type(Label(heartbeat.labels(), "device_type"));
     *contact.mutable_last_seen() = ToTimestamp(now);
     *contact.mutable_heartbeat() = heartbeat;
-    return RecordContacts({contact});
+    committer_.Post(
+        [contact = std::move(contact)](Transaction& transaction) {
+          transaction.devices().See(contact);
+          return absl::OkStatus();
+        },
+        std::move(done));
   }
 
   absl::Status RecordContacts(
@@ -276,8 +352,7 @@ class SqlStore : public Store {
   }
 
   absl::StatusOr<std::vector<v1::DeviceContact>> Devices() override {
-    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    return ReadDevices(*connection);
+    return LookUp(ReadDevices);
   }
 
   absl::Status Retire(const std::vector<v1::DeviceContact>& devices) override {
@@ -307,8 +382,7 @@ class SqlStore : public Store {
   }
 
   absl::StatusOr<TokenChanges> TokensSince(uint64_t mark) override {
-    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    return ReadTokens(*connection, mark);
+    return LookUp(ReadTokens, mark);
   }
 
   absl::Status Delete(const std::vector<Sequence>& runs) override {
@@ -351,6 +425,16 @@ class SqlStore : public Store {
   }
 
  private:
+  using KnownOrder = std::pair<uint64_t, BuildOrder>;  // With its revision.
+
+  // What `read` gives on a connection for short reads.
+  template <typename Read, typename... Arguments>
+  std::invoke_result_t<Read, Connection&, const Arguments&...> LookUp(
+      Read read, const Arguments&... arguments) {
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return read(*connection, arguments...);
+  }
+
   Connector Connect(Access access) {
     return [this, access] { return engine_->Connect(access); };
   }
@@ -400,13 +484,15 @@ class SqlStore : public Store {
   const OwnFolder folder_;
   const std::unique_ptr<Engine> engine_;
   const Traits traits_;
+  std::atomic<size_t> unwritten_bytes_ = 0;  // Of summaries.
   // Closes after the readers, since only SQLite's last to close empties the
   // log.
   Committer committer_;
   Pool scans_;
   Pool lookups_;
   LayoutCache layouts_;
-  CommitCache commits_;
+  CommitReader commits_;
+  Cache<KnownOrder> orders_;
   Capacity capacity_{options_, *engine_, lookups_, scans_};
   Bulk bulk_{engine_->blobs(), committer_, lookups_, folder_.scratch};
   Upkeep upkeep_{engine_->blobs(), committer_, lookups_};
@@ -430,10 +516,10 @@ absl::StatusOr<std::string> PayloadOf(const EncodedRun& encoded) {
   const std::string subject = "run " + encoded.run.id();
   ASSIGN_OR_RETURN(const auto layout,
                    About(subject, DecodeLayout(encoded.layout.data.view())));
-  return About(subject,
-               RebuildPayload(*layout, encoded.durations,
-                              std::string(encoded.skeleton.data.view()),
-                              encoded.original, encoded.run.payload_sha256()));
+  return About(
+      subject,
+      RebuildPayload(*layout, encoded.durations, encoded.skeleton.data.view(),
+                     encoded.original, encoded.run.payload_sha256()));
 }
 
 }  // namespace fleetprof::sql

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
-#include "storage/sql/builds.h"
+#include "storage/sql/counts.h"
 
 namespace fleetprof::sql {
 namespace {
@@ -121,8 +121,56 @@ constexpr char kVersion2[] = R"sql(
     built_us {int} NOT NULL,       -- The largest number if no run said.
     received_us {int} NOT NULL,
     commit_hash {text} NOT NULL,   -- Empty unless it was recorded.
+    touches {int} NOT NULL DEFAULT 0,
     PRIMARY KEY (branch, name)
   ) {by_key};
+  DROP TABLE edits;
+  CREATE TABLE cohorts (
+    build {text} NOT NULL,
+    branch {text} NOT NULL,
+    model {text} NOT NULL,
+    device_type {text} NOT NULL,
+    backend {text} NOT NULL,
+    runs {int} NOT NULL,
+    failed {int} NOT NULL,
+    first_run {int} NOT NULL,
+    last_run {int} NOT NULL,
+    earliest_us {int} NOT NULL,
+    latest_us {int} NOT NULL,
+    edit {int} NOT NULL,           -- state.edits when one was changed or deleted.
+    PRIMARY KEY (build, branch, model, device_type, backend)
+  ) {by_key};
+  CREATE INDEX cohorts_by_last_run ON cohorts (last_run);
+  CREATE TABLE strands (
+    branch {text} NOT NULL,
+    model {text} NOT NULL,
+    device_type {text} NOT NULL,
+    backend {text} NOT NULL,
+    runs {int} NOT NULL,
+    failed {int} NOT NULL,
+    last_run {int} NOT NULL,
+    latest_us {int} NOT NULL,
+    edit {int} NOT NULL,
+    parts {int} NOT NULL,          -- Its rows in cohorts.
+    PRIMARY KEY (branch, model, device_type, backend)
+  ) {by_key};
+  CREATE INDEX strands_by_model ON strands (model);
+  CREATE TABLE device_runs (
+    device {text} NOT NULL,
+    device_type {text} NOT NULL,
+    runs {int} NOT NULL,
+    failed {int} NOT NULL,
+    PRIMARY KEY (device, device_type)
+  ) {by_key};
+  CREATE TABLE summaries (
+    kind {int} NOT NULL,
+    branch {text} NOT NULL,
+    build {text} NOT NULL,
+    model {text} NOT NULL,
+    device_type {text} NOT NULL,
+    data {bytes} NOT NULL,
+    PRIMARY KEY (kind, branch, build, model, device_type)
+  );
   CREATE TABLE commits (
     id {serial},
     hash {text} NOT NULL UNIQUE,
@@ -147,7 +195,13 @@ constexpr char kVersion2[] = R"sql(
   INSERT INTO policy VALUES (1, '', 0, 0);
 )sql";
 
-constexpr std::array<Step, 2> kSteps = {{{kVersion1}, {kVersion2, FillBuilds}}};
+absl::Status CountRuns(Connection& connection) {
+  ASSIGN_OR_RETURN(State state, State::Read(connection));
+  RETURN_IF_ERROR(Recount(connection, state).status());
+  return state.Write(connection);
+}
+
+constexpr std::array<Step, 2> kSteps = {{{kVersion1}, {kVersion2, CountRuns}}};
 
 }  // namespace
 

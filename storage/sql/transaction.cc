@@ -7,11 +7,6 @@
 #include "base/status.h"
 
 namespace fleetprof::sql {
-namespace {
-
-constexpr int64_t kKeptEdits = 4096;
-
-}  // namespace
 
 absl::StatusOr<int64_t> Transaction::PartId(
     const SharedPart& part, const std::optional<BlobName>& blob) {
@@ -64,20 +59,15 @@ absl::Status Transaction::Release(const std::vector<std::string>& blobs) {
       "INSERT INTO released_blobs VALUES (?1) ON CONFLICT DO NOTHING", names);
 }
 
-void Transaction::NoteEdit(Sequence run) {
-  const Edits::Range range = edited_.value_or(Edits::Range{run, run});
-  edited_ = {std::min(range.first, run), std::max(range.last, run)};
-}
-
 absl::Status Transaction::Flush() {
   RETURN_IF_ERROR(Settle());
   RETURN_IF_ERROR(devices_.Write(connection_));
-  RETURN_IF_ERROR(FlushEdits());
   ++state_.revision;
   return state_.Write(connection_);
 }
 
 absl::Status Transaction::Settle() {
+  RETURN_IF_ERROR(counts_.Write(connection_, state_));
   RETURN_IF_ERROR(connection_.ExecuteAll(
       "INSERT INTO blobs VALUES (?1)", Batch::Of(std::exchange(adopted_, {}))));
   part_ids_.clear();
@@ -100,19 +90,6 @@ absl::Status Transaction::Settle() {
       labels));
   return connection_.ExecuteAll(
       "DELETE FROM label_values WHERE id IN (?1) AND runs = 0", fewer);
-}
-
-absl::Status Transaction::FlushEdits() {
-  Batch edits;
-  if (edited_) edits.Add(++state_.edits, edited_->first, edited_->last, "");
-  for (const std::string& program : programs_) {
-    edits.Add(++state_.edits, int64_t{0}, int64_t{0}, program);
-  }
-  if (edits.size() == 0) return absl::OkStatus();
-  RETURN_IF_ERROR(connection_.ExecuteAll(
-      "INSERT INTO edits VALUES (?1, ?2, ?3, ?4)", edits));
-  return connection_.Execute("DELETE FROM edits WHERE number <= ?1",
-                             state_.edits - kKeptEdits);
 }
 
 }  // namespace fleetprof::sql

@@ -15,6 +15,7 @@
 #include "storage/encoded_run.h"
 #include "storage/run_store.h"
 #include "storage/sql/connection.h"
+#include "storage/sql/counts.h"
 #include "storage/sql/devices.h"
 #include "storage/sql/values.h"
 
@@ -29,6 +30,7 @@ class Transaction {
 
   Connection& connection() { return connection_; }
   State& state() { return state_; }
+  Counts& counts() { return counts_; }
   DeviceRows& devices() { return devices_; }
 
   // The id of a shared part, or 0 for none. If it is new, its data goes in the
@@ -48,11 +50,6 @@ class Transaction {
   // Leaves blobs that no row names any longer to be removed.
   absl::Status Release(const std::vector<std::string>& blobs);
 
-  void NoteEdit(Sequence run);
-  void NoteProgramEdit(const std::string& program) {
-    programs_.insert(program);
-  }
-
   // Brings counts and the table of blobs up to date, for a statement that
   // decides by them what is unused.
   absl::Status Settle();
@@ -60,8 +57,6 @@ class Transaction {
   absl::Status Flush();
 
  private:
-  absl::Status FlushEdits();
-
   Connection& connection_;
   State state_;
   absl::flat_hash_map<std::string, int64_t> part_ids_;
@@ -69,8 +64,7 @@ class Transaction {
   absl::flat_hash_map<uint32_t, int64_t> label_changes_;
   std::set<std::string> adopted_;
   DeviceRows devices_;
-  std::optional<Edits::Range> edited_;
-  std::set<std::string> programs_;
+  Counts counts_;
 };
 
 }  // namespace fleetprof::sql

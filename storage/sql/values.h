@@ -29,6 +29,12 @@ uint64_t BlobBytes(absl::string_view name);
 std::string PackIds(const std::vector<uint32_t>& ids);
 void UnpackIds(absl::string_view data, std::vector<uint32_t>* ids);
 
+// For an upsert into a table called `old`: takes the new value if it compares
+// so.
+#define FLEETPROF_KEEP_IF(column, compares)                              \
+  #column " = CASE WHEN excluded." #column " " #compares " old." #column \
+          " THEN excluded." #column " ELSE old." #column " END"
+
 // The one row that every transaction rewrites.
 struct State {
   static absl::StatusOr<State> Read(Connection& connection);
@@ -36,9 +42,9 @@ struct State {
 
   int64_t newest = 0;         // The last run's number.
   int64_t revision = 0;       // Makes every commit a write, and so a sync.
-  int64_t edits = 0;          // The last number in the table of edits.
-  int64_t token_changes = 0;  // Likewise, of tokens.
-  int64_t row_bytes = 0;      // What runs and shared parts hold in the index.
+  int64_t edits = 0;          // How often runs were changed or deleted.
+  int64_t token_changes = 0;  // The last number in the table of tokens.
+  int64_t row_bytes = 0;      // What runs, parts and summaries hold here.
   int64_t blob_bytes = 0;
   // A blob begun before this may have been removed as an orphan.
   int64_t swept_us = 0;

@@ -131,7 +131,7 @@ class Engine : public sql::Engine {
             "SELECT (SELECT count(*) FROM sqlite_schema) * page_size + "
             "(SELECT sum(pgsize) FROM dbstat('main', 1) WHERE name IN "
             "('builds', 'commits', 'sqlite_autoindex_commits_1', 'devices', "
-            "'edits', 'policy', 'regressions', 'tokens', "
+            "'policy', 'regressions', 'tokens', "
             "'write_probe')) FROM pragma_page_size")
         .value_or(0);
   }

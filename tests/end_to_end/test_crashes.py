@@ -151,9 +151,9 @@ def small_stacks(tmp_path_factory):
 FORM = b'--b\r\nContent-Disposition: form-data; name="%s"\r\n\r\nx\r\n--b--\r\n' % (b"n" * 8000)
 FORM_HEADERS = f"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: {len(FORM)}"
 REQUESTS = {
-    "range": ("GET /healthz", "Range: bytes=0-" + "1" * 8000, b"", 400),
-    "ranges": ("GET /healthz", "rANGE:bytes=0-1" + ",0-1" * 2000, b"", 400),
-    "short range": ("GET /healthz", "Range: bytes=0-0\r\nX-Range: " + "1" * 8000, b"", 200),
+    "range": ("GET /healthz", "Range: bytes=0-" + "1" * 8000, b"", 200),
+    "ranges": ("GET /healthz", "rANGE:bytes=0-1" + ",0-1" * 2000, b"", 200),
+    "headers": ("GET /healthz", "Range: bytes=0-" + "1" * 70000, b"", 400),
     "path": ("POST /" + "a" * 8000, "Content-Length: 0", b"", 405),
     "form": ("POST /api/v1/push", FORM_HEADERS, FORM, 400),
     "form after a line break": ("POST /%0a", FORM_HEADERS, FORM, 400),

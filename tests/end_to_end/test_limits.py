@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import tarfile
+import os
 import threading
 
 import grpc
@@ -141,6 +142,40 @@ def test_stalled_clients_starve_nobody(server):
         assert len(server.runs()) == 2
         for call in silent + unread:
             call.cancel()
+
+
+def threads_of(server):
+    return len(os.listdir(f"/proc/{server.process.pid}/task"))
+
+
+SLOW_STARTS = b"", b"GET /metr", b"POST /api/v1/push HTTP/1.1\r\nContent-Length: 9\r\n\r\nx"
+
+
+def test_idle_and_slow_http_clients_take_no_thread_and_keep_no_probe_out(server):
+    before = threads_of(server)
+    with contextlib.ExitStack() as stack:
+        for i in range(700):  # More than one address may have.
+            stack.enter_context(connect(server.http_address)).sendall(SLOW_STARTS[i % 3])
+            if i % 50 == 0:
+                assert server.http("/healthz")[0] == 200
+        assert server.http("/readyz")[0] == server.http("/metrics")[0] == 200
+        assert threads_of(server) < before + 50
+
+
+def test_open_push_streams_take_no_thread(server):
+    client = Client(server.address)
+    before = threads_of(server)
+    release = threading.Event()
+
+    def one_run(number):
+        yield {"run": {"id": str(number), "payload": simple()}}
+        release.wait()
+
+    with contextlib.ExitStack() as stack:
+        stack.callback(release.set)
+        streams = [client.stream("Ingest/PushStream", one_run(i)) for i in range(100)]
+        assert [next(stream).stored.run.id for stream in streams] == list(map(str, range(100)))
+        assert threads_of(server) < before + 20
 
 
 def test_a_label_that_is_not_utf8_is_refused(server):

@@ -78,7 +78,7 @@ TEST_P(StoreTest, AnIdIsStoredOnce) {
   EXPECT_EQ(fresh, 1);
   EXPECT_FAILS(other.get(), kAlreadyExists, "another payload");
   EXPECT_THAT(Ids(*store_), ElementsAre("a"));
-  EXPECT_THAT(store_->LabelValues("model", {}).value(), ElementsAre("m"));
+  EXPECT_THAT(store_->LabelValues({"model", {}}).value(), ElementsAre("m"));
   EXPECT_OK(store_->Health());
 }
 
@@ -133,7 +133,7 @@ TEST_P(StoreTest, FiltersAgreeWithAList) {
       }
     }
     models.erase("");
-    EXPECT_EQ(store_->LabelValues("model", filter.selector).value(),
+    EXPECT_EQ(store_->LabelValues({"model", filter.selector}).value(),
               std::vector(models.begin(), models.end()));
     EXPECT_EQ(Ids(*store_, filter), expected);
     std::vector<std::string> scanned;
@@ -145,7 +145,7 @@ TEST_P(StoreTest, FiltersAgreeWithAList) {
     std::reverse(expected.begin(), expected.end());
     EXPECT_EQ(Ids(*store_, filter, Order::kNewestFirst), expected);
   }
-  EXPECT_THAT(store_->LabelValues("", {}).value(),
+  EXPECT_THAT(store_->LabelValues({"", {}}).value(),
               ElementsAre("build", "method", "model"));
   EXPECT_THAT(Ids(*store_, {.id = "run-3"}), IsEmpty());
   EXPECT_THAT(store_->CheckIndex().value(), IsEmpty());
@@ -211,17 +211,14 @@ TEST_P(StoreTest, AProgramsArtifactServesItsRunsUntilTheLastGoes) {
   EXPECT_EQ(record_of("bare"), Sha256Hex("old"));
   EXPECT_EQ(record_of("unknown"), "");
 
-  const uint64_t mark = store_->EditsSince(0).value().mark;
+  const uint64_t generation = store_->Parts({{}}).value()[0].extent.generation;
   ASSERT_OK(store_->Attach({upload("new")}, {"unknown", "deleted"}));
   EXPECT_EQ(record_of("bare"), Sha256Hex("new"));
   EXPECT_EQ(record_of("first"), Sha256Hex("old"));
   EXPECT_EQ(store_->Find("unknown").value().program_sha256(), program);
   ASSERT_OK(store_->AddProgramArtifacts(&bare.run));
   EXPECT_EQ(bare.run.artifacts_size(), 1);
-  ASSERT_OK_AND_ASSIGN(const Edits edits, store_->EditsSince(mark));
-  EXPECT_THAT(edits.programs, ElementsAre(program));
-  EXPECT_THAT(edits.ranges, ElementsAre(::testing::FieldsAre(2, 2)));
-  EXPECT_THAT(store_->EditsSince(edits.mark).value().ranges, IsEmpty());
+  EXPECT_NE(store_->Parts({{}}).value()[0].extent.generation, generation);
 
   Remove("name=~\"first|unknown\"");
   EXPECT_FAILS(store_->ReadArtifact(Sha256Hex("old")), kNotFound, "");
@@ -244,8 +241,9 @@ TEST_P(StoreTest, ARunCanGainArtifactsAndBeReadAnew) {
   anew.layout = times.layout;
   anew.durations = times.durations;
   anew.run.set_inference_count(3);
+  const uint64_t revision = store_->RunsRevision().value();
   ASSERT_OK(store_->Reindex({MakeRun("deleted"), anew}));
-  EXPECT_EQ(store_->EditsSince(0).value().ranges.back().last, 2);
+  EXPECT_GT(store_->RunsRevision().value(), revision);
   ASSERT_OK(store_->Reclaim(absl::Now()));
   std::vector<uint64_t> durations;
   ASSERT_OK(store_->Scan({.id = "b"}, [&](const RunView& view) {
@@ -270,7 +268,7 @@ TEST_P(StoreTest, DeletingFreesOnlyWhatNoOtherRunUses) {
   EXPECT_GT(store_->Size().database_bytes, 0);
   Remove("build=0");
   EXPECT_LT(store_->Size().live_bytes, empty + 2 * kMiB);
-  EXPECT_THAT(store_->LabelValues("build", {}).value(), ElementsAre("1"));
+  EXPECT_THAT(store_->LabelValues({"build", {}}).value(), ElementsAre("1"));
   EXPECT_FAILS(store_->ReadPayload("dump0"), kNotFound, "no run");
   EXPECT_TRUE(store_->ReadPayload("dump1").value() == Dump(1));
   Remove("build=1");
@@ -280,11 +278,101 @@ TEST_P(StoreTest, DeletingFreesOnlyWhatNoOtherRunUses) {
   ASSERT_OK(Put(MakeRun("dump0", {}, Dump())));
   EXPECT_TRUE(store_->ReadPayload("dump0").value() == Dump());
   EXPECT_THAT(Sequences(*store_), ElementsAre(5));
+}
 
-  ASSERT_OK(place_.Tamper("DELETE FROM edits WHERE number = 1"));
-  EXPECT_THAT(store_->EditsSince(0).value().ranges,
-              ElementsAre(::testing::FieldsAre(
-                  1, std::numeric_limits<Sequence>::max())));
+TEST_P(StoreTest, CountsFollowTheRunsAndSummariesGoWithTheLast) {
+  for (int i = 0; i < 12; ++i) {
+    ASSERT_OK(
+        Put(MakeRun(absl::StrCat(i), {{"model", "m"},
+                                      {"branch", "main"},
+                                      {"build", absl::StrCat(i / 4)},
+                                      {"backend", i % 2 == 0 ? "cpu" : "npu"},
+                                      {"device", absl::StrCat("d", i % 3)}})));
+  }
+  const CohortKey first = {.model = "m", .branch = "main", .build = "0"};
+  const CohortKey never = {.model = "m", .branch = "main", .build = "9"};
+  const CohortKey slot = {.branch = "main", .build = "0"};
+  store_->KeepSummaries(SummaryKind::kLaunches,
+                        {{first, "kept"}, {never, "lost"}});
+  store_->KeepSummaries(SummaryKind::kCheckpoint, {{slot, "settled"}});
+  const auto kept = [&] {
+    return store_->ReadSummaries(SummaryKind::kLaunches, {first, never})
+               ->size() +
+           store_->ReadSummaries(SummaryKind::kCheckpoint, {slot})->size();
+  };
+  Remove("build=2,device=d0");
+  EXPECT_EQ(kept(), 2);
+  EXPECT_THAT(store_->BuildTouches("main").value(),
+              ::testing::Each(::testing::Pair(::testing::_, 4)));
+  EXPECT_EQ(store_->Count({}).value(), 11);
+
+  Remove("build=0");
+  EXPECT_EQ(kept(), 1);
+  EXPECT_THAT(store_->Parts({first}).value(), IsEmpty());
+  ASSERT_OK_AND_ASSIGN(const auto strands,
+                       store_->Strands({"main", "other"}, {}));
+  ASSERT_EQ(strands.size(), 2);
+  EXPECT_EQ(strands[0].extent.runs + strands[1].extent.runs, 7);
+  EXPECT_EQ(strands[0].part_count, 2);
+  Remove("backend=npu");
+  EXPECT_EQ(kept(), 0);
+  EXPECT_THAT(store_->CheckIndex().value(), IsEmpty());
+
+  for (const char* damage :
+       {"UPDATE cohorts SET runs = 9", "DELETE FROM strands",
+        "UPDATE device_runs SET failed = 1"}) {
+    ASSERT_OK(place_.Tamper(damage));
+    EXPECT_THAT(store_->CheckIndex().value(),
+                ElementsAre(::testing::HasSubstr("admin rebuild")));
+    EXPECT_EQ(store_->Recount().value(), 4);
+    EXPECT_THAT(store_->CheckIndex().value(), IsEmpty());
+  }
+}
+
+// With so many runs, most answers come from probes and not from a walk.
+TEST_P(StoreTest, LabelValuesAreThoseOfTheMatchingRuns) {
+  std::mt19937 random(1);
+  std::vector<v1::Run> runs;
+  std::future<absl::StatusOr<PutResult>> last;
+  for (int i = 0; i < 1500; ++i) {
+    LabelMap labels = {{"model", absl::StrCat("m", random() % 2)},
+                       {"build", absl::StrCat(i / 100)}};
+    if (labels["model"] == "m0")
+      labels["device"] = absl::StrCat("é", random() % 12);
+    if (i == 700) labels["rare"] = "yes";
+    EncodedRun run = MakeRun(absl::StrCat(i), labels);
+    runs.push_back(run.run);
+    last = store_->Put(std::move(run));
+  }
+  ASSERT_OK(last.get());
+  for (const std::string label : {"", "build", "device", "model"}) {
+    for (const char* text :
+         {"", "model=m0", "model=m1", "build!=7", "rare=yes"}) {
+      for (const auto& [prefix, limit] :
+           {std::pair<std::string, size_t>("", SIZE_MAX),
+            {"", 3},
+            {"1", 4},
+            {"é1", 9},
+            {"d", 1}}) {
+        const Selector selector = Selector::Parse(text).value();
+        std::set<std::string> all;
+        for (const v1::Run& run : runs) {
+          for (const auto& [name, value] : run.labels()) {
+            const std::string& shown = label.empty() ? name : value;
+            if ((label.empty() || name == label) && shown.starts_with(prefix) &&
+                selector.Matches(run))
+              all.insert(shown);
+          }
+        }
+        EXPECT_EQ(
+            store_->LabelValues({label, selector, prefix, limit}).value(),
+            std::vector(all.begin(),
+                        std::next(all.begin(), static_cast<ptrdiff_t>(std::min(
+                                                   limit, all.size())))))
+            << label << " " << text << " " << prefix;
+      }
+    }
+  }
 }
 
 TEST_P(StoreTest, DevicesAndTokensAreRemembered) {
@@ -292,7 +380,9 @@ TEST_P(StoreTest, DevicesAndTokensAreRemembered) {
   heartbeat.set_spool_runs(4);
   for (const char* device : {"b", "a"}) {
     (*heartbeat.mutable_labels())["device"] = device;
-    ASSERT_OK(store_->RecordHeartbeat(heartbeat, kDay0));
+    store_->RecordHeartbeat(heartbeat, kDay0, [](const absl::Status& status) {
+      EXPECT_OK(status);
+    });
   }
   ASSERT_OK(Put(MakeRun("r", {{"device", "b"}, {"device_type", "pixel"}})));
   ASSERT_OK(Put(MakeRun("s", {{"device", "b"}})));

@@ -7,61 +7,45 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "agent/push/client.h"
 #include "base/flags/command.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "bench/simulator/fleet.h"
 #include "proto/rpc/client_flags.h"
-#include "proto/rpc/ingest_client.h"
 
 namespace fleetprof::simulator {
 namespace {
 
 constexpr std::array kSampleModels = {"convnet", "mlp", "mobilenet_v2"};
-constexpr int64_t kMostUnanswered = 64;
 constexpr double kMostOfAnything = 1e6;
 
-// Pushes runs over one stream, a few ahead of their answers.
+// Pushes runs in batches.
 class Pusher {
  public:
-  explicit Pusher(Channel& channel)
-      : stream_(channel.Open("Ingest/PushStream", absl::InfiniteDuration())) {}
+  explicit Pusher(Channel& channel) : client_(channel) {}
 
   absl::Status Push(v1::PushRequest run) {
-    const std::string payload = std::move(*run.mutable_payload());
+    Bytes payload(std::move(*run.mutable_payload()));
     run.clear_payload();
-    if (!WriteRun(*stream_, run, payload)) return Ended();
-    return ++sent_ - answered_ < kMostUnanswered ? absl::OkStatus()
-                                                 : ReadAnswer();
+    batch_.push_back({std::move(run), Content::Of(std::move(payload))});
+    ++sent_;
+    return batch_.size() < kBatchRuns ? absl::OkStatus() : Finish();
   }
 
   absl::Status Finish() {
-    stream_->WritesDone();
-    while (answered_ < sent_) RETURN_IF_ERROR(ReadAnswer());
-    return stream_->Finish();
+    const auto [answers, ended] = client_.Push(std::exchange(batch_, {}));
+    for (const auto& answer : answers) RETURN_IF_ERROR(answer.status());
+    return ended;
   }
 
   int64_t sent() const { return sent_; }
 
  private:
-  absl::Status ReadAnswer() {
-    v1::PushStreamResponse answer;
-    if (!stream_->Read(&answer)) return Ended();
-    ++answered_;
-    return ToResult(std::move(answer)).status();
-  }
-
-  absl::Status Ended() {
-    for (v1::PushStreamResponse answer; stream_->Read(&answer);) {
-    }
-    RETURN_IF_ERROR(stream_->Finish());
-    return absl::UnavailableError("the server ended the stream early");
-  }
-
-  std::unique_ptr<RpcStream> stream_;
+  PushClient client_;
+  std::vector<OutgoingRun> batch_;
   int64_t sent_ = 0;
-  int64_t answered_ = 0;
 };
 
 struct Flags {

@@ -186,7 +186,7 @@ class HistoryTest : public ::testing::Test {
   std::map<std::string, Device> Devices(
       const std::vector<v1::DeviceContact>& contacts = {}) const {
     v1::ListDevicesResponse answer =
-        MeasureDevices({}, Read(), absl::OkStatus).value();
+        MeasureDevices({}, DeviceHistory(Read()), absl::OkStatus).value();
     AddContacts({}, {}, {contacts}, absl::UnixEpoch() + absl::Hours(3),
                 &answer);
     std::map<std::string, Device> devices;
@@ -374,13 +374,14 @@ TEST_F(HistoryTest, WorkEndsWithItsCaller) {
   AddFive("1", "a", 1e6);
   const AliveCheck gone = [] { return absl::CancelledError("gone"); };
   EXPECT_FAILS(GetTrend({}, Read(), {}, gone), kCancelled, "gone");
-  EXPECT_FAILS(MeasureDevices({}, Read(), gone), kCancelled, "gone");
+  EXPECT_FAILS(MeasureDevices({}, DeviceHistory(Read()), gone), kCancelled,
+               "gone");
   EXPECT_FAILS(SurveyFleet(Read(), {}, gone), kCancelled, "gone");
 }
 
 TEST(SurveyCacheTest, SurveysOnceForARevisionAndAgainAfterAFailure) {
   std::atomic<int> surveys = 0;
-  SurveyCache cache([](const AliveCheck&) { return 7; },
+  SurveyCache cache([] { return 7; },
                     [&](const AliveCheck&) -> absl::StatusOr<Survey> {
                       if (++surveys == 1) return absl::DataLossError("damaged");
                       return Survey();
@@ -393,7 +394,7 @@ TEST(SurveyCacheTest, SurveysOnceForARevisionAndAgainAfterAFailure) {
 
 TEST(SurveyCacheTest, ACallerCanLeaveAndStoppingEndsTheSurvey) {
   absl::Notification began;
-  SurveyCache cache([](const AliveCheck&) { return 1; },
+  SurveyCache cache([] { return 1; },
                     [&](const AliveCheck& alive) -> absl::StatusOr<Survey> {
                       began.Notify();
                       while (alive().ok())

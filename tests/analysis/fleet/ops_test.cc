@@ -190,7 +190,7 @@ TEST(OperatorTrendTest, ANameCrossesProgramsAndAnInstructionDoesNot) {
             {{"build", "1"}}),
       RunOf({{Kernel("mul", 0), 30}, {Kernel("mul", 1), 60}}, 3,
             {{"build", "2"}})};
-  const auto builds = [] { return std::vector<Build>{{"", "1"}, {"", "2"}}; };
+  const BuildOrder builds(std::vector<Build>{{"", "1"}, {"", "2"}});
   const auto follow = [&](const v1::GetTrendRequest& request) {
     return GetTrend(
                request,

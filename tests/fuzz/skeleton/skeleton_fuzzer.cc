@@ -5,7 +5,7 @@
 #include <string>
 
 #include "schema/etdump/reader.h"
-#include "schema/skeleton/skeleton.h"
+#include "schema/skeleton/split.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size == 0) return 0;

@@ -1,16 +1,17 @@
 // Holds the kept summaries to a plain scan of the same store.
-#include "server/fleet/summaries.h"
-
 #include <future>
 #include <random>
 #include <thread>
 
+#include "absl/cleanup/cleanup.h"
 #include "analysis/fleet/overview.h"
 #include "analysis/history/trend.h"
 #include "analysis/load_run.h"
 #include "analysis/ops/ops.h"
 #include "bench/simulator/model.h"
 #include "schema/artifacts/load.h"
+#include "server/fleet/histories.h"
+#include "server/fleet/operator_summaries.h"
 #include "storage/encoded_run.h"
 #include "storage/lookup.h"
 #include "storage/samples.h"
@@ -37,6 +38,15 @@ constexpr absl::Time kStart = absl::FromUnixSeconds(1'800'000'000);
          << a.substr(from, 400) << "\n--- but a scan gives ---\n"
          << b.substr(from, 400);
 }
+
+// What one server has.
+struct Summaries {
+  explicit Summaries(Store& store, DigestOptions options = {.least_runs = 0})
+      : launches(store), operators(store, options) {}
+
+  LaunchSummaries launches;
+  OperatorSummaries operators;
+};
 
 class SummariesTest : public ::testing::TestWithParam<int> {
  protected:
@@ -68,7 +78,7 @@ class SummariesTest : public ::testing::TestWithParam<int> {
     const size_t model = random_() % models_.size();
     Labels& labels = *run.mutable_labels();
     labels["model"] = model == 0 ? "convnet" : Any({"mlp", "mlp", ""});
-    labels["build"] = Any({"1", "2", "3", ""});
+    labels["build"] = Any(builds_);
     labels["device_type"] = Any({"a", "a", "b"});
     labels["device"] = labels["device_type"] + Any({"1", "2"});
     labels["branch"] = Any({"", "", "", "try"});
@@ -147,6 +157,9 @@ class SummariesTest : public ::testing::TestWithParam<int> {
             {.until = std::min(AnyTime(), AnyTime()) - absl::Hours(12)}, 1);
       case 2:
         return Attach();
+      case 3:
+        if (OneIn(3)) EXPECT_OK(store_->Recount());
+        return;
       default:
         return Push(random_() % 20);
     }
@@ -176,7 +189,7 @@ class SummariesTest : public ::testing::TestWithParam<int> {
     };
     EXPECT_TRUE(Same(
         RankOperators(
-            summaries.PoolOperators(request, filter, absl::OkStatus).value()),
+            summaries.operators.Pool(request, filter, absl::OkStatus).value()),
         ListOperators(request, scan, StoredArtifacts(*store_)).value()));
   }
 
@@ -202,17 +215,47 @@ class SummariesTest : public ::testing::TestWithParam<int> {
     }
     const History plain =
         std::move(builder).Finish(BuildOrder(store_->Builds().value()));
-    const History kept = summaries.ReadHistory(filter, absl::OkStatus).value();
     v1::GetTrendRequest request;
+    request.set_limit(2);
     if (OneIn(3)) request.set_axis(v1::TREND_AXIS_TIME);
-    EXPECT_TRUE(Same(GetTrend(request, kept, {}, absl::OkStatus).value(),
-                     GetTrend(request, plain, {}, absl::OkStatus).value()));
-    const auto overview = [](const History& history) {
-      return CompleteOverview(SurveyFleet(history, {}, absl::OkStatus).value(),
-                              {}, {}, kStart);
+    const History kept =
+        HistoryOfTrend(summaries.launches, request, filter, {}, absl::OkStatus)
+            .value();
+    EXPECT_TRUE(Same(Series(request, kept), Series(request, plain)));
+    const auto devices = [](const DeviceHistory& history) {
+      v1::ListDevicesResponse answer =
+          MeasureDevices({}, history, absl::OkStatus).value();
+      AddContacts({}, {}, {}, kStart, &answer);
+      return answer;
     };
-    EXPECT_TRUE(Same(overview(kept), overview(plain)));
+    const DeviceHistory all(plain);
+    EXPECT_TRUE(Same(
+        devices(HistoryOfDevices(summaries.launches, filter, absl::OkStatus)
+                    .value()),
+        devices(all)));
+    const DeviceHistory latest =
+        HistoryOfDevices(summaries.launches, filter, absl::OkStatus, 1).value();
+    for (const auto& [device, count] : all.counts) {
+      EXPECT_EQ(latest.counts.at(device).runs, count.runs);
+      EXPECT_EQ(latest.counts.at(device).failed, count.failed);
+    }
+    const RunCount total = CountRuns(*store_, filter, absl::OkStatus).value();
+    EXPECT_EQ(total.runs, plain.run_count);
+    EXPECT_EQ(total.failed, plain.failed_run_count);
   }
+
+  static v1::GetTrendResponse Series(const v1::GetTrendRequest& request,
+                                     const History& history) {
+    return GetTrend(request, history, {}, absl::OkStatus).value();
+  }
+
+  static absl::StatusOr<History> ReadAll(
+      Summaries& summaries, const AliveCheck& alive = absl::OkStatus) {
+    return HistoryOfTrend(summaries.launches, {}, {}, {}, alive);
+  }
+
+  // Returns once the summaries that were queued are stored.
+  void AwaitWrites() { EXPECT_OK(store_->Reclaim(absl::InfinitePast())); }
 
   static AliveCheck GoneAfter(uint64_t checks) {
     return [left = std::make_shared<uint64_t>(checks)] {
@@ -230,25 +273,31 @@ class SummariesTest : public ::testing::TestWithParam<int> {
           {"examples/samples/convnet.pte", "examples/samples/convnet.etrecord"})
           .value();
   std::map<std::string, RunSamples> measured_;
+  std::vector<std::string> builds_ = {"1", "2", "3", ""};
   int made_ = 0;
 };
 
-// Two sets of summaries stand for two servers. One has too little memory.
+// Two sets of summaries stand for two servers. Now and then one starts again,
+// or there is too little memory.
 TEST_P(SummariesTest, EqualAScanUnderLateArrivalDeletionRetentionAndAttaching) {
-  Summaries roomy(*store_, {.window = 16});
-  Summaries cramped(*store_, {.max_digest_bytes = 100 * kKiB,
-                              .max_cohort_bytes = 20 * kKiB,
-                              .max_open_bytes = 20 * kKiB,
-                              .window = 50});
+  const DigestOptions usual = {
+      .window = 16, .least_runs = 0, .least_stored_runs = 1};
+  auto restarting = std::make_unique<Summaries>(*store_, usual);
+  Summaries cramped(*store_, {.max_open_bytes = 20 * kKiB,
+                              .window = 50,
+                              .least_runs = 0,
+                              .least_stored_runs = 3});
+  const absl::Cleanup restore = [] { SetCacheBudget(kDefaultCacheBytes); };
   Push(60);
   for (int step = 0; step < 40 && !HasFailure(); ++step) {
     Change();
-    Summaries& summaries = OneIn(3) ? cramped : roomy;
+    SetCacheBudget(OneIn(5) ? 200 * kKiB : kDefaultCacheBytes);
+    if (OneIn(3)) restarting = std::make_unique<Summaries>(*store_, usual);
+    Summaries& summaries = OneIn(3) ? cramped : *restarting;
     if (OneIn(4)) {
       const OpsRequest request;
-      summaries
-          .PoolOperators(request, {},
-                         GoneAfter(random_() % (OneIn(2) ? 3 : 200)))
+      summaries.operators
+          .Pool(request, {}, GoneAfter(random_() % (OneIn(2) ? 3 : 200)))
           .IgnoreError();
     }
     for (const v1::RunSelection& selection :
@@ -257,16 +306,18 @@ TEST_P(SummariesTest, EqualAScanUnderLateArrivalDeletionRetentionAndAttaching) {
       CheckHistory(summaries, selection);
     }
   }
+  EXPECT_THAT(store_->CheckIndex().value(), ::testing::IsEmpty());
 }
 
 TEST_P(SummariesTest, EqualAScanAfterQueriesThatRacedWithChanges) {
-  Summaries summaries(*store_, {.window = 8});
+  Summaries summaries(*store_,
+                      {.window = 8, .least_runs = 0, .least_stored_runs = 1});
   std::atomic<bool> done = false;
   const auto ask = [&] {
     const OpsRequest request;
     while (!done) {
-      EXPECT_OK(summaries.PoolOperators(request, {}, absl::OkStatus));
-      EXPECT_OK(summaries.ReadHistory({}, absl::OkStatus));
+      EXPECT_OK(summaries.operators.Pool(request, {}, absl::OkStatus));
+      EXPECT_OK(ReadAll(summaries));
     }
   };
   std::thread first(ask);
@@ -277,6 +328,9 @@ TEST_P(SummariesTest, EqualAScanAfterQueriesThatRacedWithChanges) {
   second.join();
   CheckOperators(summaries, {});
   CheckHistory(summaries, {});
+  Summaries restarted(*store_, {.least_runs = 0, .least_stored_runs = 1});
+  CheckOperators(restarted, {});
+  CheckHistory(restarted, {});
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, SummariesTest, ::testing::Range(0, 3));
@@ -287,9 +341,7 @@ TEST_P(SummaryUseTest, WhatDidNotChangeIsNotReadAgain) {
   Summaries summaries(*store_);
   Push(100);
   const OpsRequest request;
-  const auto places = [&] {
-    return summaries.ReadHistory({}, absl::OkStatus).value().places;
-  };
+  const auto places = [&] { return ReadAll(summaries).value().places; };
   const auto before = places();
   Push(1);
   size_t new_cohorts = 0;
@@ -309,7 +361,7 @@ TEST_P(SummaryUseTest, WhatDidNotChangeIsNotReadAgain) {
   // One thread reads so few runs, and asks once for each.
   const auto checks = [&] {
     int count = 0;
-    EXPECT_OK(summaries.PoolOperators(request, {}, [&count] {
+    EXPECT_OK(summaries.operators.Pool(request, {}, [&count] {
       ++count;
       return absl::OkStatus();
     }));
@@ -319,36 +371,38 @@ TEST_P(SummaryUseTest, WhatDidNotChangeIsNotReadAgain) {
   EXPECT_EQ(cold - checks(), 101);
 }
 
-TEST_P(SummaryUseTest, TheRevisionGrowsOnlyWithWhatIsSelected) {
-  Catalog catalog(*store_);
-  const auto revision = [&catalog](const char* selector) {
-    return catalog.Select(Selector::Parse(selector).value(), absl::OkStatus)
-        .value()
-        .revision;
+TEST_P(SummaryUseTest, AServerThatStartsReadsSummariesAndNotRuns) {
+  Push(100);
+  const OpsRequest request;
+  const auto checks = [&] {
+    Summaries started(*store_, {.least_runs = 0, .least_stored_runs = 1});
+    int count = 0;
+    const AliveCheck counting = [&count] {
+      ++count;
+      return absl::OkStatus();
+    };
+    EXPECT_OK(started.operators.Pool(request, {}, counting));
+    const int of_operators = count;
+    EXPECT_OK(ReadAll(started, counting));
+    AwaitWrites();
+    return std::pair(of_operators, count - of_operators);
   };
-  Push(20);
-  const uint64_t first = revision("");
-  v1::HeartbeatRequest heartbeat;
-  (*heartbeat.mutable_labels())["device"] = "a1";
-  EXPECT_OK(store_->RecordHeartbeat(heartbeat, kStart));
-  EXPECT_EQ(revision(""), first);
-  Push(1);
-  const uint64_t second = revision("");
-  EXPECT_GT(second, first);
-  EXPECT_EQ(revision("model=other"), 0);
-  Delete({}, 1);
-  EXPECT_GT(revision(""), second);
+  const auto cold = checks();
+  const auto warm = checks();
+  EXPECT_EQ(cold.first - warm.first, 100);
+  EXPECT_EQ(cold.second - warm.second,
+            std::ssize(builds_));  // A walk for each.
 }
 
 TEST_P(SummaryUseTest, ReadingEndsWithItsCaller) {
-  Summaries summaries(*store_, {.window = 8});
+  Summaries summaries(*store_, {.window = 8, .least_runs = 0});
   Push(100);
-  EXPECT_FAILS(summaries.ReadHistory({}, GoneAfter(0)), kCancelled, "gone");
+  EXPECT_FAILS(ReadAll(summaries, GoneAfter(0)), kCancelled, "gone");
   OpsRequest request;
-  EXPECT_FAILS(summaries.PoolOperators(request, {}, GoneAfter(100)), kCancelled,
-               "gone");
+  EXPECT_FAILS(summaries.operators.Pool(request, {}, GoneAfter(100)),
+               kCancelled, "gone");
   request.add_split_by("device");
-  EXPECT_FAILS(summaries.PoolOperators(request, {}, GoneAfter(5)), kCancelled,
+  EXPECT_FAILS(summaries.operators.Pool(request, {}, GoneAfter(5)), kCancelled,
                "gone");
 }
 

@@ -1,10 +1,9 @@
-#include "schema/skeleton/skeleton.h"
-
 #include <random>
 
 #include "base/compression.h"
 #include "base/hash.h"
 #include "schema/etdump/reader.h"
+#include "schema/skeleton/split.h"
 #include "server/ingest/skeleton_cache.h"
 #include "tests/support/support.h"
 
@@ -82,25 +81,15 @@ TEST(SkeletonTest, PartsThatDoNotFitAreRefused) {
 }
 
 TEST(SkeletonCacheTest, OneLaunchTeachesItTheNext) {
-  SkeletonCache cache(kMiB);
+  SkeletonCache cache;
   EXPECT_FAILS(cache.Join(Message("base/base_01", false)), kNotFound, "send");
   ASSERT_OK(cache.Join(Message("base/base_00", true)));
   EXPECT_EQ(cache.Join(Message("base/base_01", false)).value_or(""),
             testing::Slurp("examples/samples/base/base_01.etdp"));
 }
 
-TEST(SkeletonCacheTest, ForgetsTheOneThatWasUsedLongestAgo) {
-  SkeletonCache cache(100'000);  // Any two of these, and not all three.
-  ASSERT_OK(cache.Join(Message("mlp_x10", true)));
-  ASSERT_OK(cache.Join(Message("convnet_x10", true)));
-  ASSERT_OK(cache.Join(Message("mlp_x10", false)));
-  ASSERT_OK(cache.Join(Message("mobilenet_v2_xnnpack_x10", true)));
-  EXPECT_OK(cache.Join(Message("mlp_x10", false)));
-  EXPECT_FAILS(cache.Join(Message("convnet_x10", false)), kNotFound, "");
-}
-
 TEST(SkeletonCacheTest, KeepsNothingUnderAWrongHashOrPastTheLimit) {
-  SkeletonCache cache(kMiB);
+  SkeletonCache cache;
   v1::SplitPayload split = Message("mlp_x10", true);
   split.set_skeleton(Message("convnet_x10", true).skeleton());
   EXPECT_FAILS(cache.Join(split), kInvalidArgument, "hash");

@@ -1,5 +1,5 @@
-#ifndef FLEETPROF_AGENT_UPLOAD_RUN_STREAM_H_
-#define FLEETPROF_AGENT_UPLOAD_RUN_STREAM_H_
+#ifndef FLEETPROF_AGENT_PUSH_RUN_STREAM_H_
+#define FLEETPROF_AGENT_PUSH_RUN_STREAM_H_
 
 #include <cstddef>
 #include <memory>
@@ -10,36 +10,27 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "agent/spool/run_file.h"
+#include "agent/push/client.h"
 #include "fleetprof/v1/ingest.pb.h"
 #include "proto/rpc/channel.h"
 
 namespace fleetprof {
 
-// Moves the next piece of `extent`, of a size fit for a message, into `piece`.
-absl::Status ReadPiece(spool::Extent* extent, std::string* piece);
-
 // One call of Ingest/PushStream. An ETDump of usual size goes as its stamps,
 // with its skeleton only if the server lacks it; all else goes whole.
 class RunStream {
  public:
-  struct Result {
-    std::vector<absl::Status> answers;  // For the first runs, in order.
-    absl::Status ended;
-  };
-
   // Unless it `may_ask` which skeletons the server has, it sends them, and so
   // gets no answer before a whole run has gone.
   RunStream(std::unique_ptr<RpcStream> stream, bool may_ask);
 
   // False if the stream has ended, or the payload could not be read.
-  bool Write(const v1::PushRequest& run, spool::Extent payload);
+  bool Write(const OutgoingRun& run);
   // Must be called, once.
-  Result Finish();
+  Pushed Finish();
 
  private:
-  absl::StatusOr<bool> TryWrite(const v1::PushRequest& run,
-                                spool::Extent payload);
+  absl::StatusOr<bool> TryWrite(const OutgoingRun& run);
   // It is asked on the stream itself, since the next may reach another server.
   bool ServerKnows(const std::string& skeleton_sha256);
   void ReadAnswers();
@@ -51,7 +42,8 @@ class RunStream {
   absl::Status unreadable_;
 
   absl::Mutex mutex_;
-  std::vector<absl::Status> answers_ ABSL_GUARDED_BY(mutex_);
+  std::vector<absl::StatusOr<v1::PushResponse>> answers_
+      ABSL_GUARDED_BY(mutex_);
   bool ended_ ABSL_GUARDED_BY(mutex_) = false;
   // Answers are read meanwhile, or each side could wait for the other.
   std::thread reader_;
@@ -59,4 +51,4 @@ class RunStream {
 
 }  // namespace fleetprof
 
-#endif  // FLEETPROF_AGENT_UPLOAD_RUN_STREAM_H_
+#endif  // FLEETPROF_AGENT_PUSH_RUN_STREAM_H_

@@ -1,37 +1,33 @@
-#include "agent/upload/run_stream.h"
+#include "agent/push/run_stream.h"
 
 #include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <utility>
 
-#include "agent/upload/conversions.h"
 #include "base/compression.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "base/retry.h"
 #include "base/status.h"
-#include "proto/rpc/ingest_client.h"
 #include "schema/etdump/reader.h"
-#include "schema/skeleton/skeleton.h"
+#include "schema/skeleton/split.h"
 
 namespace fleetprof {
 namespace {
 
-constexpr uint64_t kPieceBytes = 256 * kKiB;
 // Splitting takes memory of about twice the dump.
 constexpr uint64_t kMaxSplitBytes = 2 * kMiB;
 constexpr uint64_t kHeadBytes = 16;
 
 // Nothing if the payload must travel whole.
-absl::StatusOr<std::optional<SplitDump>> ReadSplit(spool::Extent payload) {
+absl::StatusOr<std::optional<SplitDump>> ReadSplit(const Content& payload) {
   if (payload.size > kMaxSplitBytes) return std::nullopt;
   std::string dump;
-  RETURN_IF_ERROR(ToStatus(payload.file->Read(
-      payload.offset, std::min(payload.size, kHeadBytes), &dump)));
+  RETURN_IF_ERROR(payload.read(0, std::min(payload.size, kHeadBytes), &dump));
   if (!kEtDumpFormat.recognises(dump)) return std::nullopt;
   dump.reserve(payload.size + payload.size / 4);  // With the table of offsets.
-  RETURN_IF_ERROR(
-      ToStatus(payload.file->Read(payload.offset, payload.size, &dump)));
+  RETURN_IF_ERROR(payload.read(0, payload.size, &dump));
   // If it is damaged, the server says how.
   absl::StatusOr<Trace> trace = kEtDumpFormat.read(dump, {});
   if (!trace.ok()) return std::nullopt;
@@ -40,15 +36,15 @@ absl::StatusOr<std::optional<SplitDump>> ReadSplit(spool::Extent payload) {
   return TakeOutStamps(std::move(dump), offsets);
 }
 
-}  // namespace
-
-absl::Status ReadPiece(spool::Extent* extent, std::string* piece) {
-  const uint64_t size = std::min(extent->size, kPieceBytes);
-  RETURN_IF_ERROR(ToStatus(extent->file->Read(extent->offset, size, piece)));
-  extent->offset += size;
-  extent->size -= size;
-  return absl::OkStatus();
+absl::StatusOr<v1::PushResponse> ToResult(v1::PushStreamResponse answer) {
+  if (answer.code() == 0) return std::move(*answer.mutable_stored());
+  absl::Status status(static_cast<absl::StatusCode>(answer.code()),
+                      answer.error());
+  if (answer.retry_delay_ms() == 0) return status;
+  return WithRetryDelay(status, absl::Milliseconds(answer.retry_delay_ms()));
 }
+
+}  // namespace
 
 RunStream::RunStream(std::unique_ptr<RpcStream> stream, bool may_ask)
     : stream_(std::move(stream)),
@@ -58,7 +54,7 @@ RunStream::RunStream(std::unique_ptr<RpcStream> stream, bool may_ask)
 void RunStream::ReadAnswers() {
   for (v1::PushStreamResponse answer; stream_->Read(&answer);) {
     const absl::MutexLock lock(&mutex_);
-    answers_.push_back(ToResult(answer).status());
+    answers_.push_back(ToResult(std::exchange(answer, {})));
   }
   const absl::MutexLock lock(&mutex_);
   ended_ = true;
@@ -79,10 +75,10 @@ bool RunStream::ServerKnows(const std::string& skeleton_sha256) {
   return knows;
 }
 
-absl::StatusOr<bool> RunStream::TryWrite(const v1::PushRequest& run,
-                                         spool::Extent payload) {
+absl::StatusOr<bool> RunStream::TryWrite(const OutgoingRun& run) {
+  const Content& payload = run.payload;
   v1::PushStreamRequest piece;
-  *piece.mutable_run() = run;
+  *piece.mutable_run() = run.request;
   ASSIGN_OR_RETURN(std::optional<SplitDump> parts, ReadSplit(payload));
   if (parts) {
     v1::SplitPayload& split = *piece.mutable_split();
@@ -93,24 +89,26 @@ absl::StatusOr<bool> RunStream::TryWrite(const v1::PushRequest& run,
     }
     return stream_->Write(piece);
   }
-  RETURN_IF_ERROR(ReadPiece(&payload, piece.mutable_run()->mutable_payload()));
+  uint64_t at = 0;
+  RETURN_IF_ERROR(
+      payload.ReadPiece(&at, piece.mutable_run()->mutable_payload()));
   while (true) {
-    piece.set_continues(payload.size > 0);
+    piece.set_continues(at < payload.size);
     if (!stream_->Write(piece)) return false;
-    if (payload.size == 0) return true;
+    if (at == payload.size) return true;
     piece.clear_run();
-    RETURN_IF_ERROR(ReadPiece(&payload, piece.mutable_more_payload()));
+    RETURN_IF_ERROR(payload.ReadPiece(&at, piece.mutable_more_payload()));
   }
 }
 
-bool RunStream::Write(const v1::PushRequest& run, spool::Extent payload) {
-  const absl::StatusOr<bool> written = TryWrite(run, payload);
+bool RunStream::Write(const OutgoingRun& run) {
+  const absl::StatusOr<bool> written = TryWrite(run);
   unreadable_ = written.status();
   ++runs_;
   return written.value_or(false);
 }
 
-RunStream::Result RunStream::Finish() {
+Pushed RunStream::Finish() {
   unreadable_.ok() ? stream_->WritesDone() : stream_->Cancel();
   reader_.join();
   absl::Status ended = unreadable_;

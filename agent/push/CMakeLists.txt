@@ -1,0 +1,1 @@
+fleetprof_library(USES proto/rpc schema/etdump schema/skeleton)

@@ -1,0 +1,145 @@
+#include "server/fleet/window.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/status.h"
+#include "server/fleet/extents.h"
+
+namespace fleetprof {
+namespace {
+
+using StrandKey = std::pair<PlaceKey, std::string>;
+
+// Lookups that one statement makes, unless a single round needs more.
+constexpr size_t kMostLookups = 20'000;
+
+StrandKey StrandOf(const CohortPart& part) {
+  return {{part.key.model, part.key.device_type, part.key.branch},
+          part.backend};
+}
+
+// What is known of one strand's parts.
+struct Found {
+  // Whether enough of them are known.
+  bool HasEnough(size_t builds) const {
+    return built.size() >= builds || seen >= total;
+  }
+
+  int64_t total = 0;
+  int64_t seen = 0;  // With those that the filter refuses.
+  std::vector<CohortPart> built;
+};
+
+class Finder {
+ public:
+  Finder(Store& store, const std::vector<Strand>& strands,
+         const RunFilter& filter, size_t builds)
+      : store_(store), filter_(filter), builds_(builds) {
+    for (const Strand& strand : strands) {
+      strands_[StrandOf(strand)].total = strand.part_count;
+    }
+  }
+
+  // For a filter that the store can list the parts of.
+  absl::Status List() {
+    RETURN_IF_ERROR(store_.ListParts(filter_, [this](const CohortPart& part) {
+      Take(part);
+      return true;
+    }));
+    for (auto& [key, found] : strands_) found.total = found.seen;
+    return absl::OkStatus();
+  }
+
+  // Goes back through each branch's builds, in rounds of growing length.
+  absl::Status WalkBack(const BuildOrder& order) {
+    for (size_t done = 0;;) {
+      std::set<PlaceKey> places;
+      for (const auto& [key, found] : strands_) {
+        if (!found.HasEnough(builds_) &&
+            (done == 0 || done < order.OfBranch(key.first.branch).size())) {
+          places.insert(key.first);
+        }
+      }
+      if (places.empty()) return absl::OkStatus();
+      const size_t length =
+          std::clamp<size_t>(done == 0 ? builds_ : done, 1,
+                             std::max<size_t>(1, kMostLookups / places.size()));
+      std::vector<CohortKey> keys;
+      for (const auto& [model, device_type, branch] : places) {
+        if (done == 0) keys.push_back({model, branch, "", device_type});
+        const auto builds = order.OfBranch(branch);
+        for (size_t i = done; i < std::min(done + length, builds.size()); ++i) {
+          const std::string& name = builds[builds.size() - 1 - i]->build.name;
+          if (filter_.selector.Allows("build", name)) {
+            keys.push_back({model, branch, name, device_type});
+          }
+        }
+      }
+      ASSIGN_OR_RETURN(std::vector<CohortPart> parts, store_.Parts(keys));
+      for (CohortPart& part : parts) Take(std::move(part));
+      done += length;
+    }
+  }
+
+  Window Finish(const BuildOrder& order) && {
+    for (auto& [key, found] : strands_) {
+      std::vector<CohortPart>& built = found.built;
+      int64_t unread = built.size() < builds_ ? 0 : found.total - found.seen;
+      if (built.size() > builds_) {
+        std::ranges::sort(built, std::greater(), [&](const CohortPart& part) {
+          const auto* const place = order.Find(part.key.branch, part.key.build);
+          return place == nullptr ? SIZE_MAX : place->rank;
+        });
+        unread += static_cast<int64_t>(built.size() - builds_);
+        built.resize(builds_);
+      }
+      if (unread > 0) window_.unread_builds[key] = unread;
+      for (CohortPart& part : built) Add(std::move(part));
+    }
+    std::vector<CohortKey>& cohorts = window_.cohorts;
+    std::ranges::sort(cohorts);
+    cohorts.erase(std::unique(cohorts.begin(), cohorts.end()), cohorts.end());
+    return std::move(window_);
+  }
+
+ private:
+  void Take(CohortPart part) {
+    const auto found = strands_.find(StrandOf(part));
+    if (found == strands_.end()) return;
+    ++found->second.seen;
+    if (!Reaches(part.extent, filter_) ||
+        !filter_.selector.Allows("build", part.key.build)) {
+      return;
+    }
+    if (part.key.build.empty()) return Add(std::move(part));
+    found->second.built.push_back(std::move(part));
+  }
+
+  void Add(CohortPart part) {
+    window_.runs += part.extent.runs;
+    window_.cohorts.push_back(std::move(part.key));
+  }
+
+  Store& store_;
+  const RunFilter& filter_;
+  const size_t builds_;
+  std::map<StrandKey, Found> strands_;
+  Window window_;
+};
+
+}  // namespace
+
+absl::StatusOr<Window> Window::Of(Store& store,
+                                  const std::vector<Strand>& strands,
+                                  const RunFilter& filter, size_t builds) {
+  // Read after the strands, so that it has their builds.
+  ASSIGN_OR_RETURN(const auto order, store.OrderOfBuilds());
+  Finder finder(store, strands, filter, builds);
+  const bool listed = filter.is_timed() || builds == SIZE_MAX ||
+                      filter.selector.Required("build") != nullptr;
+  RETURN_IF_ERROR(listed ? finder.List() : finder.WalkBack(*order));
+  return std::move(finder).Finish(*order);
+}
+
+}  // namespace fleetprof
