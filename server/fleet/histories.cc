@@ -108,7 +108,7 @@ absl::StatusOr<History> FollowOperator(Store& store,
 absl::StatusOr<History> ReadTrend(LaunchSummaries& summaries,
                                   const v1::GetTrendRequest& request,
                                   const std::vector<Strand>& strands,
-                                  const RunFilter& filter,
+                                  const RunFilter& filter, const Policy& policy,
                                   const AliveCheck& alive) {
   Store& store = summaries.store();
   const size_t wanted = BuildsNeededFor(request);
@@ -116,7 +116,8 @@ absl::StatusOr<History> ReadTrend(LaunchSummaries& summaries,
   const bool whole =
       request.axis() == v1::TREND_AXIS_TIME || !VariantOf(filter.selector);
   for (size_t builds = whole ? SIZE_MAX : wanted;; builds *= kDeepening) {
-    ASSIGN_OR_RETURN(Window window, Window::Of(store, strands, filter, builds));
+    ASSIGN_OR_RETURN(Window window,
+                     Window::Of(store, strands, filter, policy, builds));
     ASSIGN_OR_RETURN(History history,
                      FollowsOperator(request)
                          ? FollowOperator(store, request, window, filter, alive)
@@ -176,8 +177,8 @@ absl::StatusOr<History> HistoryOfTrend(LaunchSummaries& summaries,
                        !VariantOf(filter.selector) ||
                        filter.until != absl::InfiniteFuture();
   const size_t left_out = chooses ? 0 : KeepRecentBranches(policy, &strands);
-  ASSIGN_OR_RETURN(History history,
-                   ReadTrend(summaries, request, strands, filter, alive));
+  ASSIGN_OR_RETURN(History history, ReadTrend(summaries, request, strands,
+                                              filter, policy, alive));
   if (left_out > 0) {
     history.warnings.push_back(
         "left out " + Counted(left_out, "older branch", "older branches") +
@@ -216,10 +217,11 @@ absl::StatusOr<History> HistoryOfOverview(LaunchSummaries& summaries,
     });
   }
   const RunFilter untimed = {.selector = filter.selector};
-  ASSIGN_OR_RETURN(History history, VariantOf(filter.selector)
-                                        ? ReadTrend(summaries, OverviewTrend(),
-                                                    strands, untimed, alive)
-                                        : summaries.Scan(untimed, alive));
+  ASSIGN_OR_RETURN(History history,
+                   VariantOf(filter.selector)
+                       ? ReadTrend(summaries, OverviewTrend(), strands, untimed,
+                                   policy, alive)
+                       : summaries.Scan(untimed, alive));
   if (!VariantOf(filter.selector)) {
     std::set<PlaceKey> places;
     for (const Strand& strand : strands) places.insert(PlaceOf(strand.key));

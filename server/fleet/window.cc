@@ -28,14 +28,20 @@ struct Found {
 
   int64_t total = 0;
   int64_t seen = 0;  // With those that the filter refuses.
+  size_t proposed = 0;
   std::vector<CohortPart> built;
 };
 
 class Finder {
  public:
   Finder(Store& store, const std::vector<Strand>& strands,
-         const RunFilter& filter, size_t builds)
-      : store_(store), filter_(filter), builds_(builds) {
+         const RunFilter& filter, const BuildOrder& order, const Policy& policy,
+         size_t builds)
+      : store_(store),
+        order_(order),
+        policy_(policy),
+        filter_(filter),
+        builds_(builds) {
     for (const Strand& strand : strands) {
       strands_[StrandOf(strand)].total = strand.part_count;
     }
@@ -52,12 +58,12 @@ class Finder {
   }
 
   // Goes back through each branch's builds, in rounds of growing length.
-  absl::Status WalkBack(const BuildOrder& order) {
+  absl::Status WalkBack() {
     for (size_t done = 0;;) {
       std::set<PlaceKey> places;
       for (const auto& [key, found] : strands_) {
         if (!found.HasEnough(builds_) &&
-            (done == 0 || done < order.OfBranch(key.first.branch).size())) {
+            (done == 0 || done < order_.OfBranch(key.first.branch).size())) {
           places.insert(key.first);
         }
       }
@@ -68,7 +74,7 @@ class Finder {
       std::vector<CohortKey> keys;
       for (const auto& [model, device_type, branch] : places) {
         if (done == 0) keys.push_back({model, branch, "", device_type});
-        const auto builds = order.OfBranch(branch);
+        const auto builds = order_.OfBranch(branch);
         for (size_t i = done; i < std::min(done + length, builds.size()); ++i) {
           const std::string& name = builds[builds.size() - 1 - i]->build.name;
           if (filter_.selector.Allows("build", name)) {
@@ -82,13 +88,14 @@ class Finder {
     }
   }
 
-  Window Finish(const BuildOrder& order) && {
+  Window Finish() && {
     for (auto& [key, found] : strands_) {
       std::vector<CohortPart>& built = found.built;
       int64_t unread = built.size() < builds_ ? 0 : found.total - found.seen;
       if (built.size() > builds_) {
         std::ranges::sort(built, std::greater(), [&](const CohortPart& part) {
-          const auto* const place = order.Find(part.key.branch, part.key.build);
+          const auto* const place =
+              order_.Find(part.key.branch, part.key.build);
           return place == nullptr ? SIZE_MAX : place->rank;
         });
         unread += static_cast<int64_t>(built.size() - builds_);
@@ -113,7 +120,18 @@ class Finder {
       return;
     }
     if (part.key.build.empty()) return Add(std::move(part));
-    found->second.built.push_back(std::move(part));
+    if (!IsProposed(part.key)) {
+      found->second.built.push_back(std::move(part));
+    } else if (found->second.proposed++ < builds_) {
+      Add(std::move(part));  // The trend says that it leaves them out.
+    }
+  }
+
+  bool IsProposed(const CohortKey& key) const {
+    const auto* const place =
+        key.branch.empty() ? order_.Find("", key.build) : nullptr;
+    return place != nullptr && !place->build.recorded_branch.empty() &&
+           !policy_.Watches(place->build.recorded_branch);
   }
 
   void Add(CohortPart part) {
@@ -122,6 +140,8 @@ class Finder {
   }
 
   Store& store_;
+  const BuildOrder& order_;
+  const Policy& policy_;
   const RunFilter& filter_;
   const size_t builds_;
   std::map<StrandKey, Found> strands_;
@@ -132,14 +152,15 @@ class Finder {
 
 absl::StatusOr<Window> Window::Of(Store& store,
                                   const std::vector<Strand>& strands,
-                                  const RunFilter& filter, size_t builds) {
+                                  const RunFilter& filter, const Policy& policy,
+                                  size_t builds) {
   // Read after the strands, so that it has their builds.
   ASSIGN_OR_RETURN(const auto order, store.OrderOfBuilds());
-  Finder finder(store, strands, filter, builds);
+  Finder finder(store, strands, filter, *order, policy, builds);
   const bool listed = filter.is_timed() || builds == SIZE_MAX ||
                       filter.selector.Required("build") != nullptr;
-  RETURN_IF_ERROR(listed ? finder.List() : finder.WalkBack(*order));
-  return std::move(finder).Finish(*order);
+  RETURN_IF_ERROR(listed ? finder.List() : finder.WalkBack());
+  return std::move(finder).Finish();
 }
 
 }  // namespace fleetprof

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "analysis/history/history.h"
+#include "analysis/policy/policy.h"
 #include "storage/store.h"
 
 namespace fleetprof {
@@ -16,10 +17,11 @@ namespace fleetprof {
 // however many builds came before.
 struct Window {
   // Of each strand, the last `builds` that `filter` allows, and its runs that
-  // name no build.
+  // name no build. Those of pull requests that name no branch do not count.
   static absl::StatusOr<Window> Of(Store& store,
                                    const std::vector<Strand>& strands,
-                                   const RunFilter& filter, size_t builds);
+                                   const RunFilter& filter,
+                                   const Policy& policy, size_t builds);
 
   std::vector<CohortKey> cohorts;  // Sorted.
   int64_t runs = 0;

@@ -20,6 +20,7 @@ RPCS = {
         GetOverview Verify ListCalls GetPolicy ListBuilds ListRegressions CountRuns ListCommits
         GetCaller StreamEventTable StreamSampleTable""",
     "admin": """Admin: CreateToken ListTokens RevokeToken DeleteRuns BackUp CheckStore SetPolicy
+        RebuildSummaries
         RetireDevices AcceptRegression""",
 }
 NEEDED = {

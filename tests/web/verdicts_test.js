@@ -66,18 +66,14 @@ test("a time range hides no open regression", async (t) => {
   assert.equal((await marksOf(region(page, "Open regressions"))).length, 2);
 });
 
-test(
-  "no filter changes a verdict or clears a device's problem",
-  { todo: "the overview still judges within its filter" },
-  async (t) => {
-    const where = "model=twin,backend=cpu";
-    const { runs } = await farm.api("ListRuns", { "selection.selector": `${where},build=${HEAD}` });
-    const page = await open(t, `?where=${where}&since=${runs.at(-1).receive_time}`, { server });
-    assert.match((await rowsOf(page, "Latest builds"))[0]["type-a"], /Regressed/);
-    await visit(page, "?where=device=type-a-2", farm);
-    assert.match(await region(page, "Sick devices").innerText(), /Ran hot/);
-  },
-);
+test("no filter changes a verdict or clears a device's problem", async (t) => {
+  const where = "model=twin,backend=cpu";
+  const { runs } = await farm.api("ListRuns", { "selection.selector": `${where},build=${HEAD}` });
+  const page = await open(t, `?where=${where}&since=${runs.at(-1).receive_time}`, { server });
+  assert.match((await rowsOf(page, "Latest builds"))[0]["type-a"], /Regressed/);
+  await visit(page, "?where=device=type-a-2", farm);
+  assert.match(await region(page, "Sick devices").innerText(), /Ran hot/);
+});
 
 test("20 models on 5 device types fit in two screens", async (t) => {
   const own = await emptyServer(t);
