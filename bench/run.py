@@ -22,8 +22,10 @@ def benchmarks() -> dict[str, Path]:
 def judged(row: Row) -> Row:
     ratio = row["ours"] / row["baseline"] if row["baseline"] else None
     value = row["ours"] if ratio is None else ratio
-    met = value >= row["target"] if row["goal"] == "at least" else value <= row["target"]
-    return row | {"ratio": ratio, "met": met if row["target"] else None}
+    if (target := row["target"]) is None:
+        return row | {"ratio": ratio, "met": None}
+    met = value >= target if row["goal"] == "at least" else value <= target
+    return row | {"ratio": ratio, "met": met}
 
 
 def table(rows: list[Row]) -> str:
@@ -36,7 +38,7 @@ def table(rows: list[Row]) -> str:
                 f"{row['ours']:,.4g} {row['unit']}",
                 beside if row["baseline"] else "",
                 f"{row['ratio']:.3g}" if row["baseline"] else "",
-                f"{row['goal']} {row['target']:g}" if row["target"] else "",
+                "" if row["target"] is None else f"{row['goal']} {row['target']:g}",
                 {True: "met", False: "MISSED", None: ""}[row["met"]],
             ]
         )

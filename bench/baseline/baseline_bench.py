@@ -42,7 +42,7 @@ def main() -> None:
 
         found, given = milliseconds(), milliseconds(base=f"build={hashes[0]}")
     report(Result("compare, with the baseline 99,999 commits back", found, "ms", "at most", 50))
-    report(Result("the same", found, "ms", "at most", 0, "with --base", given))
+    report(Result("the same", found, "ms", "at most", None, "with --base", given))
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def ingest(size: str, postgres: Postgres, stores: dict[str, dict[str, str]]) -> 
             ("tables", float(postgres.sql(tables, database)), "bytes/run"),
             ("write-ahead log", logged, "bytes/run"),
         ):
-            report(Result(f"{subject}: {figure}", total / runs, unit, "at most", 0))
+            report(Result(f"{subject}: {figure}", total / runs, unit, "at most", None))
         postgres.sql(f"DROP DATABASE {database} (FORCE)")
 
 

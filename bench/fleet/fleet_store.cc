@@ -1,6 +1,8 @@
-// Makes the stores of bench/fleet/run, and lists their events for its rival.
+// Makes the stores of bench/fleet and bench/history, and lists events for a
+// rival.
 //
-//   fleetprof-fleet-store fill DIR DUMP RUNS MODELS
+//   fleetprof-fleet-store fill DIR DUMP RUNS
+//   fleetprof-fleet-store history DIR DUMP BUILDS
 //   fleetprof-fleet-store list DIR
 #include <cstdio>
 #include <deque>
@@ -24,13 +26,35 @@
 namespace fleetprof {
 namespace {
 
-constexpr int64_t kBuilds = 50;  // One a day.
 constexpr int64_t kDeviceTypes = 5;
 constexpr int64_t kDevices = 1000;
 // Encoding a dump takes far longer than storing it, so timings are reused.
 constexpr int64_t kTimings = 2000;
-constexpr size_t kMostUnanswered = 256;
-constexpr absl::Time kFirstDay = absl::FromUnixSeconds(20'000 * 86'400LL);
+constexpr size_t kMostUnanswered = 2048;
+constexpr int64_t kModels = 20;
+constexpr int64_t kLaunches = 5;  // Of a build, on each model and device type.
+constexpr int64_t kRunsInABuild = kModels * kDeviceTypes * kLaunches;
+
+// What tells one run from another.
+struct Plan {
+  int64_t model = 0;
+  int64_t build = 0;
+  int64_t device = 0;
+  std::string branch;
+};
+
+// One model in 50 builds.
+Plan OfOneModel(int64_t run, int64_t runs) {
+  return {.build = run * 50 / runs, .device = run % kDevices};
+}
+
+// Each model has devices of its own, and every fourth build a branch.
+Plan OfHistory(int64_t run, int64_t /*runs*/) {
+  const int64_t build = 1 + (run / kRunsInABuild);
+  const int64_t device = run % kRunsInABuild;
+  return {device / (kDeviceTypes * kLaunches), build, device,
+          build % 4 == 1 ? absl::StrCat("change-", build) : "main"};
+}
 
 // Timing `i` suits a device of type `i % kDeviceTypes`.
 absl::StatusOr<std::vector<EncodedRun>> DrawTimings(const std::string& dump,
@@ -54,15 +78,16 @@ absl::StatusOr<std::vector<EncodedRun>> DrawTimings(const std::string& dump,
   return timings;
 }
 
-// Each model is a program of its own, and each run a launch on a random device.
+// Each model is a program of its own,, and each run a launch. The last is new.
 absl::Status Fill(RunStore& store, const std::string& dump, int64_t runs,
-                  int64_t models) {
+                  Plan (*plan_of)(int64_t, int64_t)) {
+  const absl::Time end = absl::Now();
   simulator::Random random(runs);
   ASSIGN_OR_RETURN(const std::vector<EncodedRun> timings,
                    DrawTimings(dump, random));
   std::deque<std::future<absl::StatusOr<PutResult>>> unanswered;
   for (int64_t i = 0; i < runs; ++i) {
-    const uint64_t device = random() % kDevices;
+    const auto [model, build, device, branch] = plan_of(i, runs);
     const uint64_t type = device % kDeviceTypes;
     EncodedRun encoded =
         timings[random() % (kTimings / kDeviceTypes) * kDeviceTypes + type];
@@ -72,10 +97,11 @@ absl::Status Fill(RunStore& store, const std::string& dump, int64_t runs,
     run.set_id(encoded.content_sha256.substr(0, run.id().size()));
     run.mutable_context()->set_launch_id(run.id());
     *run.mutable_receive_time() =
-        ToTimestamp(kFirstDay + absl::Hours(24 * kBuilds) * i / runs);
+        ToTimestamp(end - (absl::Seconds(8) * (runs - i)));
     Labels& labels = *run.mutable_labels();
-    labels["model"] = absl::StrCat("model-", i % models);
-    labels["build"] = absl::StrCat(i * kBuilds / runs);
+    labels["model"] = absl::StrCat("model-", model);
+    labels["build"] = absl::StrCat(build);
+    if (!branch.empty()) labels["branch"] = branch;
     labels["device"] = absl::StrCat("device-", device);
     labels["device_type"] = absl::StrCat("type-", type);
     run.set_program_sha256(Sha256Hex(labels["model"]));
@@ -112,17 +138,17 @@ absl::Status PrintSpans(const RunView& view) {
 }
 
 absl::Status Run(const std::vector<std::string>& words) {
-  int64_t runs = 0;
-  int64_t models = 0;
-  const bool fill = words.size() == 5 && words[0] == "fill" &&
-                    absl::SimpleAtoi(words[3], &runs) &&
-                    absl::SimpleAtoi(words[4], &models) && models > 0;
-  if (!fill && (words.size() != 2 || words[0] != "list")) {
-    return Invalid("usage: fill DIR DUMP RUNS MODELS | list DIR");
+  int64_t count = 0;
+  const bool fills = words.size() == 4 && absl::SimpleAtoi(words[3], &count);
+  if (!fills && (words.size() != 2 || words[0] != "list")) {
+    return Invalid(
+        "usage: fill DIR DUMP RUNS | history DIR DUMP BUILDS | list DIR");
   }
   ASSIGN_OR_RETURN(const auto store, OpenSqliteStore({.folder = words[1]}));
-  return fill ? Fill(*store, words[2], runs, models)
-              : store->Scan({}, PrintSpans);
+  if (!fills) return store->Scan({}, PrintSpans);
+  return words[0] == "history"
+             ? Fill(*store, words[2], count * kRunsInABuild, OfHistory)
+             : Fill(*store, words[2], count, OfOneModel);
 }
 
 }  // namespace

@@ -1,3 +1,3 @@
 fleetprof_bench(ingest COLD
-  USES bench/simulator bench/support proto/rpc storage/sqlite
+  USES agent/push bench/simulator bench/support proto/rpc storage/sqlite
   LINKS PkgConfig::GRPC)

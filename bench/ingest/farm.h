@@ -2,6 +2,7 @@
 #define FLEETPROF_BENCH_INGEST_FARM_H_
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,12 +25,25 @@ class Farm {
 
   // A run that no other `serial` gives.
   void Fill(uint64_t serial, v1::PushRequest* run) const;
+  // The same as an agent sends it. The skeleton goes with it unless its hash is
+  // in `sent`, to which it is added.
+  void FillSplit(uint64_t serial, std::set<std::string>* sent,
+                 v1::PushStreamRequest* request) const;
+
   double events_a_run() const { return events_; }
 
  private:
+  uint64_t ProgramOf(uint64_t serial) const {
+    return serial / 7 % spec_.programs;
+  }
+  void Rename(uint64_t tag, std::string* dump) const;
+  void Describe(uint64_t serial, v1::PushRequest* run) const;
+
   FarmSpec spec_;
   std::vector<std::string> launches_;
-  std::vector<size_t> renamed_;  // Where the kernel's name is.
+  std::vector<size_t> renamed_;              // Where the kernel's name is.
+  std::vector<std::string> stamps_;          // Of each launch.
+  std::vector<v1::SplitPayload> skeletons_;  // Of each program.
   double events_ = 0;
 };
 

@@ -51,6 +51,7 @@ void Load::Push(const std::stop_token& stop, const std::string& address,
   const auto stream = channel->Open("Ingest/PushStream", absl::Hours(1));
   v1::PushStreamRequest request;
   v1::PushStreamResponse answer;
+  std::set<std::string> skeletons;
   absl::Time due = absl::Now();
   bool started = false;
   for (int unanswered = 0; unanswered > 0 || !stop.stop_requested();) {
@@ -59,7 +60,8 @@ void Load::Push(const std::stop_token& stop, const std::string& address,
         due += absl::Seconds(spec_.connections / spec_.runs_a_second);
         absl::SleepFor(due - absl::Now());
       }
-      farm.Fill(next_serial++, request.mutable_run());
+      spec_.by_skeleton ? farm.FillSplit(next_serial++, &skeletons, &request)
+                        : farm.Fill(next_serial++, request.mutable_run());
       stream->Write(request);
       ++unanswered;
       continue;

@@ -15,6 +15,7 @@ struct LoadSpec {
   int connections = 8;
   int window = 32;           // Runs that each sends ahead of their answers.
   double runs_a_second = 0;  // In all; 0 is as fast as they are taken.
+  bool by_skeleton = false;
 };
 
 // Agents that push for as long as this object lives.

@@ -1,6 +1,6 @@
 // Durable ingest over gRPC, with the load generator on the same machine.
 //
-//   ingest [large|small|full|disk|scaling|queries|soak]...
+//   ingest [large|small|full|disk|scaling|queries|agents|models|soak]...
 //
 // With no argument it runs all but the soak, which takes ten minutes.
 //
@@ -14,6 +14,7 @@
 #include <functional>
 #include <iostream>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,12 +22,15 @@
 #include "absl/time/clock.h"
 #include "analysis/quantile.h"
 #include "bench/ingest/load.h"
+#include "bench/ingest/models.h"
 #include "bench/ingest/must.h"
 #include "bench/ingest/servers.h"
 #include "bench/support/result.h"
 #include "fleetprof/v1/operators.pb.h"
+#include "fleetprof/v1/regressions.pb.h"
 #include "fleetprof/v1/report.pb.h"
 #include "fleetprof/v1/runs.pb.h"
+#include "fleetprof/v1/trend.pb.h"
 #include "proto/rpc/channel.h"
 
 namespace fleetprof::bench {
@@ -46,7 +50,8 @@ double Rate(const ServerProcess& server, const Farm& farm, LoadSpec spec = {}) {
 
 void ReportRate(const std::string& name, double ours,
                 const std::string& baseline_name, double baseline,
-                double target, const std::string& unit = "runs/s") {
+                std::optional<double> target,
+                const std::string& unit = "runs/s") {
   Report({name, ours, unit, baseline_name, baseline, Goal::kAtLeast, target});
 }
 
@@ -73,9 +78,12 @@ void Large() {
       [&] { return Rate(ServerProcess::Ours(), farm); },
       [&] { return Rate(ServerProcess::Discarding(), farm); },
       [&] { return RowPerEventRunsASecond(farm, kSeconds); },
+      [&] { return Rate(ServerProcess::Ours(), farm, {.by_skeleton = true}); },
   });
   ReportRate(Named(farm), rates[0], "a server that discards", rates[1], 0.4);
   ReportRate(Named(farm), rates[0], "row-per-event SQLite", rates[2], 10);
+  ReportRate(Named(farm, ", by skeleton"), rates[3],
+             "discarding them sent whole", rates[1], 0.6);
 }
 
 void Small() {
@@ -90,7 +98,7 @@ void Small() {
 
 void Store(const ServerProcess& server, const Farm& farm, uint64_t runs,
            uint64_t* stored = nullptr) {
-  Load load(server.address(), farm, {.window = 60});
+  Load load(server.address(), farm, {.window = 60, .by_skeleton = true});
   load.AwaitRuns(runs);
   load.Stop();
   if (stored != nullptr) *stored = load.acknowledged();
@@ -107,22 +115,31 @@ void Against(const std::string& address, const std::string& dump) {
 void Full() {
   const Farm farm({kLarge});
   const ServerProcess full = ServerProcess::Ours();
-  Store(full, Farm({kSmall}), 100'000);
+  Store(full, farm, 100'000);
   const auto rates = InTurns({
       [&] { return Rate(full, farm); },
       [&] { return Rate(ServerProcess::Ours(), farm); },
   });
-  ReportRate("ingest with 100,000 runs stored", rates[0], "an empty store",
+  ReportRate("ingest with 100,000 such runs stored", rates[0], "an empty store",
              rates[1], 0.9);
 }
 
 void Disk() {
-  for (const auto& [dump, target] :
-       {std::pair(kLarge, 7.0), {"encoder_x10", 5.5}, {kSmall, 0}}) {
+  for (const auto& [dump, target] : {std::pair(kLarge, std::optional(7.0)),
+                                     {"encoder_x10", 5.5},
+                                     {kSmall, std::nullopt}}) {
     const Farm farm({dump});
     ServerProcess server = ServerProcess::Ours();
     uint64_t stored = 0;
     Store(server, farm, 5000, &stored);
+    // Summaries are made by the first who asks.
+    const auto channel = Connect({.address = server.address()});
+    Must(channel->Call<v1::GetTrendResponse>("Query/GetTrend",
+                                             v1::GetTrendRequest()));
+    Must(channel->Call<v1::ListOperatorsResponse>("Query/ListOperators",
+                                                  v1::ListOperatorsRequest()));
+    Must(channel->Call<v1::ListRegressionsResponse>(
+        "Query/ListRegressions", v1::ListRegressionsRequest()));
     server.Stop();
     Report({.name = absl::StrCat("disk, ", dump),
             .ours = server.DiskBytes() / static_cast<double>(stored) /
@@ -143,7 +160,8 @@ void Scaling() {
   };
   const std::string dump = "encoder_x10";
   const double usual = events_a_second({dump});
-  const auto row = [&](const char* name, const FarmSpec& spec, double target) {
+  const auto row = [&](const char* name, const FarmSpec& spec,
+                       std::optional<double> target) {
     ReportRate(name, events_a_second(spec), "the usual farm", usual, target,
                "events/s");
   };
@@ -151,7 +169,7 @@ void Scaling() {
   row("ingest, ten times the labels", {.dump = dump, .extra_labels = 54}, 0.1);
   row("ingest, ten times the models", {.dump = dump, .programs = 200}, 0.1);
   row("ingest, no skeleton repeats", {.dump = dump, .skeletons_repeat = false},
-      0);
+      std::nullopt);
 }
 
 // What someone browsing asks: a page of runs, one of them, and a build's ops.
@@ -201,7 +219,30 @@ void Queries() {
       [&] { return QueryP99Milliseconds(*channel); },
   });
   Report({"query p99 at half the peak ingest", times[0], "ms", "an idle server",
-          times[1], Goal::kAtMost, 3});
+          times[1], Goal::kAtMost, 2.5});
+}
+
+void Agents() {
+  const Farm farm({"convnet_x10"});
+  const ServerProcess server = ServerProcess::Ours();
+  Load load(server.address(), farm,
+            {.connections = 5000, .window = 1, .runs_a_second = 500});
+  double threads = 0;
+  while (load.acknowledged() < 10'000) {
+    threads = std::max(threads, server.Status("Threads"));
+    absl::SleepFor(absl::Milliseconds(50));
+  }
+  Report({.name = "5,000 connected agents: server's peak memory",
+          .ours = server.Status("VmHWM") * 1024 / 1e6,
+          .unit = "MB",
+          .goal = Goal::kAtMost,
+          .target = 400});
+  Report({.name = "5,000 connected agents: server's threads",
+          .ours = threads,
+          .unit = "threads",
+          .goal = Goal::kAtMost,
+          .target = 40});
+  load.Stop();
 }
 
 void Soak() {
@@ -238,17 +279,23 @@ int main(int argc, char** argv) {
   setrlimit(RLIMIT_NOFILE, &files);
 
   const std::map<std::string, void (*)()> parts = {
-      {"large", bench::Large},     {"small", bench::Small},
-      {"full", bench::Full},       {"disk", bench::Disk},
-      {"scaling", bench::Scaling}, {"queries", bench::Queries},
-      {"soak", bench::Soak},       {"discard", bench::ServeAndDiscard}};
+      {"large", bench::Large},        {"small", bench::Small},
+      {"full", bench::Full},          {"disk", bench::Disk},
+      {"scaling", bench::Scaling},    {"queries", bench::Queries},
+      {"soak", bench::Soak},          {"agents", bench::Agents},
+      {"models", bench::LargeModels}, {"discard", bench::ServeAndDiscard}};
   std::vector<std::string> names(argv + 1, argv + argc);
   if (names.size() == 3 && names[0] == "against") {
     bench::Against(names[1], names[2]);
     return 0;
   }
+  if (names.size() == 3 && names[0] == "upload") {
+    bench::UploadWhole(names[1], names[2]);
+    return 0;
+  }
   if (names.empty()) {
-    names = {"large", "small", "full", "disk", "scaling", "queries"};
+    names = {"large",   "small",   "full",   "disk",
+             "scaling", "queries", "agents", "models"};
   }
   for (const std::string& name : names) {
     if (!parts.contains(name))

@@ -5,6 +5,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "bench/ingest/must.h"
 
 namespace fleetprof::bench {
@@ -48,14 +50,57 @@ class DiscardingService : public grpc::CallbackGenericService {
   }
 };
 
-fs::path ThisProgram() { return fs::read_symlink("/proc/self/exe"); }
+// 0 once the process has ended.
+double StatusOf(pid_t process, const std::string& name) {
+  std::ifstream status(absl::StrCat("/proc/", process, "/status"));
+  for (std::string word; status >> word && word != name + ":";) {
+  }
+  double value = 0;
+  status >> value;
+  return value;
+}
+
+std::vector<char*> WordsOf(std::vector<std::string>& command) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  return words;
+}
 
 }  // namespace
 
+std::string ThisProgram() { return fs::read_symlink("/proc/self/exe"); }
+
+std::string Fleetprof() {
+  return fs::path(ThisProgram()).parent_path() / "../../bin/fleetprof";
+}
+
+double PeakOfCommand(std::vector<std::string> command) {
+  pid_t process = 0;
+  if (posix_spawn(&process, command[0].c_str(), nullptr, nullptr,
+                  WordsOf(command).data(), environ) != 0) {
+    Abandon(command[0] + " did not start");
+  }
+  // What the kernel gives at the end would have this process's own peak in it.
+  double peak = 0;
+  int status = 0;
+  while (waitpid(process, &status, WNOHANG) == 0) {
+    peak = std::max(peak, StatusOf(process, "VmHWM"));
+    absl::SleepFor(absl::Milliseconds(5));
+  }
+  if (status != 0) Abandon(command[0] + " failed");
+  return peak;
+}
+
+double ServerProcess::Status(const std::string& name) const {
+  return StatusOf(process_, name);
+}
+
 ServerProcess ServerProcess::Ours() {
-  return ServerProcess({ThisProgram().parent_path() / "../../bin/fleetprof",
-                        "serve", "--grpc=127.0.0.1:0", "--http=127.0.0.1:0",
-                        "--max-rate=1e9"});
+  return ServerProcess({Fleetprof(), "serve", "--grpc=127.0.0.1:0",
+                        "--http=127.0.0.1:0", "--max-rate=1e9",
+                        "--max-connections=20000"});
 }
 
 ServerProcess ServerProcess::Discarding() {
@@ -64,9 +109,7 @@ ServerProcess ServerProcess::Discarding() {
 
 ServerProcess::ServerProcess(std::vector<std::string> command)
     : folder_(Must(TempFolder::Create())) {
-  std::vector<char*> words;
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
+  const std::vector<char*> words = WordsOf(command);
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) Abandon("no pipe");
   process_ = fork();

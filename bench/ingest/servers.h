@@ -24,6 +24,8 @@ class ServerProcess {
   const std::string& address() const { return address_; }
   double ResidentBytes() const;
   double DiskBytes() const;
+  // A number in its /proc status, such as "Threads" or, in kB, "VmHWM".
+  double Status(const std::string& name) const;
 
  private:
   explicit ServerProcess(std::vector<std::string> command);
@@ -32,6 +34,11 @@ class ServerProcess {
   pid_t process_ = 0;
   std::string address_;
 };
+
+// Runs one of this build's programs, and gives its peak resident size in kB.
+double PeakOfCommand(std::vector<std::string> command);
+std::string ThisProgram();
+std::string Fleetprof();
 
 // Answers each gRPC message with an empty one, without even parsing it.
 void ServeAndDiscard();

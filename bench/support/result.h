@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_BENCH_SUPPORT_RESULT_H_
 #define FLEETPROF_BENCH_SUPPORT_RESULT_H_
 
+#include <optional>
 #include <string>
 
 namespace fleetprof::bench {
@@ -16,7 +17,8 @@ struct Result {
   std::string baseline_name;
   double baseline = 0;
   Goal goal = Goal::kAtLeast;
-  double target = 0;  // For ours / baseline.
+  // For ours / baseline. A figure that is only there to be seen has none.
+  std::optional<double> target;
 };
 
 // Prints one line of JSON, which scripts/bench turns into a row of its table.

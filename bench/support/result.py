@@ -9,14 +9,15 @@ from typing import Literal
 class Result:
     """One figure beside a baseline from the same run.
 
-    `target` bounds ours / baseline or, with no baseline, `ours` itself.
+    `target` bounds ours / baseline or, with no baseline, `ours` itself. A figure that
+    is only there to be seen has none.
     """
 
     name: str
     ours: float
     unit: str
     goal: Literal["at least", "at most"]
-    target: float
+    target: float | None
     baseline_name: str = ""
     baseline: float = 0
 

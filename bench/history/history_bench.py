@@ -1,0 +1,122 @@
+"""Sets a server with 1,000,000 runs against one with the first tenth of that history."""
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+import time
+import urllib.parse
+from pathlib import Path
+
+from bench.support.result import Result, report
+from bench.support.served import BIN, Server, field, milliseconds, selection, serve
+
+DUMP = Path("examples/samples/mlp_x10.etdp")
+BUILDS = {"small": 200, "large": 2000}  # Of 500 runs. Every fourth has a branch of its own.
+MODEL = "model=model-0"
+STARTS = 5
+ROUNDS = 11
+
+Query = tuple[str, bytes]
+
+
+def queries(builds: int) -> dict[str, Query]:
+    base, head = f"build={builds - 1}", f"build={builds}"
+    return {
+        "overview": ("GetOverview", b""),
+        "overview of a model": ("GetOverview", selection(MODEL)),
+        "trend of a model": ("GetTrend", selection(MODEL)),
+        "devices": ("ListDevices", b""),
+        "compare": ("Compare", field(1, base) + field(2, head)),
+        "completing a build": ("ListLabelValues", field(1, "build") + field(3, "1") + field(4, 50)),
+        "completing a model's device types": (
+            "ListLabelValues",
+            field(1, "device_type") + field(2, MODEL),
+        ),
+        "regressions": ("ListRegressions", b""),
+    }
+
+
+def push_one(server: Server, builds: int) -> None:
+    labels = [MODEL, "method=forward", "branch=main", f"build={builds}", "device_type=type-0"]
+    labels += ["device=device-0", f"launch-id={time.time_ns()}", "clock=ns"]
+    query = urllib.parse.urlencode([tuple(label.split("=")) for label in labels])
+    server.http("/api/v1/push?" + query, DUMP.read_bytes())
+
+
+def report_growth(name: str, unit: str, values: dict[str, list[float]], target: float) -> None:
+    small, large = (statistics.median(values[size]) for size in BUILDS)
+    report(Result(f"1M runs: {name}", large, unit, "at most", target, "at 100,000", small))
+
+
+def first_start(folder: Path) -> None:
+    """Runs that no server has seen, as after an upgrade, are judged and summed up once."""
+    for size, builds in BUILDS.items():
+        with serve(folder / size) as server:
+            seconds = milliseconds(server.ask, "ListRegressions") / 1e3
+            for query in queries(builds).values():
+                server.ask(*query)
+            name = f"first start on {500 * builds:,} runs"
+            report(Result(f"{name}: judging every build", seconds, "s", "at most", None))
+            report(Result(f"{name}: peak memory", server.peak_megabytes(), "MB", "at most", None))
+
+
+def later_starts(folder: Path) -> None:
+    times: dict[str, list[float]] = {size: [] for size in BUILDS}
+    sizes: dict[str, list[float]] = {size: [] for size in BUILDS}
+    for _ in range(STARTS):
+        for size in BUILDS:
+            began = time.perf_counter()
+            with serve(folder / size) as server:
+                scraped = server.http("/metrics")
+                times[size].append(1e3 * (time.perf_counter() - began))
+            assert b"fleetprof_latest_build_verdict{" in scraped
+            sizes[size].append(len(scraped) / 1e3)
+    report_growth("start to the first /metrics", "ms", times, 1.5)
+    first = statistics.median(times["large"])
+    report(Result("1M runs: start to the first /metrics", first, "ms", "at most", 1000))
+    report_growth("size of /metrics", "kB", sizes, 1.5)
+    for name in queries(0):
+        times = {size: [] for size in BUILDS}
+        for _ in range(STARTS):
+            for size, builds in BUILDS.items():
+                with serve(folder / size) as server:
+                    times[size].append(milliseconds(server.ask, *queries(builds)[name]))
+        report_growth(f"{name}, after a start", "ms", times, 2)
+
+
+def running(folder: Path) -> None:
+    """Takes the servers in turn, so that a busy moment hits both."""
+    with serve(folder / "small") as small, serve(folder / "large") as large:
+        servers = {"small": small, "large": large}
+        for pushing in (False, True):
+            for name in queries(0):
+                times: dict[str, list[float]] = {size: [] for size in BUILDS}
+                for _ in range(ROUNDS):
+                    for size, server in servers.items():
+                        if pushing:
+                            push_one(server, BUILDS[size])
+                        times[size].append(milliseconds(server.ask, *queries(BUILDS[size])[name]))
+                report_growth(name + (", after a push" if pushing else ""), "ms", times, 2)
+        peaks = {size: [server.peak_megabytes()] for size, server in servers.items()}
+    report_growth("peak memory", "MB", peaks, 1.5)
+    report(Result("1M runs: peak memory", peaks["large"][0], "MB", "at most", 150))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="make or reuse the stores here")
+    kept = parser.parse_args().keep
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = kept or Path(scratch)
+        if not (folder / "large").exists():
+            for size, builds in BUILDS.items():
+                fill = [BIN / "fleetprof-fleet-store", "history", folder / size, DUMP]
+                subprocess.run([*fill, str(builds)], check=True)
+            first_start(folder)
+        later_starts(folder)
+        running(folder)
+
+
+if __name__ == "__main__":
+    main()
