@@ -58,7 +58,7 @@ def refusal(role, needed):
 
 def test_the_table_lists_every_rpc_and_route():
     assert set(NEEDED) == set(METHODS)
-    source = (ROOT / "server/transport/http_server.cc").read_text()
+    source = (ROOT / "server/transport/http_routes.cc").read_text()
     routes = {word.split('"')[0] for word in source.split('path == "')[1:]}
     routes |= {"/api/v1/" + word.split('"')[0] for word in source.split('name == "')[1:]}
     assert routes == set(ROUTES)
