@@ -90,23 +90,30 @@ class Finder {
 
   Window Finish() && {
     for (auto& [key, found] : strands_) {
-      std::vector<CohortPart>& built = found.built;
-      int64_t unread = built.size() < builds_ ? 0 : found.total - found.seen;
-      if (built.size() > builds_) {
-        std::ranges::sort(built, std::greater(), [&](const CohortPart& part) {
-          const auto* const place =
-              order_.Find(part.key.branch, part.key.build);
-          return place == nullptr ? SIZE_MAX : place->rank;
-        });
-        unread += static_cast<int64_t>(built.size() - builds_);
-        built.resize(builds_);
-      }
-      if (unread > 0) window_.unread_builds[key] = unread;
-      for (CohortPart& part : built) Add(std::move(part));
+      std::ranges::sort(found.built, std::greater(),
+                        [&](const CohortPart& part) {
+                          const auto* const place =
+                              order_.Find(part.key.branch, part.key.build);
+                          return place == nullptr ? SIZE_MAX : place->rank;
+                        });
+      for (CohortPart& part : absl::MakeSpan(found.built).subspan(0, builds_))
+        Add(std::move(part));
     }
     std::vector<CohortKey>& cohorts = window_.cohorts;
     std::ranges::sort(cohorts);
     cohorts.erase(std::unique(cohorts.begin(), cohorts.end()), cohorts.end());
+    for (const auto& [key, found] : strands_) {
+      if (found.built.size() < builds_) continue;
+      // Another backend may have brought some of the earlier ones in.
+      const int64_t unread =
+          found.total - found.seen +
+          std::ranges::count_if(absl::MakeSpan(found.built).subspan(builds_),
+                                [&](const CohortPart& part) {
+                                  return !std::ranges::binary_search(cohorts,
+                                                                     part.key);
+                                });
+      if (unread > 0) window_.unread_builds[key] = unread;
+    }
     return std::move(window_);
   }
 

@@ -5,6 +5,7 @@
 #include "analysis/fleet/overview.h"
 #include "analysis/history/trend.h"
 #include "analysis/load_run.h"
+#include "proto/values.h"
 #include "server/fleet/checkpoints.h"
 #include "server/fleet/histories.h"
 #include "storage/encoded_run.h"
@@ -192,7 +193,7 @@ TEST_P(WindowTest, ATrendOfTheLatestBuildsIsThatOfAll) {
       const History latest =
           HistoryOfTrend(summaries_, request, filter, policy_, absl::OkStatus)
               .value();
-      EXPECT_LT(latest.run_count, 4 * 60);
+      EXPECT_LT(latest.run_count, 4 * 70);
       EXPECT_EQ(series(latest),
                 series(summaries_.Scan(filter, absl::OkStatus).value()))
           << text;

@@ -158,7 +158,9 @@ class SummariesTest : public ::testing::TestWithParam<int> {
       case 2:
         return Attach();
       case 3:
-        if (OneIn(3)) EXPECT_OK(store_->Recount());
+        if (OneIn(3)) {
+          EXPECT_OK(store_->Recount());
+        }
         return;
       default:
         return Push(random_() % 20);
@@ -399,8 +401,8 @@ TEST_P(SummaryUseTest, ReadingEndsWithItsCaller) {
   Push(100);
   EXPECT_FAILS(ReadAll(summaries, GoneAfter(0)), kCancelled, "gone");
   OpsRequest request;
-  EXPECT_FAILS(summaries.operators.Pool(request, {}, GoneAfter(100)),
-               kCancelled, "gone");
+  EXPECT_FAILS(summaries.operators.Pool(request, {}, GoneAfter(60)), kCancelled,
+               "gone");
   request.add_split_by("device");
   EXPECT_FAILS(summaries.operators.Pool(request, {}, GoneAfter(5)), kCancelled,
                "gone");
