@@ -154,7 +154,7 @@ REQUESTS = {
     "range": ("GET /healthz", "Range: bytes=0-" + "1" * 8000, b"", 200),
     "ranges": ("GET /healthz", "rANGE:bytes=0-1" + ",0-1" * 2000, b"", 200),
     "headers": ("GET /healthz", "Range: bytes=0-" + "1" * 70000, b"", 400),
-    "path": ("POST /" + "a" * 8000, "Content-Length: 0", b"", 405),
+    "path": ("POST /" + "a" * 8000, "Content-Length: 0", b"", 404),
     "form": ("POST /api/v1/push", FORM_HEADERS, FORM, 400),
     "form after a line break": ("POST /%0a", FORM_HEADERS, FORM, 400),
     "body after a line break": ("POST /%0d", f"Content-Length: {1 << 40}", b"", 404),
