@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// What fleetprof refuses. docs/limits.md lists the same values for users.
+// What fleetprof refuses. docs/reference/limits.md lists the same values.
 namespace fleetprof {
 
 inline constexpr size_t kKiB = 1024;

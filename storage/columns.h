@@ -10,9 +10,9 @@
 #include "absl/types/span.h"
 #include "schema/trace.h"
 
-// A run's times as packed columns. docs/storage.md describes the bytes. All
-// arithmetic wraps, so that any 64-bit values come back exactly. Damaged
-// columns give DATA_LOSS.
+// A run's times as packed columns. docs/reference/storage.md describes the
+// bytes. All arithmetic wraps, so that any 64-bit values come back exactly.
+// Damaged columns give DATA_LOSS.
 namespace fleetprof {
 
 // Appends two bits of length for each value, and then the values.

@@ -24,8 +24,8 @@ struct ScriptOptions {
 };
 
 // The machine that runs the models: this one, or one behind a prefix such as
-// "adb shell" that hands one argument to a shell there. docs/launching.md lists
-// the tools that it needs. Thread-safe.
+// "adb shell" that hands one argument to a shell there.
+// docs/reference/launching.md lists the tools that it needs. Thread-safe.
 class Target {
  public:
   // `via` is empty for this machine, and `sysfs` for /sys.

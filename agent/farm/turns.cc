@@ -11,7 +11,7 @@
 namespace fleetprof {
 namespace {
 
-// docs/experiments.md has the measurements behind these.
+// docs/reference/experiments.md has the measurements behind these.
 constexpr uint32_t kShortestTurn = 4;
 constexpr uint32_t kLongestTurn = 128;
 constexpr absl::Duration kShortestTurnTime = absl::Milliseconds(2);
@@ -92,7 +92,7 @@ absl::Status TurnTaker::Await(const char* what) {
   return Invalid(name_,
                  " does not take turns: it exited where it was to print "
                  "FLEETPROF_TURN and read a number. Leave out --take-turns, or "
-                 "see docs/experiments.md");
+                 "see docs/reference/experiments.md");
 }
 
 absl::StatusOr<ExecutionResult> TurnTaker::Finish() {

@@ -11,8 +11,8 @@
 #include "agent/farm/execution.h"
 #include "base/file.h"
 
-// Two commands that stay alive and compute by turns. docs/experiments.md has
-// the protocol.
+// Two commands that stay alive and compute by turns.
+// docs/reference/experiments.md has the protocol.
 namespace fleetprof {
 
 struct TurnOptions {

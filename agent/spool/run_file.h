@@ -9,7 +9,7 @@
 
 #include "agent/spool/file_system.h"
 
-// One spooled run on disk. docs/spool.md gives the layout.
+// One spooled run on disk. docs/reference/spool.md gives the layout.
 namespace fleetprof::spool {
 
 inline constexpr uint32_t kFormatVersion = 1;

@@ -44,7 +44,7 @@ struct SetAsideRun {
 
 // Runs waiting for upload, oldest first. Any number of threads and processes
 // may add to one spool and drain it. It needs only the standard library and
-// POSIX. docs/spool.md describes its files.
+// POSIX. docs/reference/spool.md describes its files.
 class Spool {
  public:
   // ENOTSUP if a later release made the spool.

@@ -18,7 +18,7 @@ namespace fleetprof {
 // the id that it had before.
 class Ledger {
  public:
-  // docs/spool.md describes the fields. One that was never recorded is 0.
+  // docs/reference/spool.md describes the fields. One never recorded is 0.
   struct Entry {
     uint64_t stamp = 0;
     uint64_t content = 0;

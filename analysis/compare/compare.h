@@ -9,7 +9,7 @@
 #include "fleetprof/v1/compare.pb.h"
 
 // The whole answer of `fleetprof compare`: the Judge's verdicts, the operators
-// to blame, and the words. docs/compare.md gives the method.
+// to blame, and the words. docs/reference/compare.md gives the method.
 namespace fleetprof {
 
 struct CompareOptions {

@@ -13,7 +13,7 @@
 #include "fleetprof/v1/compare.pb.h"
 
 // The one Judge: from two builds' samples and a policy to verdicts.
-// docs/compare.md gives the rules.
+// docs/reference/compare.md gives the rules.
 //
 //   const Judgement judgement = Judge({.build = "41", .parts = {&base}},
 //                                     {.build = "42", .parts = {&head}},

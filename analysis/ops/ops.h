@@ -11,7 +11,7 @@ class OperatorPools;
 
 // Ranks operators by self time over `runs`, which must be those that the
 // request selects. Memory grows with the rows and not with the runs;
-// RESOURCE_EXHAUSTED if there are too many. docs/fleet.md says what is pooled.
+// RESOURCE_EXHAUSTED if too many. docs/reference/fleet.md says what is pooled.
 absl::StatusOr<v1::ListOperatorsResponse> ListOperators(
     const v1::ListOperatorsRequest& request, const RunSource& runs,
     const ArtifactReader& artifacts);

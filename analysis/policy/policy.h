@@ -12,7 +12,7 @@
 #include "analysis/measure/case.h"
 #include "analysis/selector.h"
 
-// What a team counts as worse. docs/policy.md describes the file.
+// What a team counts as worse. docs/reference/policy.md describes the file.
 namespace fleetprof {
 
 // A limit on a metric's value.

@@ -13,8 +13,8 @@
 #include "analysis/regressions/checkpoint.pb.h"
 #include "fleetprof/v1/regressions.pb.h"
 
-// Keeps the records of regressions true to the runs. docs/regressions.md has
-// the rules.
+// Keeps the records of regressions true to the runs.
+// docs/reference/regressions.md has the rules.
 namespace fleetprof {
 
 using Checkpoints = std::map<std::string, stored::Checkpoint>;  // By branch.

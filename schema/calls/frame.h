@@ -11,8 +11,8 @@
 #include "schema/calls/element_type.h"
 #include "schema/tensor/tensor.h"
 
-// What a recording holds. docs/calls.md describes the files. All text is valid
-// UTF-8.
+// What a recording holds. docs/reference/calls.md describes the files. All text
+// is valid UTF-8.
 namespace fleetprof::calls {
 
 // A place in one of the three lists that a hand-written trace can use.

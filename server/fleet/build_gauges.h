@@ -12,7 +12,7 @@ class Collectable;
 namespace fleetprof {
 
 // The fleetprof_latest_build_* gauges: each cell of the overview as series.
-// docs/dashboards.md lists them.
+// docs/reference/metrics.md lists them.
 std::shared_ptr<prometheus::Collectable> NewBuildGauges(
     std::shared_ptr<SurveyCache> cache);
 

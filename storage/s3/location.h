@@ -10,7 +10,7 @@ namespace fleetprof::s3 {
 // A place in an S3-compatible store, and the keys to it.
 struct Location {
   // `url` is s3://bucket or s3://bucket/prefix. The rest comes from the AWS_
-  // variables that docs/cluster.md lists, and from nowhere else.
+  // variables that docs/reference/cluster.md lists, and from nowhere else.
   static absl::StatusOr<Location> From(const std::string& url);
 
   std::string name;        // For messages; it holds no secret.

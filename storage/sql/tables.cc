@@ -9,7 +9,7 @@
 namespace fleetprof::sql {
 namespace {
 
-// docs/storage.md says what each table holds.
+// docs/reference/storage.md says what each table holds.
 constexpr char kVersion1[] = R"sql(
   CREATE TABLE state (
     id {int} PRIMARY KEY,

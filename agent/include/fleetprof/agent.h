@@ -11,7 +11,7 @@
 //
 // Link fleetprof::agent to upload from the app, or fleetprof::agent_spool_only
 // to leave that to `fleetprof-agent drain`. This header needs C++17.
-// docs/agent.md has more.
+// docs/reference/agent.md has more.
 
 #ifndef FLEETPROF_AGENT_H_
 #define FLEETPROF_AGENT_H_
@@ -128,8 +128,8 @@ struct File {
 
 enum class Better : uint8_t { kLower, kHigher };
 
-// Something that the app measured itself. docs/measuring.md has the names that
-// fleetprof knows; any other is the app's own.
+// Something that the app measured itself. docs/reference/measuring.md has the
+// names that fleetprof knows; any other is the app's own.
 struct Metric {
   std::string name = {};
   std::vector<double> values = {};

@@ -1,5 +1,5 @@
 // Beside the real ETDumpGen, whose headers ExecuTorch does not install;
-// docs/executorch.md says how to.
+// docs/reference/executorch.md says how to.
 
 #if __has_include(<executorch/devtools/etdump/etdump_flatcc.h>)
 
