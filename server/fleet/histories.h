@@ -9,7 +9,7 @@
 #include "fleetprof/v1/trend.pb.h"
 #include "server/fleet/launch_summaries.h"
 
-// How much of a selection each fleet answer reads. docs/fleet.md says so too.
+// How much each fleet answer reads. docs/reference/fleet.md says so too.
 namespace fleetprof {
 
 // A trend's selection that names no branch or build has the watched branches,
