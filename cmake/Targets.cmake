@@ -88,6 +88,10 @@ function(_fleetprof_configure target folder)
   # GCC 12 reports overlapping copies inside std::string that cannot happen.
   target_compile_options(${target} PRIVATE
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  # Later ones take a lookup by a temporary key for a reference to that key.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    target_compile_options(${target} PRIVATE -Wno-dangling-reference)
+  endif()
   set(precompiled fleetprof_precompiled_code)
   if(layer STREQUAL "tests")
     set(precompiled fleetprof_precompiled_tests)

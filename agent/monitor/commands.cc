@@ -19,6 +19,7 @@
 #include "agent/monitor/mapped_memory.h"
 #include "agent/monitor/openocd.h"
 #include "base/compression.h"
+#include "base/hex.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/snapshot.h"
@@ -141,7 +142,7 @@ absl::StatusOr<std::unique_ptr<RunFeed>> OpenFeed(const OutputFlags& flags,
 
 std::optional<RingSlot> LastRead(const Bookmark& bookmark) {
   if (bookmark.words().size() != 1) return std::nullopt;
-  const std::string bytes = absl::HexStringToBytes(bookmark.words()[0]);
+  const std::string bytes = BytesOfHex(bookmark.words()[0]);
   if (bytes.size() != sizeof(RingSlot)) return std::nullopt;
   return event_recorder::Load<RingSlot>(bytes.data());
 }

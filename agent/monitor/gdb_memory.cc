@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/hex.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -103,7 +104,7 @@ class GdbMemory : public TargetMemory {
             connection_.name(), " cannot read the target's memory at ", Hex(at),
             ": it answers \"", Shorten(Printable(hex), 60), "\""));
       }
-      bytes += absl::HexStringToBytes(hex);
+      bytes += BytesOfHex(hex);
     }
     return bytes;
   }

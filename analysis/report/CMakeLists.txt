@@ -1,2 +1,2 @@
-find_package(Boost REQUIRED)
+find_package(Boost CONFIG REQUIRED)
 fleetprof_library(USES analysis/measure analysis/names analysis/npu schema/tensor)

@@ -9,11 +9,11 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/hex.h"
 #include "schema/calls/problems.h"
 
 namespace fleetprof::calls {
@@ -109,7 +109,7 @@ absl::Status AppendHexadecimal(const ElementType& type, absl::string_view text,
     return Malformed(Quoted(text), " is not an element of type ", type.name,
                      ", which takes two hexadecimal digits a byte");
   }
-  bytes->append(absl::HexStringToBytes(text));
+  bytes->append(BytesOfHex(text));
   return absl::OkStatus();
 }
 

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/hex.h"
 #include "base/limits.h"
 #include "base/status.h"
 
@@ -33,7 +33,7 @@ std::string Unescaped(absl::string_view text) {
     const absl::string_view digits = text.substr(i + 1, 2);
     if (text[i] == '%' && digits.size() == 2 &&
         std::ranges::all_of(digits, absl::ascii_isxdigit)) {
-      plain += absl::HexStringToBytes(digits);
+      plain += BytesOfHex(digits);
       i += 2;
     } else {
       plain += text[i];

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
+#include "base/hex.h"
 #include "base/status.h"
 #include "proto/values.h"
 #include "storage/sql/artifacts.h"
@@ -131,7 +131,7 @@ absl::Status Insert(Transaction& transaction,
     runs.Add(sequence, run.id(),
              absl::ToUnixMicros(FromTimestamp(run.receive_time())), layout,
              skeleton, bytes, runs.Keep(PackIds(ids)), run.program_sha256(),
-             runs.Keep(absl::HexStringToBytes(encoded.content_sha256)),
+             runs.Keep(BytesOfHex(encoded.content_sha256)),
              runs.Keep(run.SerializeAsString()), encoded.samples.version,
              Blob{encoded.samples.data});
     columns.Add(transaction, sequence, *arrivals[i]);

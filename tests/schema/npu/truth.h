@@ -6,6 +6,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "base/hex.h"
 #include "rapidjson/document.h"
 #include "rapidjson/stringbuffer.h"
 #include "rapidjson/writer.h"
@@ -49,11 +50,11 @@ struct Decoded {
   void ExpectToMeet(const rapidjson::Value& truth) const {
     std::vector<std::string> expected;
     for (const rapidjson::Value& event : truth["events"].GetArray()) {
-      expected.push_back(Describe(
-          {.timestamp = event["timestamp"].GetUint64(),
-           .id = static_cast<uint16_t>(event["id"].GetUint()),
-           .from_interrupt = event["irq"].GetBool(),
-           .data = absl::HexStringToBytes(event["data"].GetString())}));
+      expected.push_back(
+          Describe({.timestamp = event["timestamp"].GetUint64(),
+                    .id = static_cast<uint16_t>(event["id"].GetUint()),
+                    .from_interrupt = event["irq"].GetBool(),
+                    .data = BytesOfHex(event["data"].GetString())}));
     }
     EXPECT_EQ(events, expected);
     ASSERT_EQ(samples.size(), truth["samples"].Size());
