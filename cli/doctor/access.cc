@@ -133,8 +133,14 @@ bool CheckServer(const ChannelOptions& options, v1::Checkup& checkup) {
     CheckWorkingTls(options, tls);
     return true;
   }
-  const Handshake handshake = TryHandshake(options);
-  if (handshake.result == Result::kUnknownHost) {
+  // A plain web server may let a handshake wait, so it is looked for first.
+  const bool plain_web = ServesHttp(options, false);
+  const Handshake handshake = plain_web ? Handshake() : TryHandshake(options);
+  if (plain_web ||
+      (handshake.result == Result::kTrusted && ServesHttp(options, true))) {
+    server.Fail(options.address + " serves web pages, and not gRPC",
+                "Give the gRPC port, which is 7470 unless it was changed.");
+  } else if (handshake.result == Result::kUnknownHost) {
     server.Fail(handshake.reason,
                 "Correct --server or FLEETPROF_SERVER; it is HOST:PORT.");
   } else if (handshake.result == Result::kUnreachable) {
@@ -142,9 +148,6 @@ bool CheckServer(const ChannelOptions& options, v1::Checkup& checkup) {
                 "Start `fleetprof serve` there, or correct --server or "
                 "FLEETPROF_SERVER. For other machines it needs --grpc "
                 "0.0.0.0:7470, and that port open.");
-  } else if (ServesHttp(options, handshake.result == Result::kTrusted)) {
-    server.Fail(options.address + " serves web pages, and not gRPC",
-                "Give the gRPC port, which is 7470 unless it was changed.");
   } else if (absl::IsUnavailable(status) && BlameTls(options, handshake, tls)) {
     server.Skip(options.address + " listens, but cannot be asked");
     return false;

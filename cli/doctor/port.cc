@@ -94,6 +94,7 @@ Handshake TryHandshake(const ChannelOptions& options) {
 bool ServesHttp(const ChannelOptions& options, bool with_tls) {
   const Handle handle = HandleFor(options, with_tls);
   curl_easy_setopt(handle.get(), CURLOPT_NOBODY, 1L);
+  curl_easy_setopt(handle.get(), CURLOPT_FAILONERROR, 1L);
   curl_easy_setopt(handle.get(), CURLOPT_HTTP_VERSION,
                    int64_t{CURL_HTTP_VERSION_1_1});
   return curl_easy_perform(handle.get()) == CURLE_OK;

@@ -30,7 +30,7 @@ struct Handshake {
 // Tries TLS with `options.address`, whether or not `options` ask for it.
 Handshake TryHandshake(const ChannelOptions& options);
 
-// Whether a web server answers there.
+// Whether the web page's port is there.
 bool ServesHttp(const ChannelOptions& options, bool with_tls);
 
 }  // namespace fleetprof::doctor
