@@ -50,8 +50,10 @@ def report_growth(name: str, unit: str, values: dict[str, list[float]], target: 
 
 
 def first_start(folder: Path) -> None:
-    """Runs that no server has seen, as after an upgrade, are judged and summed up once."""
+    """With no summaries, as after an upgrade, every build is judged and summed up once."""
     for size, builds in BUILDS.items():
+        rebuild = [BIN / "fleetprof", "admin", "rebuild", "--data", folder / size]
+        subprocess.run(rebuild, check=True, capture_output=True)
         with serve(folder / size) as server:
             seconds = milliseconds(server.ask, "ListRegressions") / 1e3
             for query in queries(builds).values():
@@ -113,7 +115,7 @@ def main() -> None:
             for size, builds in BUILDS.items():
                 fill = [BIN / "fleetprof-fleet-store", "history", folder / size, DUMP]
                 subprocess.run([*fill, str(builds)], check=True)
-            first_start(folder)
+        first_start(folder)
         later_starts(folder)
         running(folder)
 

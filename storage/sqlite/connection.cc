@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 
 namespace fleetprof::sqlite {
@@ -142,8 +143,13 @@ sql::Rows Connection::Run(const char* sql, absl::Span<const sql::Value> values,
                           size_t width) {
   sqlite3_stmt*& compiled = statements_[sql];
   if (compiled == nullptr) {
-    const int code = sqlite3_prepare_v3(
-        handle_, sql, -1, SQLITE_PREPARE_PERSISTENT, &compiled, nullptr);
+    // With IN, SQLite uses only an index's first column if the others are of
+    // another type, and goes through all the rows that share it.
+    const std::string text =
+        absl::StrReplaceAll(sql, {{" IN (VALUES ", " = ("}});
+    const int code =
+        sqlite3_prepare_v3(handle_, text.c_str(), -1, SQLITE_PREPARE_PERSISTENT,
+                           &compiled, nullptr);
     if (code != SQLITE_OK) return sql::Rows(Failure(code));
   }
   return sql::Rows(std::make_unique<Cursor>(*this, compiled, values, width));
