@@ -84,6 +84,11 @@ Difference Paired(absl::Span<const DeviceSamples> devices) {
   variance.Add(lone_launches * pooled.variance(), pooled.degrees());
   result.method = Difference::Method::kWithinDevices;
   result.standard_error = std::sqrt(variance.sum()) / count;
+  // A lone launch that stalled shows only in how the devices disagree.
+  if (lone_launches > 0 && count > 1) {
+    result.standard_error = std::max(result.standard_error,
+                                     std::sqrt(differences.variance() / count));
+  }
   result.degrees = std::min<double>(variance.degrees(), pooled.degrees());
   result.samples = std::min(base_launches, head_launches);
   return result;

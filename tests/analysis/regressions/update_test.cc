@@ -29,7 +29,7 @@ class Branch {
         (*run.mutable_labels())["device"] =
             device.empty() ? std::to_string(i % 5) : device;
         cohort.Add(run,
-                   SamplesOfLatency(1e7 * factor *
+                   SamplesOfLatency(1e7 * factor * (i == 0 ? stall : 1) *
                                     (device.empty() ? 1 + (i % 5 * 0.05) : 1) *
                                     std::exp(noise_(random_))));
       }
@@ -66,6 +66,7 @@ class Branch {
 
   std::vector<v1::Regression> records;
   int launches = 25;
+  double stall = 1;    // On the first launch of each build.
   std::string device;  // In place of the five.
   Policy policy;
   std::set<std::string> retired;
@@ -76,6 +77,19 @@ class Branch {
   std::map<int, std::shared_ptr<const Cohort>> cohorts_;
   std::vector<Build> builds_;
 };
+
+// Its device has no other launch in that build to show how wild it is.
+TEST(RegressionsTest, OneStalledLaunchOpensNoRecord) {
+  Branch branch;
+  branch.launches = 5;
+  branch.Launch(1, 6, 1);
+  branch.stall = 4;
+  branch.Launch(7, 7, 1);
+  EXPECT_THAT(branch.Update(), ElementsAre());
+  branch.stall = 1;
+  branch.Launch(8, 8, 1.2);
+  EXPECT_THAT(branch.Update(), ::testing::SizeIs(1));
+}
 
 TEST(RegressionsTest, FlatHistoriesOpenNoRecord) {
   int with_a_record = 0;
