@@ -5,19 +5,18 @@ import contextlib
 import os
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.fleet.fleet_bench import BIN, Server, text_field
 from bench.support.result import Result, report
+from bench.support.served import BIN, Server, field, milliseconds, selection
 from tests.end_to_end.engines import Postgres, Seaweed
 
 DUMPS = {"small": "upstream_tutorial", "large": "mobilenet_v2_x10"}
 QUERIES = {
     # No summary serves a matcher on `device`, so this reads every run from the store.
-    "ops": ("ListOperators", text_field(1, text_field(1, b'device=~"type-.*"'))),
-    "compare": ("Compare", text_field(1, b"build=1") + text_field(2, b"build=2")),
+    "ops": ("ListOperators", selection('device=~"type-.*"')),
+    "compare": ("Compare", field(1, "build=1") + field(2, "build=2")),
 }
 FLEET = ["--models", "3", "--builds", "2", "--devices", "10", "--launches", "25"]  # 3,000 runs.
 
@@ -67,7 +66,7 @@ def ingest(size: str, postgres: Postgres, stores: dict[str, dict[str, str]]) -> 
             # Writing the pages out is part of their cost.
             logged = float(postgres.sql(f"CHECKPOINT; {log_position}")) - logged
             spent = cpu_seconds(postgres.process.pid) - spent
-            own = server.cpu_milliseconds() / 1e3
+            own = cpu_seconds(server.pid)
         database = settings["FLEETPROF_STORE"].rpartition("/")[2]
         tables = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
         subject = f"{name}, {size} runs"
@@ -96,9 +95,7 @@ def queries(stores: dict[str, dict[str, str]]) -> None:
             best = dict.fromkeys(servers, float("inf"))
             for _ in range(15):  # In turn, so that a busy moment hits all.
                 for name, server in servers.items():
-                    began = time.perf_counter()
-                    server.channel.unary_unary("/fleetprof.v1.Query/" + method)(request)
-                    best[name] = min(best[name], 1e3 * (time.perf_counter() - began))
+                    best[name] = min(best[name], milliseconds(server.ask, method, request))
             for name in stores:
                 row = Result(
                     f"{name}: {query}", best[name], "ms", "at most", 3, "SQLite", best["SQLite"]

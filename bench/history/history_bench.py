@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import tempfile
 import time
-import urllib.parse
 from pathlib import Path
 
 from bench.support.result import Result, report
@@ -38,9 +37,8 @@ def queries(builds: int) -> dict[str, Query]:
 
 
 def push_one(server: Server, builds: int) -> None:
-    labels = [MODEL, "method=forward", "branch=main", f"build={builds}", "device_type=type-0"]
-    labels += ["device=device-0", f"launch-id={time.time_ns()}", "clock=ns"]
-    query = urllib.parse.urlencode([tuple(label.split("=")) for label in labels])
+    labels = f"{MODEL}&method=forward&branch=main&build={builds}&device_type=type-0"
+    query = f"{labels}&device=device-0&launch-id={time.time_ns()}&clock=ns"
     server.http("/api/v1/push?" + query, DUMP.read_bytes())
 
 
@@ -52,7 +50,7 @@ def report_growth(name: str, unit: str, values: dict[str, list[float]], target: 
 def first_start(folder: Path) -> None:
     """With no summaries, as after an upgrade, every build is judged and summed up once."""
     for size, builds in BUILDS.items():
-        rebuild = [BIN / "fleetprof", "admin", "rebuild", "--data", folder / size]
+        rebuild = [str(BIN / "fleetprof"), "admin", "rebuild", "--data", str(folder / size)]
         subprocess.run(rebuild, check=True, capture_output=True)
         with serve(folder / size) as server:
             seconds = milliseconds(server.ask, "ListRegressions") / 1e3
@@ -113,8 +111,8 @@ def main() -> None:
         folder = kept or Path(scratch)
         if not (folder / "large").exists():
             for size, builds in BUILDS.items():
-                fill = [BIN / "fleetprof-fleet-store", "history", folder / size, DUMP]
-                subprocess.run([*fill, str(builds)], check=True)
+                fill = [str(BIN / "fleetprof-fleet-store"), "history", str(folder / size)]
+                subprocess.run([*fill, str(DUMP), str(builds)], check=True)
         first_start(folder)
         later_starts(folder)
         running(folder)

@@ -1,9 +1,9 @@
 """What is too large is refused for good, what is too much for now, and nobody starves."""
 
 import contextlib
+import os
 import socket
 import tarfile
-import os
 import threading
 
 import grpc
