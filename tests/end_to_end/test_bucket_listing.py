@@ -32,6 +32,8 @@ class Bucket(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         query = dict(urllib.parse.parse_qsl(self.path.partition("?")[2]))
+        if not query and self.key() not in self.server.objects:
+            return self.reply(b"<Error><Code>NoSuchKey</Code></Error>", 404)
         if not query:
             return self.reply(self.server.objects[self.key()])
         page, _, after = query.get("continuation-token", "0+/=").partition("+/=")
