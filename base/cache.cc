@@ -114,7 +114,7 @@ void CacheKeys::Erase(absl::string_view key) { Budget().Drop(*index_, key); }
 
 void CacheKeys::Clear() { Budget().DropAll(*index_); }
 
-std::shared_ptr<const void> CacheKeys::Find(absl::string_view key) {
+std::shared_ptr<const void> CacheKeys::FindAny(absl::string_view key) {
   Budget budget;
   const auto found = index_->positions.find(key);
   if (found == index_->positions.end()) return nullptr;
@@ -122,8 +122,8 @@ std::shared_ptr<const void> CacheKeys::Find(absl::string_view key) {
   return found->second->value;
 }
 
-void CacheKeys::Put(std::string key, std::shared_ptr<const void> value,
-                    size_t bytes) {
+void CacheKeys::PutAny(std::string key, std::shared_ptr<const void> value,
+                       size_t bytes) {
   bytes += kItemBytes + key.size();
   Budget budget;
   budget.Drop(*index_, key);

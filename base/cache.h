@@ -38,8 +38,8 @@ class CacheKeys {
   struct Index;
 
  protected:
-  std::shared_ptr<const void> Find(absl::string_view key);
-  void Put(std::string key, std::shared_ptr<const void> value, size_t bytes);
+  std::shared_ptr<const void> FindAny(absl::string_view key);
+  void PutAny(std::string key, std::shared_ptr<const void> value, size_t bytes);
 
  private:
   const std::unique_ptr<Index> index_;
@@ -52,13 +52,13 @@ class Cache : public CacheKeys {
  public:
   // Null if it is not there.
   std::shared_ptr<const Value> Find(absl::string_view key) {
-    return std::static_pointer_cast<const Value>(CacheKeys::Find(key));
+    return std::static_pointer_cast<const Value>(FindAny(key));
   }
 
   // `bytes` is about what the value takes besides itself. One that is larger
   // than the whole budget is not kept.
   void Put(std::string key, std::shared_ptr<const Value> value, size_t bytes) {
-    CacheKeys::Put(std::move(key), std::move(value), sizeof(Value) + bytes);
+    PutAny(std::move(key), std::move(value), sizeof(Value) + bytes);
   }
 };
 

@@ -74,11 +74,11 @@ def test_orphans_are_found_on_every_page(tmp_path, bucket):
         for empty_pages, gives_tokens in [(("0", "2"), True), ((), False)]:
             bucket.empty_pages, bucket.gives_tokens = empty_pages, gives_tokens
             with Server(tmp_path / "data", env=env) as server:
-                (marker,) = bucket.objects
+                owner, marker = sorted(bucket.objects)
                 for digit in "0123456":
                     orphan = f"{digit * 64}-1-1000-{digit * 12}.0"
                     bucket.objects[marker.removesuffix("store") + orphan] = b"x"
                 # A server's first deletion also looks for orphans.
                 server.http("/api/v1/push?model=m", TRACE)
                 server.fleetprof("admin", "delete", "--where", "model=m")
-                assert list(bucket.objects) == [marker]
+                assert sorted(bucket.objects) == [owner, marker]
