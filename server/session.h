@@ -58,7 +58,9 @@ SessionMaker AnswerEach(
    private:
     const decltype(function) answer_;
   };
-  return [function] { return std::make_unique<Each>(function); };
+  return [function = std::move(function)] {
+    return std::make_unique<Each>(function);
+  };
 }
 
 }  // namespace fleetprof

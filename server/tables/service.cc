@@ -154,7 +154,8 @@ absl::Status StreamEventTable(Store& store, RunFilter filter, Call& call) {
 }
 
 // One build is in memory at a time.
-absl::Status StreamSampleTable(Store& store, RunFilter filter, Call& call) {
+absl::Status StreamSampleTable(Store& store, const RunFilter& filter,
+                               Call& call) {
   RunFilter wider = filter;
   wider.selector = WidenToLaunches(filter.selector);
   ASSIGN_OR_RETURN(Extent extent, ExtentOf(store, wider, call));
