@@ -42,6 +42,9 @@ Load::Load(const std::string& address, const Farm& farm, LoadSpec spec)
     agents_.emplace_back([this, address, &farm](const std::stop_token& stop) {
       Push(stop, address, farm);
     });
+    // Paced agents do not all send at the same moment.
+    if (spec.runs_a_second > 0)
+      absl::SleepFor(absl::Seconds(1 / spec.runs_a_second));
   }
 }
 
@@ -57,8 +60,8 @@ void Load::Push(const std::stop_token& stop, const std::string& address,
   for (int unanswered = 0; unanswered > 0 || !stop.stop_requested();) {
     if (unanswered < spec_.window && !stop.stop_requested()) {
       if (spec_.runs_a_second > 0) {
-        due += absl::Seconds(spec_.connections / spec_.runs_a_second);
         absl::SleepFor(due - absl::Now());
+        due += absl::Seconds(spec_.connections / spec_.runs_a_second);
       }
       spec_.by_skeleton ? farm.FillSplit(next_serial++, &skeletons, &request)
                         : farm.Fill(next_serial++, request.mutable_run());

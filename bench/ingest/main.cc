@@ -228,7 +228,7 @@ void Agents() {
   Load load(server.address(), farm,
             {.connections = 5000, .window = 1, .runs_a_second = 500});
   double threads = 0;
-  while (load.acknowledged() < 10'000) {
+  while (load.acknowledged() < 7500) {
     threads = std::max(threads, server.Status("Threads"));
     absl::SleepFor(absl::Milliseconds(50));
   }

@@ -26,6 +26,7 @@ class LaunchSummaries::Reading {
   Reading(LaunchSummaries& owner, Extents wanted, const RunFilter& filter,
           const AliveCheck& alive)
       : store_(owner.store_),
+        least_stored_runs_(owner.least_stored_runs_),
         cache_(owner.cache_),
         filter_(filter),
         variant_(VariantOf(filter.selector).value_or("")),
@@ -63,7 +64,8 @@ class LaunchSummaries::Reading {
   absl::Status TakeFromSummaries() {
     std::vector<std::vector<CohortKey>> batches;
     for (const auto& [key, extent] : missing_) {
-      if (!IsWithin(extent, filter_)) continue;
+      if (!IsWithin(extent, filter_) || extent.runs < least_stored_runs_)
+        continue;
       if (batches.empty() || batches.back().size() == kSummariesAtOnce) {
         batches.emplace_back();
       }
@@ -109,6 +111,7 @@ class LaunchSummaries::Reading {
       const auto cohort = std::move(builder).Finish();
       Take(cohort, extent);
       if (variant_.empty() && IsWithin(extent, filter_) &&
+          extent.runs >= least_stored_runs_ &&
           (extent.runs <= kMostRunsWhileBusy ||
            absl::Now() - extent.latest > kQuiet)) {
         made_.push_back({key, Sealed(SealOf(extent), EncodeCohort(*cohort))});
@@ -130,6 +133,7 @@ class LaunchSummaries::Reading {
   }
 
   Store& store_;
+  const int64_t least_stored_runs_;
   Cache<Kept>& cache_;
   const RunFilter& filter_;
   const std::string variant_;

@@ -20,7 +20,9 @@ namespace fleetprof {
 // those of a plain scan. Safe to call from any thread.
 class LaunchSummaries {
  public:
-  explicit LaunchSummaries(Store& store) : store_(store) {}
+  // The runs of a smaller cohort are read about as fast as its summary.
+  explicit LaunchSummaries(Store& store, int64_t least_stored_runs = 4)
+      : store_(store), least_stored_runs_(least_stored_runs) {}
 
   // What `filter` selects of these cohorts. Its selector must have a variant.
   absl::StatusOr<History> Read(std::vector<CohortKey> cohorts,
@@ -42,6 +44,7 @@ class LaunchSummaries {
   };
 
   Store& store_;
+  const int64_t least_stored_runs_;
   Cache<Kept> cache_;  // By key and variant.
 };
 

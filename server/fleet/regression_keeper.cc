@@ -1,5 +1,8 @@
 #include "server/fleet/regression_keeper.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <vector>
@@ -20,6 +23,7 @@ using v1::Regression;
 
 constexpr absl::Duration kShortestRest = absl::Seconds(2);
 constexpr int kRestsPerWork = 9;
+constexpr int kNiceness = 10;  // So that queries and pushes go first.
 
 // Changes when any of their runs is added, changed or deleted.
 uint64_t FingerprintOf(const std::vector<Strand>& strands) {
@@ -45,6 +49,7 @@ RegressionKeeper::~RegressionKeeper() {
 }
 
 void RegressionKeeper::KeepUp() {
+  setpriority(PRIO_PROCESS, gettid(), kNiceness);
   const AliveCheck alive = [this] {
     return stopping_.HasBeenNotified() ? absl::CancelledError()
                                        : absl::OkStatus();

@@ -135,7 +135,9 @@ class EventFeeder {
       pending_;
 };
 
-absl::Status StreamEventTable(Store& store, RunFilter filter, Call& call) {
+absl::Status StreamEventTable(Store& store, const RunFilter& selected,
+                              Call& call) {
+  RunFilter filter = selected;
   ASSIGN_OR_RETURN(Extent extent, ExtentOf(store, filter, call));
   EventTable table(
       {.labels = std::move(extent.labels), .selector = filter.selector},

@@ -42,7 +42,7 @@ constexpr absl::Time kStart = absl::FromUnixSeconds(1'800'000'000);
 // What one server has.
 struct Summaries {
   explicit Summaries(Store& store, DigestOptions options = {.least_runs = 0})
-      : launches(store), operators(store, options) {}
+      : launches(store, /*least_stored_runs=*/1), operators(store, options) {}
 
   LaunchSummaries launches;
   OperatorSummaries operators;
