@@ -145,7 +145,8 @@ double ServerProcess::ResidentBytes() const {
 double ServerProcess::DiskBytes() const {
   double bytes = 0;
   for (const auto& entry : fs::recursive_directory_iterator(folder_.path())) {
-    if (entry.is_regular_file())
+    // The reserve is empty space, of a bounded size.
+    if (entry.is_regular_file() && entry.path().filename() != "reserve")
       bytes += static_cast<double>(entry.file_size());
   }
   return bytes;

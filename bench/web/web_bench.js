@@ -23,7 +23,7 @@ const DRAG_FRAMES = 120;
  * Prints a row for scripts/bench.
  * @param {string} name
  * @param {number} ours Milliseconds.
- * @param {number} target
+ * @param {number | null} target
  */
 function report(name, ours, target) {
   console.log(
@@ -108,7 +108,7 @@ async function measureViews(page, server) {
   // The server may have much to catch up on, which it does once.
   const start = performance.now();
   const { views, runs, like } = await viewsOf(server);
-  report(`first answers, ${runs}`, performance.now() - start, 0);
+  report(`first answers, ${runs}`, performance.now() - start, null);
   const payload = await (await fetch(`${server.url}api/v1/DownloadRun?id=${like.id}`)).blob();
   const median = (/** @type {number[]} */ times) => times.sort((a, b) => a - b)[LOADS >> 1];
   for (const [name, view, params] of views) {
@@ -127,7 +127,7 @@ async function measureViews(page, server) {
       median(loads.map((load) => load.whole)),
     ];
     report(`${name}, ${runs}`, painted, TARGET_MS);
-    if (whole > 1.2 * painted) report(`${name}, with what comes later`, whole, 0);
+    if (whole > 1.2 * painted) report(`${name}, with what comes later`, whole, null);
   }
 }
 
@@ -187,7 +187,7 @@ async function measureTimeline(page, server) {
   report(
     `run view with its timeline, ${events}`,
     (await timeToDraw(page, `${server.url}#/run?id=${run.id}`)).whole,
-    0,
+    null,
   );
   let longest = 0;
   for (const presses of [1, 5, 5, 5]) {

@@ -314,6 +314,8 @@ test("every build of a long trend, and of a long list, is reached", async (t) =>
     launches: 1,
   });
   const page = await open(t, "trend", { server: own });
+  await page.getByText("Builds 176 to 205 of 205").waitFor();
+  await visit(page, "trend?where=model=m", own);
   await page.getByText("Builds 6 to 205 of 205 · Builds are ordered by build time.").waitFor();
   await follow(link(page, "Earlier"));
   await page.getByRole("application").press("Home");

@@ -6,7 +6,7 @@ import { filterForm, menuField, textField, timeFields, whereField } from "../par
 import { empty, heading, inBatches, loadInto, pager, warnings } from "../parts/layout.js";
 import { isOpen, isRecordOf, weigh, worstRecords } from "../parts/records.js";
 import { onlyFails, rankOf, worstFirst } from "../parts/verdict.js";
-import { askTrend, POINTS, seriesCard } from "./trend/series.js";
+import { askTrend, pointsAtOnce, seriesCard } from "./trend/series.js";
 
 /**
  * @import { Page } from "../lib/address.js"
@@ -36,14 +36,15 @@ function worstSeries({ answer, regressions }) {
  */
 function earlierAndLater(series, params) {
   const skip = Number(params.skip ?? 0);
+  const points = pointsAtOnce(params);
   const earlier = series.some(({ earlier_point_count }) => earlier_point_count > 0);
   const from = (/** @type {number} */ at) =>
     address("trend", { ...params, skip: at > 0 ? at : "" });
   return (
     (earlier || skip > 0) &&
     pager(
-      [earlier && ["Earlier", from(skip + POINTS)], skip > 0 && ["Later", from(skip - POINTS)]],
-      `${POINTS} points at a time${skip > 0 ? `, without the latest ${format.count(skip)}` : ""}`,
+      [earlier && ["Earlier", from(skip + points)], skip > 0 && ["Later", from(skip - points)]],
+      `${points} points at a time${skip > 0 ? `, without the latest ${format.count(skip)}` : ""}`,
     )
   );
 }

@@ -33,9 +33,14 @@ import { badge, lookOf } from "../../parts/verdict.js";
  * @property {Leaf[]} detail
  */
 
-export const POINTS = 200;
 const TICK_LETTERS = 12;
 const EVENTS_AT_ONCE = 4;
+
+/**
+ * With no selection it draws every case of the fleet, and so fewer points of each.
+ * @param {Page["params"]} params
+ */
+export const pointsAtOnce = (params) => (params.where ? 200 : 30);
 
 /**
  * @param {Page["params"]} params
@@ -48,7 +53,7 @@ export async function askTrend(params, signal) {
     operator_name: params.operator,
     instruction_id: params.instruction,
     axis: params.by === "time" ? "TREND_AXIS_TIME" : "",
-    limit: POINTS,
+    limit: pointsAtOnce(params),
     skip: params.skip,
   };
   const [answer, { regressions }] = await Promise.all([
