@@ -101,20 +101,29 @@ void GrpcCall::Refuse(absl::Status why) {
   Advance();
 }
 
+absl::Status GrpcCall::AdmitWork(bool has_request) {
+  if (gone_) return Gone();
+  RETURN_IF_ERROR(StillAdmitted());
+  if (!has_request && !route_->method->client_streaming()) {
+    return absl::OutOfRangeError("no request was sent");
+  }
+  if (session_ != nullptr) return absl::OkStatus();
+  ASSIGN_OR_RETURN(Pool::Lease place, dispatcher_.PlaceFor(*route_, caller));
+  place_.emplace(std::move(place));
+  return absl::OkStatus();
+}
+
+void GrpcCall::OnCancel() {
+  const absl::MutexLock lock(&mu_);
+  gone_ = true;
+}
+
 void GrpcCall::OnReadDone(bool ok) {
-  absl::Status status = gone_ ? Gone() : StillAdmitted();
-  if (!ok && !route_->method->client_streaming()) {
-    status.Update(absl::OutOfRangeError("no request was sent"));
-  }
-  if (status.ok() && session_ == nullptr) {
-    absl::StatusOr<Pool::Lease> place = dispatcher_.PlaceFor(*route_, caller);
-    status = place.status();
-    if (place.ok()) place_.emplace(*std::move(place));
-  }
   {
     const absl::MutexLock lock(&mu_);
     reading_since_.reset();
-    if (!status.ok()) End(status);
+    if (absl::Status admitted = AdmitWork(ok); !admitted.ok())
+      End(std::move(admitted));
     if (end_) return Advance();
     working_ = true;
   }
@@ -245,9 +254,13 @@ void GrpcCall::GiveUpIfWaitingSince(absl::Time limit) {
 }
 
 void GrpcCall::OnDone() {
-  const std::shared_ptr<GrpcCall> self = std::move(self_);
-  session_.reset();
-  place_.reset();
+  std::shared_ptr<GrpcCall> self;
+  {
+    const absl::MutexLock lock(&mu_);
+    self = std::move(self_);
+    session_.reset();
+    place_.reset();
+  }
   on_done_(this);
 }
 

@@ -46,11 +46,12 @@ class GrpcCall final : public grpc::ServerGenericBidiReactor,
 
   void OnReadDone(bool ok) override ABSL_LOCKS_EXCLUDED(mu_);
   void OnWriteDone(bool ok) override ABSL_LOCKS_EXCLUDED(mu_);
-  void OnCancel() override { gone_ = true; }
+  void OnCancel() override ABSL_LOCKS_EXCLUDED(mu_);
   void OnDone() override;
   bool ClientHasGone() override { return gone_; }
 
   absl::Status Admit(bool open);
+  absl::Status AdmitWork(bool has_request);
   // On a worker, with a request or, if the client has sent its last, without.
   void Work(bool has_request) ABSL_LOCKS_EXCLUDED(mu_);
   void Fulfil(uint64_t number, Outcome outcome) ABSL_LOCKS_EXCLUDED(mu_);
