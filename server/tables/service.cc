@@ -199,7 +199,7 @@ void AddTablesService(Services& services) {
             const v1::StreamTableRequest& request, Call& call) -> absl::Status {
           ASSIGN_OR_RETURN(RunFilter filter,
                            FilterOf(store, request.selection()));
-          return stream(store, std::move(filter), call);
+          return stream(store, filter, call);
         });
   }
 }
