@@ -14,6 +14,7 @@ comments.
 
 import argparse
 import dataclasses
+import http.client
 import itertools
 import json
 import os
@@ -111,7 +112,7 @@ def main() -> int:
     print(text)
     try:
         request.comment(f"{text}\nAs of {build}.\n")
-    except OSError as error:
+    except (OSError, ValueError, http.client.HTTPException) as error:
         # A fork's job may not write, and the verdict stands without a comment.
         print(f"gate.py: no comment was made: {error}", file=sys.stderr)
     return status
@@ -120,6 +121,6 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except (OSError, subprocess.CalledProcessError) as failure:
-        print(f"gate.py: {failure}", file=sys.stderr)
+    except Exception as failure:  # Python's own status of 1 would read as a regression.
+        print(f"gate.py: {type(failure).__name__}: {failure}", file=sys.stderr)
         sys.exit(2)

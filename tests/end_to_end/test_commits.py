@@ -135,7 +135,7 @@ class Comments(http.server.BaseHTTPRequestHandler):
             comments[int(self.path.rsplit("/", 1)[1])] |= json.loads(sent)
         self.send_response(200)
         self.end_headers()
-        self.wfile.write(json.dumps(comments).encode())
+        self.wfile.write(self.server.instead or json.dumps(comments).encode())
 
     do_GET = do_POST = do_PATCH = do_PUT = respond
 
@@ -144,6 +144,7 @@ class Comments(http.server.BaseHTTPRequestHandler):
 def test_a_pull_request_gets_one_comment_and_a_check(service, server, repo):
     api = http.server.HTTPServer(("127.0.0.1", 0), Comments)
     api.comments, api.requests = [{"id": 0, "body": "Looks good"}], []
+    api.instead = None
     threading.Thread(target=api.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{api.server_port}"
     on_main, on_request, edit = {
@@ -179,10 +180,14 @@ def test_a_pull_request_gets_one_comment_and_a_check(service, server, repo):
         assert "Regressed" in api.comments[1]["body"] and "@all" not in api.comments[1]["body"]
         repo.commit("mended")
         assert gate(on_request) == 0
+        assert api.requests[-1] == edit
+        # Neither of these may end with the status of a regression.
+        api.instead = b"<html>Back soon</html>"
+        assert gate(on_request) == 0
+        assert gate(dict(list(on_request.items())[:1])) == 2
     finally:
         api.shutdown()
     assert len(api.comments) == 2 and "Unchanged" in api.comments[1]["body"]
-    assert api.requests[-1] == edit
     assert server.answer("regressions", "--all")["regressions"] == []
 
 
