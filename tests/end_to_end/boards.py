@@ -3,11 +3,9 @@
 import binascii
 import json
 import signal
-import socket
 import struct
-import subprocess
 
-from harness import BIN, TIMEOUT, environment, wait_for
+from harness import Daemon, wait_for
 
 BASE = 0x6000_0000
 RUNNING, ENDED = 1, 0x20
@@ -67,40 +65,18 @@ def json_lines(text):
     return [json.loads(line) for line in text.split("\n")[:-1]]
 
 
-def reserved_port():
-    """A bound loopback socket, which refuses connections until it listens."""
-    held = socket.socket()
-    held.bind(("127.0.0.1", 0))
-    return held
-
-
-class LiveAgent:
-    """fleetprof-agent in the background."""
+class LiveAgent(Daemon):
+    """An agent whose samples and messages are read as they come."""
 
     def __init__(self, folder, *args):
-        self.out, self.err = folder / "agent.out", folder / "agent.err"
-        with self.out.open("w") as out, self.err.open("w") as err:
-            self.process = subprocess.Popen(
-                [BIN / "fleetprof-agent", *map(str, args)],
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                env=environment(),
-            )
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *error):
-        self.process.kill()
-        self.process.wait(TIMEOUT)
+        super().__init__(folder / "agent.err", *args, out=folder / "agent.out")
 
     def until(self, condition):
         wait_for(lambda: self.process.poll() is not None or condition())
-        assert condition(), self.err.read_text()
+        assert condition(), self.log.read_text()
 
     def says(self, text):
-        self.until(lambda: text in self.err.read_text())
+        self.until(lambda: self.said(text))
 
     def samples(self, count):
         self.until(lambda: self.out.read_text().count("\n") >= count)
@@ -108,6 +84,5 @@ class LiveAgent:
 
     def interrupt(self):
         """Presses Ctrl-C, and gives all of standard error."""
-        self.process.send_signal(signal.SIGINT)
-        assert self.process.wait(TIMEOUT) == 0, self.err.read_text()
-        return self.err.read_text()
+        assert self.stop(signal.SIGINT) == 0, self.log.read_text()
+        return self.log.read_text()

@@ -14,6 +14,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("FLEETPROF_BIN", ROOT / "build" / "bin")).resolve()
 SAMPLES = ROOT / "examples" / "samples"
 CORPUS = Path(os.environ.get("FLEETPROF_CORPUS", ROOT.parent / "shared" / "corpus")).resolve()
+EMBEDDED = BIN.parent / "examples/embedded/embedded"
+SPOOL_ONLY = EMBEDDED.with_name("embedded_spool_only")
+ANY_PORTS = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
 TIMEOUT = 120
 # A sanitizer reserves more memory than any cap allows.
 SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
@@ -56,6 +59,16 @@ def answer(*args, **options):
     return json.loads(fleetprof(*args, "--format", "json", **options).stdout)
 
 
+def make_token(data, name, role, *flags):
+    """The secret of a new token in that data folder."""
+    made = answer("admin", "token", "create", name, "--role", role, "--data", data, *flags)
+    return made["secret"]
+
+
+def sides(folder):
+    return ["--base", folder / "base", "--head", folder / "head"]
+
+
 def wait_for(condition, timeout=TIMEOUT):
     """Polls until `condition` gives something true, and returns that."""
     deadline = time.monotonic() + timeout
@@ -71,6 +84,47 @@ def certificate(folder, name, days=90, host="127.0.0.1"):
         -subj /CN={name} -addext subjectAltName=IP:{host} -keyout {name}.key -out {name}.pem"""
     subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     return folder / f"{name}.pem", folder / f"{name}.key"
+
+
+class Daemon:
+    """fleetprof-agent in the background. It writes to the file `log`, and its results to `out`."""
+
+    def __init__(self, log, *args, out=None, prefix=(), env=None):
+        self.log = Path(log)
+        self.out = Path(out or log)
+        self.command = [*prefix, BIN / "fleetprof-agent", *map(str, args)]
+        self.env = env or {}
+        self.process = None
+
+    def start(self):
+        with self.log.open("a") as log, self.out.open("a") as out:
+            self.process = subprocess.Popen(
+                self.command,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=log,
+                env=environment(**self.env),
+            )
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        """Ends the process, which must have been running, and gives its exit status."""
+        assert self.process.poll() is None, self.log.read_text()
+        self.process.send_signal(how)
+        return self.process.wait(TIMEOUT)
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def said(self, text):
+        return text in self.log.read_text()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *error):
+        self.process.kill()
+        self.process.wait(TIMEOUT)
 
 
 class Server:
@@ -150,3 +204,8 @@ class Server:
         lines = self.http("/metrics")[2].decode().splitlines()
         pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {series: float(value) for series, value in pairs}
+
+    def total(self, metric, holding=""):
+        """The sum of a metric's series whose labels hold that text."""
+        series = ((*key.partition("{")[::2], value) for key, value in self.metrics().items())
+        return sum(value for name, labels, value in series if name == metric and holding in labels)

@@ -10,6 +10,8 @@ from rpc import Client
 CONVNET = (SAMPLES / "convnet_x10.etdp").read_bytes()
 MLP = (SAMPLES / "mlp_x10.etdp").read_bytes()
 NUMBERS = itertools.count()
+# The exit status of each verdict that does not pass.
+STATUS = {"BROKEN": 1, "REGRESSED": 1, "INCONCLUSIVE": 3, "NO_DATA": 3}
 
 
 def verdict(message):
@@ -40,7 +42,7 @@ class Farm:
 
     def compare(self, expected, *flags, base="build=1", head="build=2", **options):
         """The answer, which must have that verdict and its exit status."""
-        status = {"BROKEN": 1, "REGRESSED": 1, "INCONCLUSIVE": 3, "NO_DATA": 3}.get(expected, 0)
+        status = STATUS.get(expected, 0)
         sides = ["--base", base, "--head", head]
         found = self.server.answer("compare", *sides, *flags, status=None, **options)
         assert verdict(found) == expected, found["summary"]

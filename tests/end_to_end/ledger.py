@@ -17,8 +17,9 @@ import threading
 import time
 from collections import Counter
 
-from devices import Daemon, Link, dump, hashes, stored
-from harness import BIN, environment, wait_for
+from devices import dump, hashes, stored
+from harness import BIN, Daemon, environment, wait_for
+from link import Link
 
 KILLS = int(os.environ.get("FLEETPROF_KILLS", 20 if os.environ.get("CI") == "true" else 200))
 AGENTS = 3

@@ -5,8 +5,8 @@ import os
 import shutil
 import socket
 
-from devices import Link
-from engines import Engine
+from engines import Engine, free_ports
+from link import Link
 
 NGINX = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
 TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -18,8 +18,7 @@ class Nginx(Engine):
     def __init__(self, site):
         super().__init__()
         self.site = site
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        (self.port,) = free_ports(1)
         self.address = f"127.0.0.1:{self.port}"
 
     def _listens(self):

@@ -29,6 +29,15 @@ SERVICES = importlib.import_module("fleetprof.v1.services_pb2").DESCRIPTOR.servi
 METHODS = {f"{s.name}/{m.name}": m for s in SERVICES.values() for m in s.methods}
 
 
+def _type_of(descriptor):
+    return symbol_database.Default().GetSymbol(descriptor.full_name)
+
+
+def encoded(name, fields):
+    """The bytes of a request to the method of that name, such as "Query/ListRuns"."""
+    return _type_of(METHODS[name].input_type)(**fields).SerializeToString()
+
+
 class Client:
     """Calls methods by name, with requests as dictionaries."""
 
@@ -39,13 +48,9 @@ class Client:
 
     def stream(self, name, requests):
         """Sends the requests and iterates over the answers."""
-        method = METHODS[name]
-        symbol = symbol_database.Default().GetSymbol
-        request_type = symbol(method.input_type.full_name)
+        answer_type = _type_of(METHODS[name].output_type)
         call = self.channel.stream_stream(
-            f"/fleetprof.v1.{name}",
-            lambda fields: request_type(**fields).SerializeToString(),
-            symbol(method.output_type.full_name).FromString,
+            f"/fleetprof.v1.{name}", lambda fields: encoded(name, fields), answer_type.FromString
         )
         return call(iter(requests), metadata=self.metadata, timeout=TIMEOUT)
 

@@ -4,11 +4,11 @@ import getpass
 import json
 import os
 import shutil
-import socket
 import subprocess
 from pathlib import Path
 
 from devices import dump
+from engines import free_ports
 from harness import TIMEOUT, wait_for
 
 # As adb does, it joins its arguments, and hands them to a shell with an environment of its own.
@@ -83,8 +83,7 @@ class Sshd:
         for key in ("host", "user"):
             keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key]
             subprocess.run(keygen, check=True)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        (self.port,) = free_ports(1)
         public = (folder / "host.pub").read_text()
         (folder / "known_hosts").write_text(f"[127.0.0.1]:{self.port} {public}")
         (folder / "config").write_text(

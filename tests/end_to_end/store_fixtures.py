@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from engines import Postgres
-from harness import ROOT, SAMPLES, Server, answer, fleetprof
+from harness import ROOT, SAMPLES, Server, fleetprof, make_token
 
 FIXTURES = ROOT / "tests" / "storage" / "fixtures"
 TRACE = b'[{"name": "conv", "ph": "X", "pid": 1, "tid": 1, "ts": 0, "dur": 25}]'
@@ -23,11 +23,10 @@ def fill(server):
     fleetprof("admin", "delete", "--where", "model=deleted", "--data", server.data)
     runs = server.runs()
     ops = server.answer("ops", "--where", "model=mlp")["operators"]
-    made = answer("admin", "token", "create", "old", "--role", "admin", "--data", server.data)
     return {
         "runs": [{k: run[k] for k in ("id", "labels", "receive_time")} for run in runs],
         "totals": [row["total"] for row in ops],
-        "token": made["secret"],
+        "token": make_token(server.data, "old", "admin"),
     }
 
 

@@ -7,7 +7,7 @@ import urllib.error
 
 import grpc
 import pytest
-from harness import ROOT, SAMPLES, Server, certificate, fleetprof
+from harness import ROOT, SAMPLES, Server, certificate, fleetprof, make_token
 from rpc import METHODS, Client
 
 MLP = SAMPLES / "mlp_x10.etdp"
@@ -37,11 +37,6 @@ ROUTES = {
     "/api/v1/push-files": "push",
 }
 ADMIN_OVER_HTTP = ("AcceptRegression", "RetireDevices")
-
-
-def make_token(data, name, role, *flags):
-    made = fleetprof("admin", "token", "create", name, "--role", role, "--data", data, *flags)
-    return made.stdout.strip()
 
 
 @pytest.fixture

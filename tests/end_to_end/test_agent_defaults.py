@@ -6,10 +6,9 @@ import shutil
 import stat
 
 import pytest
-from harness import BIN, SAMPLES, agent, fleetprof, run
+from harness import BIN, EMBEDDED, SAMPLES, agent, fleetprof, run
 from watched import section
 
-EMBEDDED = BIN.parent / "examples/embedded/embedded"
 RECORDER = BIN / "call-capture-example"
 LOGGING_DUMP = SAMPLES / "mlp_outputs.etdp"
 
@@ -86,3 +85,10 @@ def test_sidecar_takes_values_as_a_script_pastes_them(server, tmp_path):
 def test_recording_is_not_readable_by_every_user(tmp_path):
     run(RECORDER, "run", env={"FLEETPROF_SAVE_CALLS": tmp_path / "calls"}, umask=0o022)
     assert {stat.S_IMODE(file.stat().st_mode) for file in (tmp_path / "calls").iterdir()} == {0o640}
+
+
+def test_serial_never_copies_a_log_onto_itself(tmp_path):
+    (tmp_path / "uart.log").write_text("")
+    flags = ("--copy", "./uart.log", "--extract", "out")
+    said = agent("serial", "uart.log", *flags, cwd=tmp_path, status=2).stderr
+    assert "is what is being read" in said

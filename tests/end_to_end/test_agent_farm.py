@@ -8,8 +8,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from devices import Daemon, dump, hashes, stored
-from harness import TIMEOUT, agent, wait_for
+from devices import dump, hashes, stored
+from harness import TIMEOUT, Daemon, agent, wait_for
 from stand_ins import Phone, write_devices, write_script
 from test_agent_run import reasons
 

@@ -10,11 +10,22 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from devices import Daemon, dump, hashes, spool_status, stored, write_dumps
-from harness import BIN, ROOT, SAMPLES, agent, environment, run, wait_for
+from devices import dump, hashes, spool_status, stored, write_dumps
+from harness import (
+    BIN,
+    EMBEDDED,
+    ROOT,
+    SAMPLES,
+    SPOOL_ONLY,
+    Daemon,
+    agent,
+    environment,
+    run,
+    wait_for,
+)
+from needs import require
+from stand_ins import write_script
 
-EMBEDDED = BIN.parent / "examples/embedded/embedded"
-SPOOL_ONLY = EMBEDDED.with_name("embedded_spool_only")
 # A shell that prints a banner and loses the exit status, as old versions of adb do.
 PHONE = """#!/bin/sh
 echo "Welcome"
@@ -48,8 +59,7 @@ class Bench:
         (self.zone / "temp").write_text("40000\n")
         write_dumps(folder / "dumps", range(6))
         for name, script in (("phone", PHONE), ("getprop", GETPROP), ("runner", RUNNER)):
-            (folder / name).write_text(script)
-            (folder / name).chmod(0o755)
+            write_script(folder / name, script)
         self.flags = ["run", "--server", server.address, "--sysfs", folder / "sys"]
         self.flags += ["--spool", folder / "spool", "--collect", self.out]
         self.flags += ["--via", folder / "phone"] if remote else []
@@ -117,9 +127,7 @@ def test_every_dump_of_a_folder_is_collected_whatever_its_name(bench, tmp_path):
 
 
 def test_prefix_that_makes_a_terminal_keeps_names_whole(server, tmp_path):
-    terminal = tmp_path / "terminal"
-    terminal.write_text("#!/bin/sh\nsh -c \"$1\" | sed 's/$/\\r\\r/'\n")
-    terminal.chmod(0o755)
+    terminal = write_script(tmp_path / "terminal", "#!/bin/sh\nsh -c \"$1\" | sed 's/$/\\r\\r/'\n")
     owed = write_dumps(tmp_path / "dumps", [0])
     (tmp_path / "out").mkdir()
     flags = ("--server", server.address, "--via", terminal, "--collect", tmp_path / "out")
@@ -345,9 +353,8 @@ def test_runs_of_an_earlier_launch_do_not_count_as_reported(server, tmp_path):
 
 
 def test_spool_only_form_runs_on_aarch64(server, tmp_path):
-    if not (shutil.which("aarch64-linux-gnu-g++") and shutil.which("qemu-aarch64")):
-        assert os.environ.get("CI") != "true"
-        pytest.skip("needs g++-aarch64-linux-gnu and qemu-user")
+    found = shutil.which("aarch64-linux-gnu-g++") and shutil.which("qemu-aarch64")
+    require(found, "needs g++-aarch64-linux-gnu and qemu-user")
     build = BIN.parent / "aarch64"
     cross = ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64", "-GNinja"]
     cross += ["-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++", "-DCMAKE_EXE_LINKER_FLAGS=-static"]

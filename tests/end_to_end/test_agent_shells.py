@@ -5,10 +5,10 @@ import shutil
 import subprocess
 
 import pytest
-from devices import Daemon, dump, hashes, stored, write_sysfs
-from harness import BIN, SAMPLES, TIMEOUT, agent, environment, wait_for
+from devices import dump, hashes, stored, write_sysfs
+from harness import BIN, SAMPLES, SPOOL_ONLY, TIMEOUT, Daemon, agent, environment, wait_for
 from stand_ins import OLD_SETSID, Phone, Sshd
-from test_agent_run import SPOOL_ONLY, assert_embedded_runs, reasons, sleeps
+from test_agent_run import assert_embedded_runs, reasons, sleeps
 
 THERMAL = """IsStatusOverride: false
 Thermal Status: {status}

@@ -7,29 +7,21 @@ import json
 import shutil
 import socket
 import struct
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-from devices import Link, dump, hashes, spool_status, stored, write_dumps
-from harness import ROOT, SAMPLES, Server, agent, answer, wait_for
+from devices import dump, hashes, spool_status, stored, write_dumps
+from harness import ROOT, SAMPLES, Server, agent, certificate, make_token, wait_for
+from link import Link
 from watched import Device
 
 
 @pytest.fixture
 def device(tmp_path):
     return Device(tmp_path)
-
-
-@pytest.fixture
-def dead():
-    """An address of ours at which nothing listens."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 def duplicates(server):
@@ -235,13 +227,12 @@ def test_server_that_limits_the_rate_gets_every_run(device, tmp_path):
 
 
 def test_refused_token_keeps_the_spool_and_says_why(device, server):
-    def token(name, *flags):
-        made = answer("admin", "token", "create", name, *flags, "--data", server.data)
-        return {"FLEETPROF_TOKEN": made["secret"]}
+    def token(*args):
+        return {"FLEETPROF_TOKEN": make_token(server.data, *args)}
 
-    reader = token("reader", "--role", "read")
-    other = token("other", "--role", "push", "--device", "other")
-    own = token("own", "--role", "push", "--device", "phone")
+    reader = token("reader", "read")
+    other = token("other", "push", "--device", "other")
+    own = token("own", "push", "--device", "phone")
     owed = write_dumps(device.dumps, range(2))
     for env, why in [
         ({}, "FLEETPROF_TOKEN"),
@@ -257,14 +248,6 @@ def test_refused_token_keeps_the_spool_and_says_why(device, server):
         assert why in status["uploader"]["problem"]
     device.once(server.address, "--device", "phone", env=own)
     assert stored(server, env=reader) == owed
-
-
-def certificate(folder, name):
-    cert, key = folder / f"{name}.pem", folder / f"{name}.key"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split()
-    command += ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*command, "-out", cert, "-keyout", key], check=True, capture_output=True)
-    return cert, key
 
 
 def test_tls_checks_both_sides(device, tmp_path):

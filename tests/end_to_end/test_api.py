@@ -197,8 +197,7 @@ def test_metrics_count_what_was_pushed(server, client):
     assert b'build="' not in text
 
     def total(name, holding=""):
-        series = server.metrics().items()
-        return sum(v for k, v in series if k.split("{")[0] == f"fleetprof_{name}" and holding in k)
+        return server.total(f"fleetprof_{name}", holding)
 
     assert total("inference_duration_seconds_count", "steady") == 9
     assert total("inference_duration_seconds_count", "first") == 1

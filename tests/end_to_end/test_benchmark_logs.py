@@ -27,17 +27,6 @@ LOGS = {
 }
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="run.log"):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 def figures(report):
     return {
         f"{one['method']} {one['name']}".strip(): (int(one["count"]), round(one["p50"], 6))

@@ -38,22 +38,13 @@ def llama(slow=1):
 
 
 @pytest.fixture
-def path(tmp_path):
-    def write(text):
-        (tmp_path / "results").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / "results"
-
-    return write
+def show(saved):
+    return lambda text, *flags: answer("show", saved(text), *flags)
 
 
 @pytest.fixture
-def show(path):
-    return lambda text, *flags: answer("show", path(text), *flags)
-
-
-@pytest.fixture
-def refusal(path):
-    return lambda text: fleetprof("show", path(text), status=2).stderr
+def refusal(saved):
+    return lambda text: fleetprof("show", saved(text), status=2).stderr
 
 
 def figures(report):
@@ -114,13 +105,13 @@ def test_wrapping_changes_nothing(tool, show):
 
 
 @every_tool
-def test_a_cut_is_never_a_silent_pass(tool, path):
+def test_a_cut_is_never_a_silent_pass(tool, saved):
     text = TOOLS[tool][0](1)
     last = max(text.rfind("]"), 0) if tool not in ("llama-lines", "llama-csv") else len(text) - 2
     for size in random.Random(1).sample(range(1, last), 12):
         if tool in ("llama-lines", "llama-csv") and "\n" in text[size - 1 : size + 1]:
             continue  # Whole lines make a whole file.
-        done = fleetprof("show", path(text[:size]), "--format", "json", status=None)
+        done = fleetprof("show", saved(text[:size]), "--format", "json", status=None)
         if done.returncode != 2:
             report = json.loads(done.stdout)
             assert report["run"]["failure_count"] == 1, text[:size]
@@ -201,8 +192,8 @@ def test_llama_bench_keeps_models_and_builds_apart(show, refusal):
 
 
 @pytest.mark.parametrize("write", [as_json, as_lines, as_csv])
-def test_appended_results_are_launches_and_repetitions_are_not(write, path):
-    file = path("".join(write(llama(1 + launch / 1000)) for launch in range(4)))
+def test_appended_results_are_launches_and_repetitions_are_not(write, saved):
+    file = saved("".join(write(llama(1 + launch / 1000)) for launch in range(4)))
     cells = answer("compare", "--base", file, "--head", file, status=None)["cells"]
     assert [cell["head"]["launch_count"] for cell in cells] == [4, 4]
 
@@ -295,10 +286,10 @@ def test_androidx_metrics(show):
     assert "ModelBenchmark.scroll paused" in report["warnings"][0]
 
 
-def test_androidx_cold_starts_are_launches(path):
+def test_androidx_cold_starts_are_launches(saved):
     starts = {"timeToInitialDisplayMs": [300, 310, 305]}
     tests = [androidx_test("start", starts, params={"mode": mode}) for mode in ("COLD", "WARM")]
-    file = path(androidx(*tests))
+    file = saved(androidx(*tests))
     cells = answer("compare", "--base", file, "--head", file, status=None)["cells"]
     assert {cell["method"]: cell["head"]["launch_count"] for cell in cells} == {
         "ModelBenchmark.start mode=COLD": 3,
@@ -360,22 +351,22 @@ def test_real_google_benchmark_from_the_agent_to_a_verdict(server, tmp_path):
 
 
 @every_tool
-def test_metric_lines_among_the_results_are_read(path, tool):
+def test_metric_lines_among_the_results_are_read(saved, tool):
     def metrics(text):
-        return answer("show", path(text))["metrics"]
+        return answer("show", saved(text))["metrics"]
 
     results = TOOLS[tool][0](1)
     before, after = metric("accuracy", [0.5] * 30), metric("score", 7)
     found = metrics(before + results + after)
     own = {one["name"]: one["p50"] for one in found if one not in metrics(results)}
     assert own == {"accuracy": 0.5, "score": 7}
-    assert "line 1" in fleetprof("show", path("FLEETPROF_METRIC {\n" + results), status=2).stderr
-    twice = fleetprof("show", path((results + after) * 2), status=2)
+    assert "line 1" in fleetprof("show", saved("FLEETPROF_METRIC {\n" + results), status=2).stderr
+    twice = fleetprof("show", saved((results + after) * 2), status=2)
     assert "give each launch a file" in twice.stderr
 
 
-def test_run_takes_results_that_hold_a_metric_line(path, server):
-    output = path(google(google_row("A", 5)).replace("}\n  ]", "}" + metric("score", 7) + "]"))
+def test_run_takes_results_that_hold_a_metric_line(saved, server):
+    output = saved(google(google_row("A", 5)).replace("}\n  ]", "}" + metric("score", 7) + "]"))
     agent("run", "--server", server.address, "--", "cat", output)
     (stored,) = server.runs()
     names = {one["name"] for one in server.answer("show", stored["id"])["metrics"]}

@@ -5,7 +5,6 @@ import threading
 import urllib.parse
 
 import pytest
-from engines import Postgres
 from harness import Server
 from store_fixtures import TRACE
 
@@ -60,25 +59,23 @@ def bucket():
         running.shutdown()
 
 
-@pytest.mark.skipif(not Postgres.programs(), reason="PostgreSQL is not installed")
-def test_orphans_are_found_on_every_page(tmp_path, bucket):
-    with Postgres() as postgres:
-        env = {
-            "FLEETPROF_STORE": postgres.new_database(),
-            "FLEETPROF_BLOBS": "s3://bucket/farm",
-            "AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{bucket.server_port}",
-            "AWS_ACCESS_KEY_ID": "key",
-            "AWS_SECRET_ACCESS_KEY": "secret",
-            "no_proxy": "127.0.0.1",
-        }
-        for empty_pages, gives_tokens in [(("0", "2"), True), ((), False)]:
-            bucket.empty_pages, bucket.gives_tokens = empty_pages, gives_tokens
-            with Server(tmp_path / "data", env=env) as server:
-                owner, marker = sorted(bucket.objects)
-                for digit in "0123456":
-                    orphan = f"{digit * 64}-1-1000-{digit * 12}.0"
-                    bucket.objects[marker.removesuffix("store") + orphan] = b"x"
-                # A server's first deletion also looks for orphans.
-                server.http("/api/v1/push?model=m", TRACE)
-                server.fleetprof("admin", "delete", "--where", "model=m")
-                assert sorted(bucket.objects) == [owner, marker]
+def test_orphans_are_found_on_every_page(tmp_path, bucket, postgres):
+    env = {
+        "FLEETPROF_STORE": postgres.new_database(),
+        "FLEETPROF_BLOBS": "s3://bucket/farm",
+        "AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{bucket.server_port}",
+        "AWS_ACCESS_KEY_ID": "key",
+        "AWS_SECRET_ACCESS_KEY": "secret",
+        "no_proxy": "127.0.0.1",
+    }
+    for empty_pages, gives_tokens in [(("0", "2"), True), ((), False)]:
+        bucket.empty_pages, bucket.gives_tokens = empty_pages, gives_tokens
+        with Server(tmp_path / "data", env=env) as server:
+            owner, marker = sorted(bucket.objects)
+            for digit in "0123456":
+                orphan = f"{digit * 64}-1-1000-{digit * 12}.0"
+                bucket.objects[marker.removesuffix("store") + orphan] = b"x"
+            # A server's first deletion also looks for orphans.
+            server.http("/api/v1/push?model=m", TRACE)
+            server.fleetprof("admin", "delete", "--where", "model=m")
+            assert sorted(bucket.objects) == [owner, marker]

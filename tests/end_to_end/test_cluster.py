@@ -1,20 +1,32 @@
 """Several servers on PostgreSQL and S3."""
 
-import concurrent.futures
 import contextlib
 import gzip
 import json
-import os
 import re
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from devices import Daemon, dump, spool_status, stored, write_dumps
-from engines import BUCKET, PASSWORD, SECRET, Postgres, Seaweed, free_ports
-from harness import BIN, ROOT, SAMPLES, Server, answer, environment, fleetprof, wait_for
+import yaml
+from devices import dump, spool_status, stored, write_dumps
+from engines import BUCKET, PASSWORD, SECRET, Seaweed
+from harness import (
+    ANY_PORTS,
+    BIN,
+    ROOT,
+    SAMPLES,
+    Daemon,
+    Server,
+    answer,
+    environment,
+    fleetprof,
+    make_token,
+    wait_for,
+)
 from ledger import KILLS, Farm
+from needs import require
 from repository import Repository
 from rpc import Client
 
@@ -22,21 +34,9 @@ MLP = SAMPLES / "mlp_x10.etdp"
 MOMENT = re.compile(r"[\d-]{10}T[\d:.]+Z")
 
 
-def require(found, name):
-    if not found:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    require(Postgres.programs(), "PostgreSQL")
-    with Postgres() as running:
-        yield running
-
-
 @pytest.fixture(scope="module")
 def seaweed():
-    require(Seaweed.program(), "SeaweedFS (weed)")
+    require(Seaweed.program(), "SeaweedFS (weed) is not installed")
     with Seaweed() as running:
         yield running
 
@@ -141,7 +141,7 @@ def test_servers_share_commits_and_make_one_record(servers, tmp_path):
     a.fleetprof("builds", "record", "--repo", repo.folder)
     for build, folder in [(bad, "slow"), (good, "base")]:
         b.push(SAMPLES / folder, "--build", build, "--branch", "main")
-    with concurrent.futures.ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool:
         found = list(pool.map(lambda one: one.answer("regressions", "--all", status=1), servers))
     assert found == [found[0]] * 3
     assert [(one["id"], one["commit"]) for one in found[0]["regressions"]] == [(1, bad)]
@@ -228,7 +228,7 @@ def test_kills_and_restarts_lose_and_double_nothing(tmp_path, servers, postgres,
 
 def test_a_wrong_setting_stops_the_start_and_shows_no_secret(tmp_path, settings, postgres, seaweed):
     def refusal(**changes):
-        flags = ("--data", tmp_path / "data", "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0")
+        flags = ("--data", tmp_path / "data", *ANY_PORTS)
         done = fleetprof("serve", *flags, env=settings | changes, status=2)
         assert not any(word in done.stdout + done.stderr for word in (PASSWORD, SECRET, "hush"))
         return done.stderr
@@ -258,7 +258,7 @@ def test_a_copy_of_the_database_is_kept_off_the_bucket(tmp_path, settings, postg
     original = settings["FLEETPROF_STORE"].rpartition("/")[2]
     postgres.sql(f"CREATE DATABASE clone TEMPLATE {original} OWNER fleetprof")
     clone = settings | {"FLEETPROF_STORE": postgres.url("clone")}
-    serve = "serve", "--data", tmp_path / "data", "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
+    serve = "serve", "--data", tmp_path / "data", *ANY_PORTS
     said = fleetprof(*serve, env=clone, status=2).stderr
 
     seaweed.request("DELETE", "/" + re.search(r"delete the object (\S+)", said)[1])
@@ -328,7 +328,6 @@ def test_copy_goes_to_the_cluster_and_back(tmp_path, settings, seaweed):
 
 
 def test_the_kubernetes_settings_start_a_server_that_passes_its_probes(tmp_path, settings):
-    yaml = pytest.importorskip("yaml")
     folder = ROOT / "deploy" / "kubernetes"
     names = yaml.safe_load((folder / "kustomization.yaml").read_text())["resources"]
     objects = [o for name in names for o in yaml.safe_load_all((folder / name).read_text())]
@@ -342,13 +341,12 @@ def test_the_kubernetes_settings_start_a_server_that_passes_its_probes(tmp_path,
     for variable in container["env"]:
         assert "--" + variable["name"].removeprefix("FLEETPROF_").lower().replace("_", "-") in flags
     with Server(tmp_path / "data", env=settings) as server:
-        fleetprof("admin", "token", "create", "ci", "--role", "read", "--data", server.data)
+        make_token(server.data, "ci", "read")
         for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
             assert server.http(container[probe]["httpGet"]["path"])[0] == 200
 
 
-def test_a_bucket_on_loopback_is_not_reached_through_a_proxy(tmp_path, settings):
-    (closed,) = free_ports(1)
-    proxy = {"http_proxy": f"http://127.0.0.1:{closed}", "no_proxy": "", "NO_PROXY": ""}
+def test_a_bucket_on_loopback_is_not_reached_through_a_proxy(tmp_path, settings, dead):
+    proxy = {"http_proxy": f"http://{dead}", "no_proxy": "", "NO_PROXY": ""}
     with Server(tmp_path / "data", env=settings | proxy) as server:
         assert len(server.push(MLP)) == 1

@@ -8,15 +8,12 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import SAMPLES, answer, fleetprof, run
+from harness import SAMPLES, answer, fleetprof, run, sides
+from launches import verdict
 from scipy import stats
 
 SLOWER = ["--base", SAMPLES / "base", "--head", SAMPLES / "slow"]
 BUILDS = ["--base", "build=1", "--head", "build=2"]
-
-
-def verdict(message):
-    return message["verdict"].removeprefix("VERDICT_")
 
 
 def blamed(found):
@@ -25,10 +22,6 @@ def blamed(found):
 
 def simulate(server, *flags):
     run("fleetprof-simulate", "--server", server.address, *flags)
-
-
-def sides(folder):
-    return ["--base", folder / "base", "--head", folder / "head"]
 
 
 def write_launch(path, inferences, **sidecar):

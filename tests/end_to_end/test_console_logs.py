@@ -9,7 +9,7 @@ import textwrap
 
 import pytest
 from boards import LiveAgent
-from harness import SAMPLES, agent, answer, fleetprof
+from harness import SAMPLES, agent, answer, fleetprof, sides
 
 DUMP = SAMPLES / "mlp_x10.etdp"
 BASE64 = base64.b64encode(DUMP.read_bytes()).decode()
@@ -48,15 +48,6 @@ LINES = {
     "ts": "Mar 01 12:00:{n:02.0f} {line}\n",
     "indented": "    {line}\n",
 }
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="uart.log"):
-        (tmp_path / name).write_bytes(text.encode())
-        return tmp_path / name
-
-    return save
 
 
 def figures(path):
@@ -172,11 +163,11 @@ def test_a_damaged_dump_is_named_and_the_report_is_kept(saved, block, cause):
     assert cause in " ".join(warnings)
 
 
-def sides(tmp_path, base, head):
+def logs_as_sides(tmp_path, base, head):
     for side, text in {"base": base, "head": head}.items():
         (tmp_path / side).mkdir()
         (tmp_path / side / "uart.log").write_text(text)
-    return ["--base", tmp_path / "base", "--head", tmp_path / "head"]
+    return sides(tmp_path)
 
 
 def test_each_start_in_a_log_is_a_launch_with_its_own_first_inference(saved):
@@ -188,7 +179,7 @@ def test_each_start_in_a_log_is_a_launch_with_its_own_first_inference(saved):
 
 def test_a_fatal_error_fails_its_launch(tmp_path):
     fatal = "Model PTE file loaded\nF [executorch:runner.cpp:9] out of memory\n"
-    found = answer("compare", *sides(tmp_path, LOG * 3, fatal * 3), status=1)
+    found = answer("compare", *logs_as_sides(tmp_path, LOG * 3, fatal * 3), status=1)
     assert found["verdict"].endswith("BROKEN")
     assert "out of memory" in answer("show", tmp_path / "head/uart.log")["warnings"][0]
 
@@ -199,7 +190,7 @@ def test_metric_lines_in_a_runners_log_stay_with_their_launch(tmp_path, form):
         line = 'FLEETPROF_METRIC {"name": "energy", "value": %s, "unit": "J"}\n'
         return "".join(form.format(metric=line % (joules + n / 99), log=LOG) for n in range(5))
 
-    (cell,) = answer("compare", *sides(tmp_path, log(1), log(2)), status=1)["cells"]
+    (cell,) = answer("compare", *logs_as_sides(tmp_path, log(1), log(2)), status=1)["cells"]
     found = {one["name"]: one for one in cell["metrics"]}
     assert found["energy"]["verdict"].endswith("REGRESSED")
     assert found["energy"]["base"] == pytest.approx(1 + 2 / 99, rel=0.001)
@@ -211,7 +202,7 @@ def test_a_log_neither_runs_commands_nor_names_files(saved, tmp_path):
     text += BLOCK.replace(">etdump.bin", ">../etdump.bin; touch ran")
     agent("serial", saved(text), "--extract", "out", cwd=tmp_path)
     files = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.*")}
-    assert files == {"uart.log", "out/0001.etdp", "out/0001.fleetprof.json"}
+    assert files == {"run.log", "out/0001.etdp", "out/0001.fleetprof.json"}
     assert not list(tmp_path.rglob("ran"))
     assert answer("show", tmp_path / "out/0001.etdp")["groups"] == figures(saved(LOG))[0]
 

@@ -162,7 +162,7 @@ REQUESTS = {
 
 
 @pytest.mark.parametrize("case", REQUESTS)
-def test_no_long_text_of_a_request_reaches_a_regular_expression(small_stacks, case):
+def test_long_text_in_a_request_overflows_no_stack(small_stacks, case):
     if small_stacks.process.poll() is not None:
         small_stacks.start()
     line, headers, body, status = REQUESTS[case]

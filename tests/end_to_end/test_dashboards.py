@@ -5,7 +5,6 @@ import itertools
 import json
 import re
 import shutil
-import socket
 import subprocess
 import time
 import urllib.parse
@@ -13,6 +12,7 @@ import urllib.request
 
 import pytest
 import yaml
+from engines import free_ports
 from harness import ROOT, SAMPLES, TIMEOUT, Server, run, wait_for
 from rpc import Client
 
@@ -68,9 +68,7 @@ def prometheus(tmp_path_factory):
             {"targets": [server.http_address], "labels": {"instance": name}} for name in "ab"
         ]
         (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            address = f"127.0.0.1:{free.getsockname()[1]}"
+        address = f"127.0.0.1:{free_ports(1)[0]}"
         command = ["prometheus", "--config.file", folder / "prometheus.yml"]
         command += ["--storage.tsdb.path", folder / "tsdb", "--web.listen-address", address]
         with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log) as process:

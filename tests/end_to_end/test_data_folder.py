@@ -5,10 +5,8 @@ import shutil
 
 import pytest
 from dumps import simple
-from harness import SAMPLES, Server, answer, fleetprof
+from harness import ANY_PORTS, SAMPLES, Server, fleetprof, make_token
 from rpc import Client
-
-PORTS = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
 
 
 def fill(server):
@@ -49,7 +47,7 @@ def test_a_folder_that_lost_its_database_is_not_taken_for_a_new_one(server):
     fill(server)
     server.stop()
     remove(server.data / "fleetprof.db")
-    refusal = fleetprof("serve", "--data", server.data, *PORTS, status=2, timeout=20)
+    refusal = fleetprof("serve", "--data", server.data, *ANY_PORTS, status=2, timeout=20)
     assert "fleetprof.db is missing or empty" in refusal.stderr
 
 
@@ -90,24 +88,22 @@ def test_other_users_cannot_read_a_new_store_or_its_copies(tmp_path):
         server.fleetprof("admin", "backup", backup)
     fleetprof("admin", "restore", backup, "--data", restored)
     fleetprof("admin", "copy", "--from", served, "--to", copy)
-    fleetprof("admin", "token", "create", "ci", "--role", "read", "--data", first)
+    make_token(first, "ci", "read")
     for folder in (served, backup, restored, copy, first):
         assert folder.stat().st_mode & 0o077 == 0, folder
 
 
 def test_a_restore_revives_no_token_unless_asked_to(server, tmp_path):
-    token = "admin", "token"
-    made = answer(*token, "create", "lost", "--role", "read", "--data", server.data)
-    env = {"FLEETPROF_TOKEN": made["secret"]}
+    env = {"FLEETPROF_TOKEN": make_token(server.data, "lost", "read")}
     fleetprof("admin", "backup", tmp_path / "backup", "--data", server.data)
-    fleetprof(*token, "revoke", "lost", "--data", server.data)
+    fleetprof("admin", "token", "revoke", "lost", "--data", server.data)
 
     restore = "admin", "restore", tmp_path / "backup", "--data"
     assert "revoked 1 token" in fleetprof(*restore, tmp_path / "safe").stderr
     with Server(tmp_path / "safe") as restored:
         assert "revoked" in restored.fleetprof("runs", env=env, status=2).stderr
         restored.fleetprof("runs", status=2)
-        fleetprof(*token, "create", "lost", "--role", "read", "--data", restored.data)
+        make_token(restored.data, "lost", "read")
     fleetprof(*restore, tmp_path / "kept", "--keep-tokens")
     with Server(tmp_path / "kept") as restored:
         restored.fleetprof("runs", env=env)

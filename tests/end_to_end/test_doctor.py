@@ -1,7 +1,5 @@
 """`fleetprof doctor`, with one thing wrong at a time."""
 
-import socket
-
 import pytest
 from devices import write_sysfs
 from harness import SAMPLES, Server, answer, certificate, fleetprof
@@ -32,28 +30,21 @@ def says(text, state, *words):
     )
 
 
-@pytest.fixture
-def closed_port():
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{held.getsockname()[1]}"
-
-
 def test_a_healthy_set_up_passes_and_is_left_as_it_was(server):
     server.push(MLP, "--device", "a")
     assert all(text.startswith("ok") for text in examine(server.address).values())
     assert len(server.runs()) == 1
 
 
-def test_wrong_addresses(server, closed_port):
-    found = examine(closed_port)
-    assert says(found["server"], "failed", closed_port, "fleetprof serve")
+def test_wrong_addresses(server, dead):
+    found = examine(dead)
+    assert says(found["server"], "failed", dead, "fleetprof serve")
     assert says(found["token"], "skipped")
     assert says(examine(server.http_address)["server"], "failed", "web pages", "gRPC port")
     assert says(examine(server.address, "--tls")["tls"], "failed", "the server does not")
 
-    one_down = examine(f"{closed_port},{server.address}")
-    assert says(one_down["server"], "failed", closed_port)
+    one_down = examine(f"{dead},{server.address}")
+    assert says(one_down["server"], "failed", dead)
     assert says(one_down["server"], "ok", server.address)
     assert says(one_down["token"], "ok")
 

@@ -7,11 +7,19 @@ import signal
 import subprocess
 
 import pytest
-from harness import BIN, SAMPLES, TIMEOUT, agent, answer, environment, fleetprof, wait_for
-from launches import verdict
+from harness import (
+    BIN,
+    SAMPLES,
+    SPOOL_ONLY,
+    TIMEOUT,
+    agent,
+    answer,
+    environment,
+    fleetprof,
+    wait_for,
+)
+from launches import STATUS, verdict
 from stand_ins import Phone, Sshd
-
-EMBEDDED = BIN.parent / "examples/embedded/embedded_spool_only"
 
 # runner.sh MICROSECONDS [WOBBLE]: a launch's times are up to 6 wobbles more. A lock shows it
 # if two compute at once.
@@ -34,7 +42,6 @@ fi
 line='FLEETPROF_METRIC {"name": "latency", "unit": "us", "values": ['$values']}'
 if [ "$3" ]; then echo "$line" >"$3"; else echo "$line"; fi
 """
-STATUS = {"BROKEN": 1, "REGRESSED": 1, "INCONCLUSIVE": 3, "NO_DATA": 3}
 
 
 @pytest.fixture
@@ -186,7 +193,7 @@ def test_real_dumps_get_their_operator_named(tmp_path):
 
 
 def test_an_app_is_judged_untraced_and_blamed_from_its_traces():
-    found = experiment("REGRESSED", f"{EMBEDDED} 1", f"{EMBEDDED} 4", "--take-turns")
+    found = experiment("REGRESSED", f"{SPOOL_ONLY} 1", f"{SPOOL_ONLY} 4", "--take-turns")
     untraced, traced = found["cells"]
     assert (untraced["traced"], traced["only_for_blame"]) == (False, True)
     assert "Operator native_call_linear.out" in found["summary"]

@@ -2,23 +2,10 @@
 
 import time
 
-import pytest
-from devices import Daemon, Link, SmallDisk, dump, spool_status, stored, write_dumps
-from harness import Server, wait_for
+from devices import dump, spool_status, stored, write_dumps
+from harness import Daemon, wait_for
 from ledger import KILLS, Farm
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    if not SmallDisk.available(tmp_path):
-        pytest.skip("a full disk needs user and mount namespaces")
-    return lambda name, *size: SmallDisk(tmp_path / name, *size)
-
-
-def server_on(disk, tmp_path):
-    server = Server(disk.folder / "data", prefix=disk.prefix)
-    server.log = tmp_path / "server.log"
-    return server
+from link import Link
 
 
 def test_kills_and_lost_acknowledgements(tmp_path, server):
@@ -31,7 +18,7 @@ def test_kills_and_full_disks(tmp_path, small_disk):
     with (
         small_disk("server") as server_disk,
         small_disk("agents") as agent_disk,
-        server_on(server_disk, tmp_path) as server,
+        server_disk.server() as server,
         Farm(tmp_path, [server], agent_disk, seed=2) as farm,
     ):
 
@@ -73,7 +60,7 @@ def test_run_whose_acknowledgement_is_lost_is_sent_again_and_stored_once(tmp_pat
 
 def test_agent_keeps_its_runs_while_the_servers_disk_is_full(tmp_path, small_disk):
     dumps, spool = tmp_path / "dumps", tmp_path / "spool"
-    with small_disk("server") as disk, server_on(disk, tmp_path) as server:
+    with small_disk("server") as disk, disk.server() as server:
         disk.fill()
         owed = write_dumps(dumps, range(40))
         flags = ("--spool", spool, "--server", server.address, "--remove")

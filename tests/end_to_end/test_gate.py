@@ -8,7 +8,7 @@ from urllib.parse import parse_qs
 
 import pytest
 from dumps import dump, inference, operator
-from harness import SAMPLES, Server, answer
+from harness import SAMPLES, Server, answer, sides
 from launches import CONVNET, MLP, Farm, verdict
 
 
@@ -20,10 +20,6 @@ def farm(server):
 def metric(cell, name):
     (found,) = (one for one in cell["metrics"] if one["name"] == name)
     return found
-
-
-def folders(parent):
-    return ["--base", parent / "base", "--head", parent / "head"]
 
 
 def test_a_longer_tail_with_an_equal_median_regresses(farm):
@@ -265,7 +261,7 @@ def test_the_answer_names_all_that_a_reviewer_needs(tmp_path):
 
 def test_npu_cycles_are_judged_on_an_fvp(corpus, tmp_path):
     source = corpus / "faults/fvp-npu-doubles"
-    (cell,) = answer("compare", *folders(source), "--deterministic", status=1)["cells"]
+    (cell,) = answer("compare", *sides(source), "--deterministic", status=1)["cells"]
     cycles = metric(cell, "npu_cycles")
     assert (cycles["base"], cycles["head"]) == pytest.approx((200_000, 400_000))
     assert (cell["deciding_metric"], cycles["unit"]) == ("npu_cycles", "UNIT_CYCLES")
@@ -276,7 +272,7 @@ def test_npu_cycles_are_judged_on_an_fvp(corpus, tmp_path):
             (tmp_path / side / "uart.log").write_text(
                 edit((source / name / "uart.log").read_text())
             )
-        return answer("compare", *folders(tmp_path), "--deterministic", status=status)["cells"][0]
+        return answer("compare", *sides(tmp_path), "--deterministic", status=status)["cells"][0]
 
     only_npu = compared(lambda log: log[log.index("Ethos-U PMU report") :], 1)
     assert [(m["name"], round(m["change"], 9)) for m in only_npu["metrics"]] == [("npu_cycles", 1)]
@@ -288,7 +284,7 @@ def test_npu_cycles_are_judged_on_an_fvp(corpus, tmp_path):
 
 def test_onnx_runtime_runs_that_die_part_way_break_it(corpus, tmp_path):
     source = corpus / "faults/ort-failed-runs"
-    assert verdict(answer("compare", *folders(source), status=1)) == "BROKEN"
+    assert verdict(answer("compare", *sides(source), status=1)) == "BROKEN"
     # A classifier's last node gives maps, and a detector's may give an empty tensor.
     failed = (source / "head/0.json").read_text()
     for whole in (failed.replace("Reshape", "ZipMap"), failed.replace("[]", '[{"float":[0]}]')):
@@ -297,7 +293,7 @@ def test_onnx_runtime_runs_that_die_part_way_break_it(corpus, tmp_path):
 
 
 def test_two_unlabelled_sessions_are_two_cases(corpus):
-    found = answer("compare", *folders(corpus / "faults/two-sessions"), status=1)
+    found = answer("compare", *sides(corpus / "faults/two-sessions"), status=1)
     encoder, decoder = found["cells"]
     assert verdict(encoder) == "REGRESSED"
     assert encoder["latency"]["change"] == pytest.approx(0.3, abs=0.02)

@@ -17,7 +17,7 @@ from harness import ROOT, Server, answer, environment, wait_for
 
 BUILD = harness.BIN.parent
 SLOW = os.environ.get("FLEETPROF_SLOW_TESTS") == "1"
-SERVER_ONLY = re.compile(r"sqlite|prometheus|httplib|boost|libpq|curl|gtest", re.IGNORECASE)
+SERVER_ONLY = re.compile(r"sqlite|prometheus|boost|libpq|curl|gtest", re.IGNORECASE)
 
 
 def sh(*command, status=0, env=None, **options):

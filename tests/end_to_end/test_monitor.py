@@ -139,10 +139,9 @@ def test_a_replay_reaches_the_server_and_its_metrics_once(server, capture):
         agent("monitor", "file", capture, "--server", server.address, "--npu=u55", "--model=kws")
     (run,) = server.runs()
     assert server.answer("show", run["id"])["npu"] == answer("show", capture, "--npu=u55")["npu"]
-    metrics = server.metrics()
 
     def total(name):
-        return sum(v for k, v in metrics.items() if k.startswith(f"fleetprof_npu_{name}{{"))
+        return server.total(f"fleetprof_npu_{name}")
 
     assert (total("jobs_total"), total("cycles_total")) == (3, 12000)
     assert (total("active_cycles_total"), total("utilization_ratio")) == (10800, 0.9)

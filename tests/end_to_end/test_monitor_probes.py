@@ -8,8 +8,9 @@ import threading
 from pathlib import Path
 
 import pytest
-from boards import BASE, LiveAgent, job, json_lines, ram, reserved_port
+from boards import BASE, LiveAgent, job, json_lines, ram
 from harness import TIMEOUT, agent
+from stand_ins import write_script
 
 DAPLINK = ["monitor", "daplink", "--info-address", hex(BASE)]
 # A driver and a target that touch no hardware, and have no memory.
@@ -35,8 +36,7 @@ class StandIn:
 
     def __init__(self, talk, image):
         self.talk, self.image, self.requests = talk, image, []
-        self.listener = reserved_port()
-        self.listener.listen()
+        self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         self.thread = threading.Thread(target=self.serve, daemon=True)
         self.peer = None
@@ -105,8 +105,7 @@ def test_a_real_openocd_frames_long_answers_and_ends_with_the_monitor(tmp_path):
         }}
     """
     launcher = tmp_path / "openocd"
-    launcher.write_text(f'#!/bin/sh\necho $$ >"{tmp_path}/pid"\nexec openocd "$@"\n')
-    launcher.chmod(0o755)
+    write_script(launcher, f'#!/bin/sh\necho $$ >"{tmp_path}/pid"\nexec openocd "$@"\n')
     flags = [*config(tmp_path, NO_HARDWARE + script), "--openocd-program", launcher]
     assert json_lines(agent(*DAPLINK, *flags, "--once").stdout) == samples
     assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()
@@ -131,8 +130,7 @@ def test_a_real_openocd_accepts_the_built_in_configuration(tmp_path, flags, kind
     # With `init` replaced, OpenOCD reads the configuration and opens no probe.
     launcher = tmp_path / "openocd"
     report = 'proc init {} {echo "made a [[target current] cget -type]"; shutdown}'
-    launcher.write_text(f"#!/bin/sh\nexec openocd -c noinit -c '{report}' \"$@\"\n")
-    launcher.chmod(0o755)
+    write_script(launcher, f"#!/bin/sh\nexec openocd -c noinit -c '{report}' \"$@\"\n")
     flags = [*flags, "--target", "mps3_an540", "--openocd-program", launcher, "--wait=0s"]
     assert f"made a {kind}" in agent(*DAPLINK, *flags, status=2).stderr
 
@@ -143,11 +141,9 @@ def test_a_missing_openocd_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("flag", ["--openocd", "--gdb"])
-def test_a_refused_connection_is_named(flag):
-    with reserved_port() as closed:
-        address = f"127.0.0.1:{closed.getsockname()[1]}"
-        error = agent(*DAPLINK, flag, address, "--wait=0s", status=2).stderr
-    assert f"{address}: Connection refused" in error
+def test_a_refused_connection_is_named(flag, dead):
+    error = agent(*DAPLINK, flag, dead, "--wait=0s", status=2).stderr
+    assert f"{dead}: Connection refused" in error
 
 
 @pytest.mark.parametrize(("flags", "others"), [([], []), (["--reset"], ["reset run"])])

@@ -6,7 +6,7 @@ import socket
 import subprocess
 
 import pytest
-from boards import LiveAgent, json_lines, memory_flags, reserved_port
+from boards import LiveAgent, json_lines, memory_flags
 from harness import BIN, ROOT, TIMEOUT, agent
 
 SOURCES = ROOT / "tests/agent/monitor/firmware"
@@ -31,8 +31,7 @@ class Board:
     """QEMU with its RAM in a file, and its UART, GDB stub and QMP on sockets of ours."""
 
     def __init__(self, folder, elf, stack):
-        gdb = stack.enter_context(reserved_port())
-        gdb.listen()
+        gdb = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         self.uart, uart = map(stack.enter_context, socket.socketpair())
         qmp, control = map(stack.enter_context, socket.socketpair())
         self.through = {

@@ -1,6 +1,5 @@
 """What an operator does, and what the server does when things go wrong."""
 
-import hashlib
 import json
 import random
 import re
@@ -8,12 +7,22 @@ import signal
 import sqlite3
 import subprocess
 import threading
-from pathlib import Path
 
 import grpc
 import pytest
 from dumps import simple
-from harness import BIN, ROOT, SAMPLES, Server, answer, environment, fleetprof, run, wait_for
+from harness import (
+    ANY_PORTS,
+    BIN,
+    ROOT,
+    SAMPLES,
+    Server,
+    answer,
+    environment,
+    fleetprof,
+    run,
+    wait_for,
+)
 from rpc import Client
 
 MLP = SAMPLES / "mlp_x10.etdp"
@@ -94,8 +103,7 @@ def test_a_wrong_setting_is_named(tmp_path, line, cause):
     ],
 )
 def test_a_limit_that_would_cost_every_run_is_refused(tmp_path, flag, value, cause):
-    ports = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
-    assert cause in fleetprof("serve", "--data", tmp_path, *ports, flag, value, status=2).stderr
+    assert cause in fleetprof("serve", "--data", tmp_path, *ANY_PORTS, flag, value, status=2).stderr
 
 
 def test_the_pages_address_is_not_taken_for_the_servers(server):
@@ -114,8 +122,8 @@ def test_admin_goes_where_its_flags_say(server, tmp_path):
 
 
 def test_a_second_server_is_kept_out(server):
-    flags = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
-    assert str(server.data) in fleetprof("serve", "--data", server.data, *flags, status=2).stderr
+    refusal = fleetprof("serve", "--data", server.data, *ANY_PORTS, status=2)
+    assert str(server.data) in refusal.stderr
 
 
 def test_retention_by_age_spares_pinned_builds(tmp_path):
@@ -140,14 +148,15 @@ def test_retention_by_size_keeps_the_newest_and_returns_the_space(tmp_path):
 
 def test_delete_frees_what_only_those_runs_used(server):
     program = SAMPLES / "convnet.pte"
-    server.push(SAMPLES / "convnet_x10.etdp", "--model", "old", "--attach", program)
+    (old,) = server.push(SAMPLES / "convnet_x10.etdp", "--model", "old", "--attach", program)
+    sha = old["artifacts"][0]["sha256"]
+    assert Client(server.address).download("Query/DownloadArtifact", sha256=sha)
     (kept,) = server.push(MLP, "--model", "new")
     assert server.answer("admin", "delete", "--where", "model=old", "--dry-run")["run_count"] == 1
     assert "selector" in server.fleetprof("admin", "delete", status=2).stderr
     assert len(ids(server)) == 2
     assert server.answer("admin", "delete", "--where", "model=old")["run_count"] == 1
     assert ids(server) == [kept["id"]]
-    sha = hashlib.sha256(program.read_bytes()).hexdigest()
     Client(server.address).fails("NOT_FOUND", "Query/DownloadArtifact", sha256=sha)
 
 
@@ -190,15 +199,9 @@ def test_check_finds_a_damaged_original_and_artifact(server):
     assert any(artifact.name[:64] in problem for problem in problems)
 
 
-def test_a_full_disk_stops_acknowledgements_until_space_returns(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    mount = f'mount -t tmpfs -o size=8m tmpfs {disk} && exec "$@"'
-    server = Server(disk / "data", prefix=["unshare", "-rm", "sh", "-c", mount, "sh"])
-    server.log = tmp_path / "log"
-    with server:
-        ballast = Path(f"/proc/{server.process.pid}/root{disk}/ballast")
-        ballast.write_bytes(bytes(5 << 20))
+def test_a_full_disk_stops_acknowledgements_until_space_returns(small_disk):
+    with small_disk("disk", "8m") as disk, disk.server() as server:
+        disk.fill(leaving=2 << 20)
         client = Client(server.address)
         stored = []
         with pytest.raises(grpc.RpcError) as full:
@@ -211,7 +214,7 @@ def test_a_full_disk_stops_acknowledgements_until_space_returns(tmp_path):
         assert server.metrics()["fleetprof_store_writable"] == 0
         assert ids(server) == stored != []
 
-        ballast.unlink()
+        disk.free()
         wait_for(lambda: server.http("/readyz")[0] == 200)
         client.call("Ingest/Push", id="later", payload=heavy())
         assert ids(server) == ["later", *stored]
@@ -241,7 +244,7 @@ def test_the_log_is_one_json_object_a_line(server):
 
 
 def test_the_demonstration_ends_with_a_verdict(tmp_path):
-    flags = "--data", tmp_path / "data", "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
+    flags = "--data", tmp_path / "data", *ANY_PORTS
     for _ in range(2):
         with subprocess.Popen(
             [ROOT / "scripts/run", *flags],

@@ -1,14 +1,26 @@
 """Runs reach the server through nginx and forward proxies, or the message says what stops them."""
 
-import os
 import random
 import ssl
 import subprocess
 
 import pytest
 import yaml
-from devices import Daemon, dump, hashes, spool_status, stored, write_dumps
-from harness import BIN, ROOT, SAMPLES, Server, agent, answer, environment, fleetprof, wait_for
+from devices import dump, hashes, spool_status, stored, write_dumps
+from harness import (
+    BIN,
+    ROOT,
+    SAMPLES,
+    Daemon,
+    Server,
+    agent,
+    certificate,
+    environment,
+    fleetprof,
+    make_token,
+    wait_for,
+)
+from needs import require
 from proxies import NGINX, ForwardProxy, Nginx
 
 LARGE = dump(99) + random.Random(1).randbytes(3 << 20)
@@ -18,9 +30,7 @@ SPLIT = dump(98) + random.Random(2).randbytes(3 << 19)
 
 @pytest.fixture(scope="module")
 def installed():
-    if NGINX is None:
-        assert os.environ.get("CI") != "true"
-        pytest.skip("needs nginx")
+    require(NGINX, "needs nginx")
 
 
 @pytest.fixture
@@ -112,9 +122,7 @@ def test_nginx_without_its_server_is_named(server, nginx, tmp_path):
 
 
 def test_shipped_configuration_carries_all_but_administration(installed, tmp_path):
-    command = """openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a
-        -addext subjectAltName=IP:127.0.0.1 -keyout server.key -out server.pem"""
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    certificate(tmp_path, "server")
     name = "fleetprof.example.com"
     with Server(tmp_path / "data", "--allow-host", name) as server:
         site = (ROOT / "deploy/nginx/fleetprof.conf").read_text()
@@ -197,8 +205,7 @@ def test_a_token_leaves_the_machine_unencrypted_only_on_request(tmp_path):
     # The address exists only in this network namespace, which has no way out.
     setup = 'ip link set lo up; ip address add 192.0.2.1/32 dev lo; exec "$@"'
     alone = ["unshare", "--map-root-user", "--net", "sh", "-c", setup, "-"]
-    create = "admin", "token", "create", "ci", "--role", "read", "--data", tmp_path / "data"
-    secret = answer(*create)["secret"]
+    secret = make_token(tmp_path / "data", "ci", "read")
     server = Server(tmp_path / "data", "--insecure", prefix=alone)
     server.address = "192.0.2.1:0"
     with server:

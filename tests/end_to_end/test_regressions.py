@@ -3,11 +3,11 @@
 import contextlib
 import http.server
 import json
-import socket
 import subprocess
 import threading
 
 import yaml
+from engines import free_ports
 from harness import ROOT, SAMPLES, Server, wait_for
 from launches import Farm
 
@@ -61,17 +61,11 @@ class Webhook(http.server.BaseHTTPRequestHandler):
         self.end_headers()
 
 
-def free_address():
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{free.getsockname()[1]}"
-
-
 def test_an_alert_reaches_a_webhook_and_ends_with_its_record(tmp_path):
     hook = http.server.HTTPServer(("127.0.0.1", 0), Webhook)
     hook.alerts = []
     threading.Thread(target=hook.serve_forever, daemon=True).start()
-    manager = free_address()
+    manager, scraper = (f"127.0.0.1:{port}" for port in free_ports(2))
 
     def received(status):
         steps = (one for one in hook.alerts if one["labels"]["alertname"] == "FleetprofLatencyStep")
@@ -103,12 +97,7 @@ def test_an_alert_reaches_a_webhook_and_ends_with_its_record(tmp_path):
         }
         for program, address, *flags in [
             ("prometheus-alertmanager", manager, "--storage.path=am", "--cluster.listen-address="),
-            (
-                "prometheus",
-                free_address(),
-                "--storage.tsdb.path=db",
-                "--rules.alert.resend-delay=1s",
-            ),
+            ("prometheus", scraper, "--storage.tsdb.path=db", "--rules.alert.resend-delay=1s"),
         ]:
             (tmp_path / f"{program}.yml").write_text(yaml.safe_dump(configs[program]))
             flags += [f"--config.file={program}.yml", f"--web.listen-address={address}"]

@@ -9,7 +9,6 @@ import time
 
 import grpc
 import pytest
-from devices import SmallDisk
 from dumps import simple
 from harness import BIN, SAMPLES, Server, wait_for
 from rpc import Client, in_pieces
@@ -72,12 +71,9 @@ def test_unused_files_go_first_and_each_deletion_is_logged_and_counted(tmp_path)
 
 @pytest.mark.parametrize("filled_by", ["runs", "another program"])
 @pytest.mark.parametrize("how", ["server", "no server", "retention"])
-def test_deleting_makes_room_on_a_full_disk(tmp_path, filled_by, how):
-    if not SmallDisk.available(tmp_path):
-        pytest.skip("a full disk needs user and mount namespaces")
-    with SmallDisk(tmp_path / "disk", "24m") as disk:
-        server = Server(disk.folder / "data", prefix=disk.prefix)
-        server.log = tmp_path / "log"
+def test_deleting_makes_room_on_a_full_disk(small_disk, filled_by, how):
+    with small_disk("disk", "24m") as disk:
+        server = disk.server()
         with server:
             client = Client(server.address)
 

@@ -8,20 +8,21 @@ import subprocess
 import tarfile
 
 import pytest
-from engines import Postgres
-from harness import BIN, SAMPLES, Server, answer, environment, fleetprof, wait_for
+from harness import (
+    ANY_PORTS,
+    BIN,
+    SAMPLES,
+    Server,
+    answer,
+    environment,
+    fleetprof,
+    make_token,
+    wait_for,
+)
 from store_fixtures import FIXTURES, TRACE
 
 VERSIONS = sorted(path.name for path in FIXTURES.iterdir())
 pytestmark = pytest.mark.parametrize("version", VERSIONS)
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    if not Postgres.programs():
-        pytest.skip("PostgreSQL is not installed")
-    with Postgres() as running:
-        yield running
 
 
 @pytest.fixture
@@ -86,7 +87,7 @@ def test_postgres(tmp_path, postgres, database, version):
 
 def test_a_new_store_has_the_tables_of_a_migrated_one(tmp_path, folder, postgres, database):
     def of_sqlite(data):
-        fleetprof("admin", "token", "create", "any", "--role", "read", "--data", data)
+        make_token(data, "any", "read")
         columns = "SELECT s.name, c.* FROM sqlite_schema s, pragma_table_info(s.name) c"
         keys = "SELECT s.name, c.* FROM sqlite_schema s, pragma_index_xinfo(s.name) c"
         return query(data, columns), query(data, keys)
@@ -130,7 +131,7 @@ def test_a_kill_in_the_middle_of_postgres_migration_loses_nothing(
 ):
     url = postgres.url(database)
     command = [BIN / "fleetprof", "serve", "--data", tmp_path / "data", "--store", url]
-    command += ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+    command += ANY_PORTS
     waiting = "SELECT query FROM pg_stat_activity WHERE wait_event = 'transactionid'"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with subprocess.Popen([postgres.bin / "psql", "-XqAt", url], **pipes) as obstacle:

@@ -59,11 +59,7 @@ def assert_numpy_agrees(difference, expected, actual):
 
 
 def checks(server, result):
-    return sum(
-        value
-        for series, value in server.metrics().items()
-        if series.startswith("fleetprof_output_checks_total") and f'"{result}"' in series
-    )
+    return server.total("fleetprof_output_checks_total", f'"{result}"')
 
 
 @pytest.fixture

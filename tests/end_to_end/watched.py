@@ -8,8 +8,8 @@ import signal
 from pathlib import Path
 
 import dumps
-from devices import Daemon, spool_status
-from harness import agent, wait_for
+from devices import spool_status
+from harness import Daemon, agent, wait_for
 
 # Long enough for an agent on a busy machine, short enough for a test that fails.
 PATIENCE = 30
