@@ -4,36 +4,25 @@ import argparse
 import contextlib
 import os
 import subprocess
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
+from harness import BIN
+
 from bench.support.result import Result, report
-from bench.support.served import BIN, Server, field, milliseconds, selection
+from bench.support.served import Query, Server, milliseconds, selection, serve
 from tests.end_to_end.engines import Postgres, Seaweed
 
 DUMPS = {"small": "upstream_tutorial", "large": "mobilenet_v2_x10"}
-QUERIES = {
+QUERIES: dict[str, Query] = {
     # No summary serves a matcher on `device`, so this reads every run from the store.
     "ops": ("ListOperators", selection('device=~"type-.*"')),
-    "compare": ("Compare", field(1, "build=1") + field(2, "build=2")),
+    "compare": ("Compare", {"base": "build=1", "head": "build=2"}),
 }
 FLEET = ["--models", "3", "--builds", "2", "--devices", "10", "--launches", "25"]  # 3,000 runs.
 
 
-@contextlib.contextmanager
-def serve(settings: dict[str, str]) -> Iterator[Server]:
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("FLEETPROF_")}
-    with tempfile.TemporaryDirectory() as data:
-        command = [str(BIN / "fleetprof"), "serve", "--data", data, "--max-rate=1e9"]
-        command += ["--grpc=127.0.0.1:0", "--http=127.0.0.1:0"]
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, text=True, env=inherited | settings
-        ) as process:
-            try:
-                yield Server(process)
-            finally:
-                process.terminate()
+def serve_on(settings: dict[str, str]) -> contextlib.AbstractContextManager[Server]:
+    return serve(None, "--max-rate=1e9", env=settings)
 
 
 def cpu_seconds(parent: int) -> float:
@@ -55,11 +44,11 @@ def push(server: Server, size: str) -> tuple[float, float]:
 
 
 def ingest(size: str, postgres: Postgres, stores: dict[str, dict[str, str]]) -> None:
-    with serve({}) as server:
+    with serve_on({}) as server:
         baseline, _ = push(server, size)
     log_position = "SELECT pg_current_wal_lsn() - '0/0'"
     for name, settings in stores.items():
-        with serve(settings) as server:
+        with serve_on(settings) as server:
             logged = float(postgres.sql(log_position))
             spent = cpu_seconds(postgres.process.pid)
             rate, runs = push(server, size)
@@ -85,7 +74,7 @@ def queries(stores: dict[str, dict[str, str]]) -> None:
     sqlite: dict[str, dict[str, str]] = {"SQLite": {}}
     with contextlib.ExitStack() as running:
         servers = {
-            name: running.enter_context(serve(settings))
+            name: running.enter_context(serve_on(settings))
             for name, settings in (sqlite | stores).items()
         }
         for server in servers.values():

@@ -1,21 +1,16 @@
 """Whether `compare` and `runs` keep their speed as the store grows tenfold."""
 
-import contextlib
-import http.client
 import json
-import os
-import re
 import statistics
 import subprocess
-import tempfile
 import time
 import urllib.parse
-from collections.abc import Iterator
-from pathlib import Path
+
+from harness import BIN
 
 from bench.support.result import Result, report
+from bench.support.served import Server, serve
 
-BIN = Path(os.environ.get("FLEETPROF_BIN", "build/bin"))
 DUMPS = ["mobilenet_v2"] + ["convnet"] * 10 + ["mlp"] * 9
 RUNS_A_BUILD = 1000
 FEW_BUILDS = 10
@@ -39,35 +34,19 @@ def fill(address: str, builds: int) -> None:
     subprocess.run([*command, "--one-model-a-device"], check=True)
 
 
-@contextlib.contextmanager
-def filled_server(builds: int) -> Iterator[str]:
-    """Gives the HTTP address of a server that holds that many builds."""
-    with tempfile.TemporaryDirectory() as data:
-        command = [str(BIN / "fleetprof"), "serve", "--data", data]
-        command += ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout is not None
-                grpc, web = re.findall(r"127\.0\.0\.1:\d+", server.stdout.readline())
-                fill(grpc, builds)
-                yield web
-            finally:
-                server.terminate()
-
-
-def milliseconds(address: str, query: str) -> float:
+def milliseconds(server: Server, query: str) -> float:
     method, request, listed, length = QUERIES[query]
-    with contextlib.closing(http.client.HTTPConnection(address)) as connection:
-        start = time.perf_counter()
-        connection.request("GET", f"/api/v1/{method}?{urllib.parse.urlencode(request)}")
-        body = connection.getresponse().read()
-        elapsed = time.perf_counter() - start
+    start = time.perf_counter()
+    body = server.http(f"/api/v1/{method}?{urllib.parse.urlencode(request)}")
+    elapsed = time.perf_counter() - start
     assert len(json.loads(body).get(listed, [])) == length, body[:500]
     return elapsed * 1000
 
 
 def main() -> None:
-    with filled_server(FEW_BUILDS) as small, filled_server(MANY_BUILDS) as large:
+    with serve() as small, serve() as large:
+        fill(small.address, FEW_BUILDS)
+        fill(large.address, MANY_BUILDS)
         for query in QUERIES:
             few, many = [], []
             for _ in range(REPEATS):

@@ -16,9 +16,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from harness import BIN, environment
+
 from bench.support.result import Result, report
 
-FLEETPROF = str(Path("build/bin/fleetprof").resolve())
 RUNNER = Path(__file__).with_name("onnx_runner.py")
 LAYERS = 20
 
@@ -55,9 +56,9 @@ def experiment(head_layers: int | None, *flags: str) -> dict[str, Any]:
     head = ["--noise"] if head_layers is None else ["--head", f"{command} {head_layers}"]
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(
-            [FLEETPROF, "experiment", "--base", f"{command} {LAYERS}", *head, *flags]
+            [str(BIN / "fleetprof"), "experiment", "--base", f"{command} {LAYERS}", *head, *flags]
             + ["--format", "json", "--lease-dir", folder],
-            env={k: v for k, v in os.environ.items() if not k.startswith("FLEETPROF_")},
+            env=environment(),
             cwd=folder,
             capture_output=True,
             text=True,

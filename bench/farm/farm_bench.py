@@ -1,15 +1,15 @@
 """What a pool costs beside one device, and how many round trips a launch takes."""
 
 import json
-import os
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
+from harness import BIN
+
 from bench.support.result import Result, report
 
-BIN = Path(os.environ.get("FLEETPROF_BIN", "build/bin"))
 DUMP = Path("examples/samples/base/base_00.etdp").resolve()
 LAUNCHES = 3
 COMMAND_SECONDS = 5

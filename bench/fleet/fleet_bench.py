@@ -1,27 +1,22 @@
 """Times `ops` beside DuckDB, on the same spans."""
 
-import argparse
 import json
 import re
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Any
 
+from harness import BIN
+
+from bench.support.cost import peak_megabytes
 from bench.support.result import Result, report
-from bench.support.served import BIN, Server, milliseconds, selection, serve
+from bench.support.served import Server, folder_for_stores, milliseconds, selection, serve
 
 DUMP = Path("examples/samples/mobilenet_v2_x10.etdp")
 RUNS = 10_000
 QUANTILES = "count(*) AS n, sum(duration) AS total, quantile_cont(duration, [0.5, 0.9, 0.99]) AS q"
 MODEL = "model=model-0"
 SCANNED = MODEL + ',device=~"device-.*"'  # No summary serves it, and it matches every run.
-
-
-def ops(server: Server, selector: str) -> Any:
-    command = ["ops", "--where", selector, "--format", "json", "--server", server.address]
-    done = subprocess.run([str(BIN / "fleetprof"), *command], capture_output=True, check=True)
-    return json.loads(done.stdout)
 
 
 def duckdb(folder: Path, script: str) -> str:
@@ -71,8 +66,10 @@ def beside_duckdb(folder: Path) -> None:
     with serve(folder / "one") as server:
         server.ask("ListRegressions")  # So that it has no other work.
         scan, summed = best_of_five(server, SCANNED), best_of_five(server, MODEL)
-        answers = [ops(server, MODEL), ops(server, SCANNED)]
-        report(Result("ops: server's peak memory", server.peak_megabytes(), "MB", "at most", 200))
+        answers = [server.running.answer("ops", "--where", one) for one in (MODEL, SCANNED)]
+        report(
+            Result("ops: server's peak memory", peak_megabytes(server.pid), "MB", "at most", 200)
+        )
     with serve(folder / "one") as server:
         cold = milliseconds(server.ask, "ListOperators", selection(MODEL))
     check_against_duckdb(folder, answers)
@@ -83,11 +80,7 @@ def beside_duckdb(folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="make or reuse the stores here")
-    kept = parser.parse_args().keep
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = kept or Path(scratch)
+    with folder_for_stores(__doc__) as folder:
         if not (folder / "events.duckdb").exists():
             fill(folder)
         beside_duckdb(folder)

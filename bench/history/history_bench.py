@@ -1,14 +1,15 @@
 """Sets a server with 1,000,000 runs against one with the first tenth of that history."""
 
-import argparse
 import statistics
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
+from harness import BIN, fleetprof
+
+from bench.support.cost import peak_megabytes
 from bench.support.result import Result, report
-from bench.support.served import BIN, Server, field, milliseconds, selection, serve
+from bench.support.served import Query, Server, folder_for_stores, milliseconds, selection, serve
 
 DUMP = Path("examples/samples/mlp_x10.etdp")
 BUILDS = {"small": 200, "large": 2000}  # Of 500 runs. Every fourth has a branch of its own.
@@ -16,23 +17,21 @@ MODEL = "model=model-0"
 STARTS = 5
 ROUNDS = 11
 
-Query = tuple[str, bytes]
-
 
 def queries(builds: int) -> dict[str, Query]:
     base, head = f"build={builds - 1}", f"build={builds}"
     return {
-        "overview": ("GetOverview", b""),
+        "overview": ("GetOverview", {}),
         "overview of a model": ("GetOverview", selection(MODEL)),
         "trend of a model": ("GetTrend", selection(MODEL)),
-        "devices": ("ListDevices", b""),
-        "compare": ("Compare", field(1, base) + field(2, head)),
-        "completing a build": ("ListLabelValues", field(1, "build") + field(3, "1") + field(4, 50)),
+        "devices": ("ListDevices", {}),
+        "compare": ("Compare", {"base": base, "head": head}),
+        "completing a build": ("ListLabelValues", {"label": "build", "prefix": "1", "limit": 50}),
         "completing a model's device types": (
             "ListLabelValues",
-            field(1, "device_type") + field(2, MODEL),
+            {"label": "device_type", "selector": MODEL},
         ),
-        "regressions": ("ListRegressions", b""),
+        "regressions": ("ListRegressions", {}),
     }
 
 
@@ -50,15 +49,16 @@ def report_growth(name: str, unit: str, values: dict[str, list[float]], target: 
 def first_start(folder: Path) -> None:
     """With no summaries, as after an upgrade, every build is judged and summed up once."""
     for size, builds in BUILDS.items():
-        rebuild = [str(BIN / "fleetprof"), "admin", "rebuild", "--data", str(folder / size)]
-        subprocess.run(rebuild, check=True, capture_output=True)
+        fleetprof("admin", "rebuild", "--data", folder / size, timeout=None)
         with serve(folder / size) as server:
             seconds = milliseconds(server.ask, "ListRegressions") / 1e3
             for query in queries(builds).values():
                 server.ask(*query)
             name = f"first start on {500 * builds:,} runs"
             report(Result(f"{name}: judging every build", seconds, "s", "at most", None))
-            report(Result(f"{name}: peak memory", server.peak_megabytes(), "MB", "at most", None))
+            report(
+                Result(f"{name}: peak memory", peak_megabytes(server.pid), "MB", "at most", None)
+            )
 
 
 def later_starts(folder: Path) -> None:
@@ -98,17 +98,13 @@ def running(folder: Path) -> None:
                             push_one(server, BUILDS[size])
                         times[size].append(milliseconds(server.ask, *queries(BUILDS[size])[name]))
                 report_growth(name + (", after a push" if pushing else ""), "ms", times, 2)
-        peaks = {size: [server.peak_megabytes()] for size, server in servers.items()}
+        peaks = {size: [peak_megabytes(server.pid)] for size, server in servers.items()}
     report_growth("peak memory", "MB", peaks, 1.5)
     report(Result("1M runs: peak memory", peaks["large"][0], "MB", "at most", 150))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="make or reuse the stores here")
-    kept = parser.parse_args().keep
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = kept or Path(scratch)
+    with folder_for_stores(__doc__) as folder:
         if not (folder / "large").exists():
             for size, builds in BUILDS.items():
                 fill = [str(BIN / "fleetprof-fleet-store"), "history", str(folder / size)]

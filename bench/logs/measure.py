@@ -4,7 +4,9 @@ import random
 import tempfile
 from pathlib import Path
 
-from bench.show.measure import cost
+from harness import BIN
+
+from bench.support.cost import cost
 from bench.support.result import Result, report
 
 MEGABYTES = 200
@@ -33,7 +35,7 @@ def main() -> None:
             with log.open("w") as file:
                 for half in halves:
                     file.writelines([half] * (MEGABYTES // 2))
-            seconds, memory = cost(["build/bin/fleetprof", "show", log])
+            seconds, memory = cost([BIN / "fleetprof", "show", log])
             grep, _ = cost(["grep", "-cF", "FLEETPROF_METRIC", log])
             title, rate = f"show, 200 MB log, {name}", MEGABYTES / seconds
             report(Result(title, rate, "MB/s", "at least", 0.05, "grep -F", MEGABYTES / grep))

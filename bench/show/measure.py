@@ -1,15 +1,15 @@
 """`fleetprof show` on a dump of 300,000 events, beside `flatc --json` on the same file."""
 
 import json
-import os
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
+from harness import BIN, CORPUS
+
+from bench.support.cost import cost
 from bench.support.result import Result, report
 
-CORPUS = Path(os.environ.get("FLEETPROF_CORPUS", "../shared/corpus"))
 TABLES = Path("schema/etdump/etdump.fbs").read_text()
 FLATC = ["flatc", "--size-prefixed", "--strict-json", "-o"]
 
@@ -26,23 +26,12 @@ def enlarged(folder: Path, schema: Path) -> Path:
     return text.with_suffix(".bin")
 
 
-def cost(command: list[str | Path]) -> tuple[float, float]:
-    """The least seconds and the most megabytes of some runs."""
-    seconds, megabytes = [], []
-    for _ in range(7):
-        start = time.perf_counter()
-        done = subprocess.run(["time", "-f", "%M", *command], check=True, capture_output=True)
-        seconds.append(time.perf_counter() - start)
-        megabytes.append(int(done.stderr.split()[-1]) * 1024 / 1e6)
-    return min(seconds), max(megabytes)
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         schema = Path(folder) / "dump.fbs"
         schema.write_text(TABLES + 'root_type Dump; file_identifier "ED00";')
         dump = enlarged(Path(folder), schema)
-        ours, memory = cost(["build/bin/fleetprof", "show", dump])
+        ours, memory = cost([BIN / "fleetprof", "show", dump])
         theirs, _ = cost([*FLATC, folder, "--json", "--raw-binary", schema, "--", dump])
     report(Result("show, 308,802 events", ours, "s", "at most", 1 / 7, "flatc --json", theirs))
     report(Result("show, 308,802 events, memory", memory, "MB", "at most", 80))
