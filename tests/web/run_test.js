@@ -162,6 +162,20 @@ test("an operator is shown on its own thread", async (t) => {
   }
 });
 
+test("a run that is shorter than the other side's is drawn on the same scale", async (t) => {
+  const [base, head] = await Promise.all(
+    [1000, 3000].map(async (dur) => {
+      const trace = [{ ph: "X", name: "short or long", pid: 1, tid: 1, ts: 0, dur }];
+      return (await server.api("push", {}, JSON.stringify(trace))).run.id;
+    }),
+  );
+  const page = await open(t, `timelines?base=${base}&head=${head}`, { server });
+  assert.deepEqual(await page.locator(".window").allInnerTexts(), [
+    "3.00 ms of 1.00 ms",
+    "3.00 ms of 3.00 ms",
+  ]);
+});
+
 test("a source line stays whole, and an extract is called one", async (t) => {
   const { page } = await openRun(t, join(SAMPLES, "convnet_x10.etdp"), ETRECORD);
   for (const width of [360, 700, 1280]) {

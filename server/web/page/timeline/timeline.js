@@ -80,9 +80,9 @@ export class Timeline {
   /**
    * @param {number} from
    * @param {number} to
+   * @param {number} end Of the axis.
    */
-  showRange(from, to) {
-    const { end } = this.#tracks;
+  showRange(from, to, end = Math.max(this.length, this.#tracks.end)) {
     const length = Math.min(end, Math.max(LEAST_WINDOW, to - from));
     this.#frame.from = Math.min(end - length, Math.max(0, from));
     this.#frame.to = this.#frame.from + length;
@@ -94,9 +94,10 @@ export class Timeline {
     return this.#frame.to - this.#frame.from;
   }
 
-  /** @param {number} length */
+  /** @param {number} length It may be longer than the run, to keep to the scale of another. */
   showLength(length) {
-    this.showRange(this.#frame.from, this.#frame.from + length);
+    const { from } = this.#frame;
+    this.showRange(from, from + length, Math.max(length, this.#tracks.end));
   }
 
   /** What is shown and selected, as the parameters of an address. */
