@@ -16,6 +16,17 @@ test("quantities have three digits in the unit that they reach", () => {
   assert.equal(format.position(1_000_200_000, 1e5, "UNIT_NANOSECONDS"), "1.0002 s");
 });
 
+test("an age is in the largest unit that has passed in full", () => {
+  const ago = (seconds) => format.age(new Date(Date.now() - 1000 * seconds).toISOString());
+  assert.deepEqual([5, 3598.3, 3600, 86_360, 86_400].map(ago), [
+    "just now",
+    "59 min ago",
+    "1 h ago",
+    "23 h ago",
+    "1 d ago",
+  ]);
+});
+
 test("any float is given back by its digits, and none is shown as a false integer", () => {
   const bits = new Uint32Array([1]);
   for (let i = 0; i < 20_000; ++i) {

@@ -174,7 +174,7 @@ export function dateTime(time) {
 export function age(time) {
   if (time === undefined) return "never";
   const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
-  const [name, size] = magnitude(seconds, AGES);
+  const [name, size] = AGES.findLast(([, least]) => seconds >= least) ?? AGES[0];
   return seconds < 60 ? "just now" : `${Math.floor(seconds / size)} ${name} ago`;
 }
 
