@@ -40,7 +40,6 @@ declare namespace v1 {
     method: string;
     phase: string;
     unit: string;
-    count: number;
     p50: number;
   }
   interface Run {
@@ -84,12 +83,10 @@ declare namespace v1 {
     chain: number;
     track: string;
     delegated: boolean;
-    unit: string;
     count: number;
     min: number;
     p50: number;
     p90: number;
-    p99: number;
     max: number;
     backend: string;
     operator: string;
@@ -151,7 +148,6 @@ declare namespace v1 {
     utilization?: number;
     mac_activity?: number;
     bytes_moved?: number;
-    traffic: { port: string; direction: string; beats: number; bytes?: number }[];
   }
   interface MetricSummary {
     name: string;
@@ -173,8 +169,6 @@ declare namespace v1 {
 
   interface Change {
     verdict: string;
-    base: number;
-    head: number;
     change: number;
     low?: number;
     high?: number;
@@ -186,7 +180,6 @@ declare namespace v1 {
   }
   interface CellSide {
     launch_count: number;
-    device_count: number;
     launches: LaunchPoint[];
     unshared_devices: string[];
     attempt_count: number;
@@ -254,9 +247,7 @@ declare namespace v1 {
     name: string;
     instruction_id: number;
     base_instruction_id: number;
-    verdict: string;
     cell: number;
-    type: string;
     module: string;
     source: string;
     unit: string;
@@ -296,7 +287,6 @@ declare namespace v1 {
     p10?: number;
     p90?: number;
     launch_count: number;
-    device_count: number;
     run_count: number;
     failed_run_count: number;
     failed_launch_count: number;
@@ -320,7 +310,6 @@ declare namespace v1 {
     retired: boolean;
     speed: string;
     spool_runs?: number;
-    dropped_runs?: number;
     run_count: number;
     failed_run_count: number;
     noise?: number;
@@ -343,7 +332,6 @@ declare namespace v1 {
     latency: number;
     peer_latency?: number;
     temperature_celsius?: number;
-    cpu_hz?: number;
   }
   interface OverviewCell {
     trend: TrendSeries;
@@ -399,9 +387,7 @@ declare namespace v1 {
 
   interface Difference {
     matches: boolean;
-    expected_type: string;
     actual_type: string;
-    element_count: number;
     mismatch_count: number;
     max_absolute_error?: AnyDouble;
     snr_db?: AnyDouble;
@@ -419,7 +405,6 @@ declare namespace v1 {
     values: ValueCheck[];
   }
   interface RecordedValue {
-    name: string;
     type: string;
     element_type: string;
     values: AnyDouble[];
@@ -457,7 +442,7 @@ declare namespace v1 {
     ListLabelValues: { values: string[] };
     GetRun: RunReport;
     Compare: CompareResponse;
-    GetTrend: { series: TrendSeries[]; metrics: string[]; margin: number; warnings: string[] };
+    GetTrend: { series: TrendSeries[]; metrics: string[]; warnings: string[] };
     ListDevices: {
       devices: DeviceStatus[];
       launches: DeviceLaunch[];

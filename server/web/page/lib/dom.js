@@ -82,3 +82,17 @@ export function keepDrawn(element, signal, redraw) {
   signal.addEventListener("abort", () => observer.disconnect());
   addEventListener("themechange", redraw, { signal });
 }
+
+/**
+ * Gives a function to call for each drawing of a part. Its signal fires at the next call, or
+ * with `signal`.
+ * @param {AbortSignal} signal
+ */
+export function redrawSignals(signal) {
+  let replaced = new AbortController();
+  return () => {
+    replaced.abort();
+    replaced = new AbortController();
+    return AbortSignal.any([signal, replaced.signal]);
+  };
+}

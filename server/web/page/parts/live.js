@@ -1,6 +1,6 @@
 // Keeps a part of a view up to date, and says so when it is not.
 import { followRuns } from "../lib/api.js";
-import { h, nodes } from "../lib/dom.js";
+import { h, nodes, redrawSignals } from "../lib/dom.js";
 import { dateTime } from "../lib/format.js";
 import { actionFailure } from "./actions.js";
 import { button, loadInto } from "./layout.js";
@@ -52,7 +52,7 @@ export class Live {
   #state = h("span", { class: "muted", role: "status" });
   #signal;
   #source;
-  #replaced = new AbortController();
+  #nextSignal;
   #drawn = { answer: "", time: 0 };
   #answerTime = "";
   #behind = false;
@@ -74,6 +74,7 @@ export class Live {
   constructor(signal, source) {
     this.#signal = signal;
     this.#source = source;
+    this.#nextSignal = redrawSignals(signal);
     const hold = (/** @type {PointerEvent} */ { type, buttons }) => {
       const wait = type === "pointerleave" ? CLICK_MS : (source.stillMs ?? CLICK_MS);
       this.#holdUntil = Date.now() + (buttons > 0 && type !== "pointerleave" ? SLOW_MS : wait);
@@ -161,10 +162,7 @@ export class Live {
     // What is replaced between a press and its release gets no click.
     while (Date.now() < this.#holdUntil) await sleep(CLICK_MS / 3);
     this.#signal.throwIfAborted();
-    this.#replaced.abort();
-    this.#replaced = new AbortController();
-    const signal = AbortSignal.any([this.#signal, this.#replaced.signal]);
-    replaceKeepingFocus(this.#content, this.#source.draw(answer, signal));
+    replaceKeepingFocus(this.#content, this.#source.draw(answer, this.#nextSignal()));
     this.#drawn = { answer: text, time: Date.now() };
   }
 

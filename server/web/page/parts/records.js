@@ -1,7 +1,7 @@
 // Records of regressions, wherever they are named.
 import { address } from "../lib/address.js";
 import { capitalized, change, enumWords } from "../lib/format.js";
-import { badge, rankOf, verdictBadge, worsening, worstFirst } from "./verdict.js";
+import { badge, onlyFails, rankOf, verdictBadge, worsening, worstFirst } from "./verdict.js";
 
 /** @param {v1.Regression} record */
 export const regressionAddress = ({ id }) => address("regression", { id });
@@ -21,6 +21,18 @@ export const weigh = (record) => [
   rankOf(isOpen(record) ? verdictOf(record) : "VERDICT_UNSPECIFIED"),
   isOpen(record) ? worsening(record.size) : record.id,
 ];
+
+/**
+ * A case's place among others. An open regression counts although the latest build changed nothing.
+ * @param {v1.TrendSeries} series
+ * @param {v1.Regression | undefined} record Its worst open one.
+ * @param {[rank: number, worsening: number]} latest That of its latest build.
+ * @returns {[number, number]}
+ */
+export function weighCase(series, record, latest) {
+  if (onlyFails(series)) return [rankOf("VERDICT_BROKEN"), 1];
+  return record && weigh(record)[0] <= latest[0] ? weigh(record) : latest;
+}
 
 /**
  * The open ones by size, and then the others, latest first.

@@ -1,7 +1,7 @@
 // One device against its peers, with its temperature.
 import { plot } from "../charts/plot.js";
 import { address, currentAddress, filterOf, go, remember } from "../lib/address.js";
-import { h, nodes } from "../lib/dom.js";
+import { h, nodes, redrawSignals } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { selectorOf } from "../lib/selector.js";
 import { filterForm, menuField } from "../parts/filters.js";
@@ -131,16 +131,14 @@ function launchCharts(device, launches, signal) {
 function launchesByWork(device, launches, signal) {
   const works = [...new Set(launches.map(workOf))].sort();
   const charts = h("div", { class: "columns" });
-  let replaced = new AbortController();
+  const nextSignal = redrawSignals(signal);
   /** @param {string} work */
   function show(work) {
-    replaced.abort();
-    replaced = new AbortController();
     charts.replaceChildren(
       ...launchCharts(
         device,
         launches.filter((launch) => workOf(launch) === work),
-        AbortSignal.any([signal, replaced.signal]),
+        nextSignal(),
       ),
     );
   }

@@ -1,7 +1,7 @@
 // One run in detail.
 import { address, currentAddress, remember } from "../lib/address.js";
 import { query } from "../lib/api.js";
-import { h, nodes } from "../lib/dom.js";
+import { h, nodes, redrawSignals } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { menuField } from "../parts/filters.js";
 import { heading, loadInto, warnings } from "../parts/layout.js";
@@ -34,19 +34,16 @@ function groupName(group) {
  */
 function groupCards(groups, timeline, page) {
   const cards = h("div", { class: "stack" });
-  let replaced = new AbortController();
+  const nextSignal = redrawSignals(page.signal);
   /** @param {v1.Group} group */
   function show(group) {
-    replaced.abort();
-    replaced = new AbortController();
-    const signal = AbortSignal.any([page.signal, replaced.signal]);
     cards.replaceChildren(
       ...nodes(
         latencyCard(
           group,
           isLoad(group) ? "load" : "inference",
           (block) => timeline.pickBlock(block),
-          signal,
+          nextSignal(),
         ),
         operatorsCard(group, currentAddress().params, (op) => {
           const { name, instruction_id, event } = op;

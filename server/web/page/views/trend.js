@@ -4,8 +4,8 @@ import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { filterForm, menuField, textField, timeFields, whereField } from "../parts/filters.js";
 import { empty, heading, inBatches, loadInto, pager, warnings } from "../parts/layout.js";
-import { isOpen, isRecordOf, weigh, worstRecords } from "../parts/records.js";
-import { onlyFails, rankOf, worstFirst } from "../parts/verdict.js";
+import { isOpen, isRecordOf, weighCase, worstRecords } from "../parts/records.js";
+import { rankOf, worstFirst } from "../parts/verdict.js";
 import { askTrend, pointsAtOnce, seriesCard } from "./trend/series.js";
 
 /**
@@ -23,10 +23,9 @@ function worstSeries({ answer, regressions }) {
   const open = worstRecords(regressions.filter(isOpen));
   const drawable = answer.series.filter(({ points }) => points.length > 0);
   return worstFirst(drawable, (series) => {
-    if (onlyFails(series)) return [rankOf("VERDICT_BROKEN"), 1];
     const rank = rankOf(series.points[series.points.length - 1].verdict);
     const record = open.find((one) => isRecordOf(one, series));
-    return record && weigh(record)[0] <= rank ? weigh(record) : [rank, 0];
+    return weighCase(series, record, [rank, 0]);
   });
 }
 

@@ -3,7 +3,7 @@ import { intervalDrawer } from "../../charts/marks.js";
 import { address, filterOf } from "../../lib/address.js";
 import { h } from "../../lib/dom.js";
 import * as format from "../../lib/format.js";
-import { selectorOf } from "../../lib/selector.js";
+import { subjectSelector } from "../../lib/selector.js";
 import { aside, card } from "../../parts/layout.js";
 import { numbers, table } from "../../parts/table.js";
 import {
@@ -68,8 +68,7 @@ export function caseBadge(cell) {
  * @param {v1.CellComparison} cell
  * @param {Page["params"]} params
  */
-export const caseFilter = ({ model, device_type, backend }, params) =>
-  filterOf(params, selectorOf({ model, device_type, backend }));
+export const caseFilter = (cell, params) => filterOf(params, subjectSelector(cell));
 
 /**
  * @param {Page["params"]} params

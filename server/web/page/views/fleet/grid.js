@@ -11,13 +11,13 @@ import {
   regressionAddress,
   sizeBadge,
   weigh,
+  weighCase,
   worstRecords,
 } from "../../parts/records.js";
 import { table } from "../../parts/table.js";
 import {
   badge,
   leadingMetric,
-  onlyFails,
   rankOf,
   verdictBadge,
   worsening,
@@ -50,18 +50,11 @@ const rowKey = ({ trend }) =>
 const rowSelector = ({ model, backend, branch }, { where }) =>
   allOf(where, selectorOf({ model, backend, branch }));
 
-/**
- * An open regression counts although the latest build changed nothing.
- * @param {Entry} entry
- * @returns {[number, number]}
- */
+/** @param {Entry} entry */
 function weightOf({ cell, record, lacking }) {
-  if (onlyFails(cell.trend)) return [rankOf("VERDICT_BROKEN"), 1];
   const own = rankOf(isFirst(cell) ? "VERDICT_UNSPECIFIED" : cell.verdict);
   const rank = lacking ? Math.min(own, rankOf("VERDICT_NO_DATA")) : own;
-  return record && weigh(record)[0] <= rank
-    ? weigh(record)
-    : [rank, worsening(leadingMetric(cell))];
+  return weighCase(cell.trend, record, [rank, worsening(leadingMetric(cell))]);
 }
 
 /**
