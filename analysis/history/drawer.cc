@@ -72,13 +72,14 @@ bool Has(const Case& one, absl::string_view metric, const MetricKind& kind) {
   return series != nullptr && series->kind == kind;
 }
 
-}  // namespace
-
+// Of each series, with those that are skipped.
 size_t PointsAskedFor(const v1::GetTrendRequest& request) {
   constexpr uint32_t kDefaultPoints = 200;
   return size_t{request.skip()} +
          (request.limit() > 0 ? request.limit() : kDefaultPoints);
 }
+
+}  // namespace
 
 size_t BuildsNeededFor(const v1::GetTrendRequest& request) {
   return PointsAskedFor(request) + (2 * kStepWindow);
@@ -179,9 +180,8 @@ void TrendDrawer::JudgeLatest(const Sketch& sketch, Trend* trend) {
 }
 
 uint32_t TrendDrawer::UnreadBuildsOf(const Line& line) const {
-  const CohortKey& at = line.CohortAt(line.end).key;
   const auto unread = history_.unread_builds.find(
-      {{at.model, at.device_type, at.branch}, line.key.backend});
+      {PlaceOf(line.CohortAt(line.end).key), line.key.backend});
   return unread == history_.unread_builds.end() || ByTime(line)
              ? 0
              : unread->second;

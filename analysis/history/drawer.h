@@ -11,8 +11,6 @@
 
 namespace fleetprof {
 
-// Of each series, with those that are skipped.
-size_t PointsAskedFor(const v1::GetTrendRequest& request);
 // Earlier points of a series change nothing in its trend.
 size_t BuildsNeededFor(const v1::GetTrendRequest& request);
 

@@ -26,9 +26,8 @@ History::History(const std::vector<std::shared_ptr<const Cohort>>& cohorts,
   warnings = DescribeTally(tally);
   std::ranges::sort(ranked, {}, [](const auto& one) { return one.first; });
   for (auto& [rank, dated] : ranked) {
-    const CohortKey& key = dated.cohort->key;
-    places[{key.model, key.device_type, key.branch}].push_back(
-        std::move(dated));
+    Place& place = places[PlaceOf(dated.cohort->key)];
+    place.push_back(std::move(dated));
   }
 }
 

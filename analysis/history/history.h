@@ -25,6 +25,13 @@ struct PlaceKey {
   std::string branch;
 };
 
+inline PlaceKey PlaceOf(const CohortKey& key) {
+  return {key.model, key.device_type, key.branch};
+}
+
+// A place and a backend.
+using StrandKey = std::pair<PlaceKey, std::string>;
+
 struct DatedCohort {
   std::shared_ptr<const Cohort> cohort;
   absl::Time time;  // Its build's.
@@ -42,8 +49,7 @@ struct History {
           const BuildOrder& order);
 
   std::map<PlaceKey, Place> places;
-  // By place and backend, how many earlier builds were not read.
-  std::map<std::pair<PlaceKey, std::string>, uint32_t> unread_builds;
+  std::map<StrandKey, uint32_t> unread_builds;  // Before those that it has.
   uint32_t run_count = 0;
   uint32_t failed_run_count = 0;
   std::vector<std::string> warnings;  // What was assumed or left out.

@@ -34,8 +34,7 @@ std::optional<History> WithoutProposals(const History& history,
                                         const Policy& policy,
                                         std::vector<std::string>* warnings) {
   const auto is_proposed = [&policy](const DatedCohort& dated) {
-    return !dated.recorded_branch.empty() &&
-           !policy.Watches(dated.recorded_branch);
+    return policy.IsProposal(dated.recorded_branch);
   };
   std::set<absl::string_view> builds;
   for (const auto& [key, place] : history.places) {

@@ -186,6 +186,18 @@ std::string MatchersOn(const Selector& selector, absl::string_view label) {
   return own.ToString();
 }
 
+// The labels that both selectors set, and set differently.
+VariedLabels LabelsVaried(const Selector& base, const Selector& head) {
+  VariedLabels varied;
+  for (const Matcher& matcher : base.matchers) {
+    const std::string other = MatchersOn(head, matcher.label);
+    if (!other.empty() && other != MatchersOn(base, matcher.label)) {
+      varied.insert(matcher.label);
+    }
+  }
+  return varied;
+}
+
 }  // namespace
 
 Judgement Judge(const Side& base, const Side& head, const Policy& policy) {
@@ -238,17 +250,6 @@ bool Blocks(const v1::CellComparison& cell) {
   const bool measured = std::ranges::any_of(
       cell.metrics(), [](const auto& metric) { return metric.has_head(); });
   return !cell.optional_case() && !(cell.new_case() && measured);
-}
-
-VariedLabels LabelsVaried(const Selector& base, const Selector& head) {
-  VariedLabels varied;
-  for (const Matcher& matcher : base.matchers) {
-    const std::string other = MatchersOn(head, matcher.label);
-    if (!other.empty() && other != MatchersOn(base, matcher.label)) {
-      varied.insert(matcher.label);
-    }
-  }
-  return varied;
 }
 
 double Worsening(const v1::MetricComparison& metric) {

@@ -56,9 +56,6 @@ bool IsWorse(v1::Verdict verdict);
 // Whether a case keeps its build from passing.
 bool Blocks(const v1::CellComparison& cell);
 
-// The labels that both selectors set, and set differently.
-VariedLabels LabelsVaried(const Selector& base, const Selector& head);
-
 // Its change as a fraction that is positive if it is for the worse.
 double Worsening(const v1::MetricComparison& metric);
 

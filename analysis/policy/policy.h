@@ -80,6 +80,11 @@ struct Policy {
   bool Watches(const std::string& branch) const {
     return watched_branches.contains(branch);
   }
+  // Whether runs with no branch are a pull request's, given their build's
+  // Build::recorded_branch.
+  bool IsProposal(const std::string& recorded_branch) const {
+    return !recorded_branch.empty() && !Watches(recorded_branch);
+  }
   // The margin of `latency` in a case that no entry picks.
   double usual_margin() const;
 

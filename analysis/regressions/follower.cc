@@ -60,8 +60,8 @@ bool IsOffTheLine(const Cohort& cohort, const BuildOrder& order,
   if (!cohort.key.branch.empty()) return false;
   const BuildOrder::Place* const place = order.Find("", cohort.key.build);
   const auto tried = [](const auto& launch) { return launch->in_experiment; };
-  return (place != nullptr && !place->build.recorded_branch.empty() &&
-          !policy.Watches(place->build.recorded_branch)) ||
+  return (place != nullptr &&
+          policy.IsProposal(place->build.recorded_branch)) ||
          (std::ranges::all_of(cohort.launches.failures, tried,
                               &Failure::launch) &&
           std::ranges::all_of(cohort.launches.cases, [&](const Case& one) {

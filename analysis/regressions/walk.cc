@@ -14,10 +14,7 @@ using stored::Checkpoint;
 using v1::Regression;
 using Arrivals = std::vector<std::pair<Follower*, const Stop*>>;
 
-PlaceKey PlaceOf(const Line& line) {
-  const CohortKey& key = line.CohortAt(0).key;
-  return {key.model, key.device_type, key.branch};
-}
+PlaceKey PlaceOf(const Line& line) { return PlaceOf(line.CohortAt(0).key); }
 
 bool IsOf(const Regression& record, const Line& line) {
   const CaseKey key = KeyOf(record);

@@ -25,10 +25,6 @@ constexpr int64_t kRunsForADevice = 30;
 constexpr size_t kDeepening = 4;
 constexpr int64_t kMostRunsForAMetric = 100'000;
 
-PlaceKey PlaceOf(const CohortKey& key) {
-  return {key.model, key.device_type, key.branch};
-}
-
 bool ChoosesBranches(const Selector& selector) {
   return std::ranges::any_of(selector.matchers, [](const Matcher& matcher) {
     return matcher.label == "branch" ||

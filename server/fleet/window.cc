@@ -9,14 +9,11 @@
 namespace fleetprof {
 namespace {
 
-using StrandKey = std::pair<PlaceKey, std::string>;
-
 // Lookups that one statement makes, unless a single round needs more.
 constexpr size_t kMostLookups = 20'000;
 
 StrandKey StrandOf(const CohortPart& part) {
-  return {{part.key.model, part.key.device_type, part.key.branch},
-          part.backend};
+  return {PlaceOf(part.key), part.backend};
 }
 
 // What is known of one strand's parts.
@@ -137,8 +134,7 @@ class Finder {
   bool IsProposed(const CohortKey& key) const {
     const auto* const place =
         key.branch.empty() ? order_.Find("", key.build) : nullptr;
-    return place != nullptr && !place->build.recorded_branch.empty() &&
-           !policy_.Watches(place->build.recorded_branch);
+    return place != nullptr && policy_.IsProposal(place->build.recorded_branch);
   }
 
   void Add(CohortPart part) {

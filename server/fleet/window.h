@@ -26,7 +26,7 @@ struct Window {
   std::vector<CohortKey> cohorts;  // Sorted.
   int64_t runs = 0;
   // As in History.
-  std::map<std::pair<PlaceKey, std::string>, uint32_t> unread_builds;
+  std::map<StrandKey, uint32_t> unread_builds;
 };
 
 }  // namespace fleetprof
