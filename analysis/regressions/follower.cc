@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/judge/evidence.h"
 #include "analysis/judge/failures.h"
 #include "analysis/judge/wording.h"
 #include "schema/metrics/table.h"
@@ -15,11 +16,13 @@ using v1::Regression;
 
 // More would take in the start of a slow creep.
 constexpr size_t kReferenceBuilds = 3;
-constexpr size_t kReferenceBuildsWithNewDevices = 8;
+// Where devices are new, or noise would hide a creep anyway.
+constexpr size_t kMostReferenceBuilds = 8;
+constexpr size_t kMostSuspectBuilds = 16;
 constexpr size_t kBuildsUntilDevicesAreGone = 3;
 constexpr uint32_t kPooledLaunches = 100;
-// Pooled failures are tested again with each build, as if in so many cases.
-constexpr size_t kLooksAtFailures = 100;
+// A line is tested again with each build, so its tests allow for so many.
+constexpr size_t kLooks = 100;
 
 void AddCounts(const v1::CellSide& more, v1::CellSide* sum) {
   sum->set_attempt_count(sum->attempt_count() + more.attempt_count());
@@ -31,6 +34,43 @@ void AddCounts(const v1::CellSide& more, v1::CellSide* sum) {
 absl::string_view FamilyOf(absl::string_view metric) {
   const Metric* const known = FindMetric(metric);
   return known != nullptr && known->follows_latency ? kLatency : metric;
+}
+
+Reference LevelAt(const Stop& stop, const std::string& metric) {
+  Reference level;
+  const Series* const series =
+      stop.samples == nullptr ? nullptr : stop.samples->Find(metric);
+  if (series != nullptr && series->has_values()) {
+    level.Add(stop.build(), *stop.samples, *series);
+  }
+  return level;
+}
+
+// Where noise is wider than the margin, the Judge's few mistakes add up over a
+// branch's builds. So its verdict stands only if `head` differs from `base` at
+// all by more than that many tries explain. Chance gives few long rows of slow
+// builds, so those need less.
+bool Stands(const v1::MetricComparison& verdict, const Reference& base,
+            const Reference& head) {
+  const bool past_budget =
+      verdict.has_budget() &&
+      (verdict.higher_is_better() ? verdict.head() < verdict.budget()
+                                  : verdict.head() > verdict.budget());
+  const size_t row = head.builds.size();
+  const double tries =
+      std::max(1.0, 1.0 * kLooks / static_cast<double>(row * row));
+  const bool exact = verdict.low() == verdict.high();
+  return past_budget || exact || base.DiffersFrom(head, kAlpha / tries);
+}
+
+// Whether a build with no record is to be part of the reference. A noisy one
+// would be too fast if it left out all that look a little slow.
+bool Joins(const v1::MetricComparison& metric, const Reference& reference) {
+  const double margin = metric.margin();
+  const double width = metric.high() - metric.low();
+  return reference.builds.size() <
+             (width > 2 * margin ? kMostReferenceBuilds : kReferenceBuilds) &&
+         Worsening(metric) <= std::clamp(width / 3, margin, 3 * margin);
 }
 
 void NoteLatest(const Stop& stop, Regression& record) {
@@ -201,8 +241,7 @@ void Follower::AdvanceFailures(const Stop& stop,
   if (!failures_.open &&
       (on_previous.verdict() == v1::VERDICT_BROKEN ||
        (worse && pooled_failures_.base().attempt_count() > 0 &&
-        JudgeFailures(pooled_failures_, kLooksAtFailures) ==
-            v1::VERDICT_BROKEN))) {
+        JudgeFailures(pooled_failures_, kLooks) == v1::VERDICT_BROKEN))) {
     failures_.last_good = sound_ == nullptr ? "" : sound_->build();
     failures_.reference = {};
     if (sound_ != nullptr) failures_.reference.builds = {sound_->build()};
@@ -250,16 +289,27 @@ void Follower::AdvanceMetric(const Stop& stop,
   const bool past = Worsening(on_reference) > on_reference.margin();
   if (!past) track.first_suspect.reset();
   if (past && !track.first_suspect) track.first_suspect = BeginningAt(stop);
+  if (!past || track.open ||
+      track.suspects.builds.size() == kMostSuspectBuilds) {
+    track.suspects = {};
+  }
+  if (past && !track.open) {
+    track.suspects.Add(stop.build(), *stop.samples, series);
+  }
   if (!track.open && std::ranges::any_of(tracks_, [&](const auto& other) {
         return other.second.open && FamilyOf(other.first) == FamilyOf(name);
       })) {
     return;
   }
-  if (!track.open && on_reference.verdict() == v1::VERDICT_REGRESSED) {
+  if (!track.open && on_reference.verdict() == v1::VERDICT_REGRESSED &&
+      (Stands(on_reference, track.reference, LevelAt(stop, name)) ||
+       (past && Stands(on_reference, track.reference, track.suspects)))) {
     Open(name, track.first_suspect.value_or(BeginningAt(stop)), track);
   } else if (!track.open && on_previous != nullptr &&
              on_previous->verdict() == v1::VERDICT_REGRESSED &&
-             on_previous->has_base() && sound_ != nullptr) {
+             on_previous->has_base() && sound_ != nullptr &&
+             Stands(*on_previous, LevelAt(*sound_, name),
+                    LevelAt(stop, name))) {
     // The case had become better than its reference, too slowly to move it.
     Restart(name, *sound_);
     Open(name, BeginningAt(stop), track);
@@ -267,9 +317,7 @@ void Follower::AdvanceMetric(const Stop& stop,
   }
   if (track.open && size->blocks()) {
     NoteLatest(stop, *track.open);
-    Reference level;
-    level.Add(stop.build(), *stop.samples, series);
-    *track.open->mutable_latest_level() = level.ToKeep();
+    *track.open->mutable_latest_level() = LevelAt(stop, name).ToKeep();
     *track.open->mutable_size() = *size;
     track.open->mutable_size()->clear_launches_needed();
     track.open->set_finding(
@@ -280,13 +328,13 @@ void Follower::AdvanceMetric(const Stop& stop,
   }
   Close(track, Regression::STATE_FIXED, stop);
   if (track.reference.values.empty() ||
-      on_reference.verdict() == v1::VERDICT_IMPROVED ||
+      (on_reference.verdict() == v1::VERDICT_IMPROVED &&
+       Stands(on_reference, track.reference, LevelAt(stop, name))) ||
       (!on_reference.accepted().empty() && !on_reference.blocks())) {
     return Restart(name, stop);
   }
-  if (past) return;
-  if (!on_reference.blocks()) track.last_good = stop.build();
-  if (track.reference.builds.size() < kReferenceBuilds) {
+  if (!past && !on_reference.blocks()) track.last_good = stop.build();
+  if (Joins(on_reference, track.reference)) {
     track.reference.Add(stop.build(), *stop.samples, series);
   }
 }
@@ -298,8 +346,7 @@ void Follower::AdvanceOnOtherDevices(const std::string& metric,
   if (track.open && ++track.on_other_devices < kBuildsUntilDevicesAreGone) {
     return;
   }
-  if (!track.open &&
-      track.reference.builds.size() < kReferenceBuildsWithNewDevices) {
+  if (!track.open && track.reference.builds.size() < kMostReferenceBuilds) {
     track.last_good = stop.build();
     track.reference.Add(stop.build(), *stop.samples,
                         *stop.samples->Find(metric));
@@ -325,12 +372,8 @@ void Follower::Close(Track& track, Regression::State state, const Stop& stop) {
 
 // Makes a build the reference.
 void Follower::Restart(const std::string& metric, const Stop& stop) {
-  Track& track = tracks_[metric] = {.last_good = stop.build()};
-  const Series* const series =
-      stop.samples == nullptr ? nullptr : stop.samples->Find(metric);
-  if (series != nullptr && series->has_values()) {
-    track.reference.Add(stop.build(), *stop.samples, *series);
-  }
+  tracks_[metric] = {.reference = LevelAt(stop, metric),
+                     .last_good = stop.build()};
 }
 
 void Follower::ApplyAcceptances(const Stop& stop) {

@@ -75,6 +75,7 @@ class Follower {
     std::string last_good;
     // The first of the latest builds whose estimates are all past the margin.
     std::optional<v1::Regression> first_suspect;
+    Reference suspects;  // The launches of those builds, until a record opens.
     std::optional<v1::Regression> open;
     size_t on_other_devices = 0;  // The latest builds that share none with it.
   };

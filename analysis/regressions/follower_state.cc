@@ -16,20 +16,34 @@ Regression RecordIn(const std::string& data) {
   return record;
 }
 
+Checkpoint::Reference Encode(const Reference& reference) {
+  Checkpoint::Reference kept;
+  kept.mutable_builds()->Add(reference.builds.begin(), reference.builds.end());
+  const Series values = {.kind = reference.kind,
+                         .tick = reference.tick,
+                         .values = reference.values};
+  kept.set_launches(EncodeLaunches({.cases = {{.launches = reference.launches,
+                                               .metrics = {{"", values}}}}}));
+  return kept;
+}
+
+Reference Decode(const Checkpoint::Reference& kept) {
+  Case held = std::move(DecodeLaunches(kept.launches()).cases[0]);
+  Series& series = held.metrics[""];
+  return {.builds = {kept.builds().begin(), kept.builds().end()},
+          .kind = series.kind,
+          .tick = series.tick,
+          .launches = std::move(held.launches),
+          .values = std::move(series.values)};
+}
+
 }  // namespace
 
 void Follower::Save(const std::string& metric, const Track& track,
                     Checkpoint::Track* kept) {
-  const Reference& reference = track.reference;
   kept->set_metric(metric);
-  kept->mutable_reference_builds()->Add(reference.builds.begin(),
-                                        reference.builds.end());
-  const Series values = {.kind = reference.kind,
-                         .tick = reference.tick,
-                         .values = reference.values};
-  kept->set_reference(
-      EncodeLaunches({.cases = {{.launches = reference.launches,
-                                 .metrics = {{metric, values}}}}}));
+  *kept->mutable_reference() = Encode(track.reference);
+  *kept->mutable_suspects() = Encode(track.suspects);
   kept->set_last_good(track.last_good);
   if (track.first_suspect) {
     kept->set_first_suspect(track.first_suspect->SerializeAsString());
@@ -39,15 +53,9 @@ void Follower::Save(const std::string& metric, const Track& track,
 }
 
 Follower::Track Follower::Restore(const Checkpoint::Track& kept) {
-  Case held = std::move(DecodeLaunches(kept.reference()).cases[0]);
-  Series& series = held.metrics[kept.metric()];
-  const auto& builds = kept.reference_builds();
-  Track track = {.reference = {.builds = {builds.begin(), builds.end()},
-                               .kind = series.kind,
-                               .tick = series.tick,
-                               .launches = std::move(held.launches),
-                               .values = std::move(series.values)},
+  Track track = {.reference = Decode(kept.reference()),
                  .last_good = kept.last_good(),
+                 .suspects = Decode(kept.suspects()),
                  .on_other_devices = kept.on_other_devices()};
   if (kept.has_first_suspect())
     track.first_suspect = RecordIn(kept.first_suspect());

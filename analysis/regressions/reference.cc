@@ -4,6 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/judge/evidence.h"
+#include "analysis/judge/lineup.h"
+
 namespace fleetprof {
 namespace {
 
@@ -59,6 +62,19 @@ bool Reference::SharesADeviceWith(const Case& samples) const {
   return std::ranges::any_of(samples.launches, [&](const auto& launch) {
     return devices.contains(launch->device);
   });
+}
+
+bool Reference::DiffersFrom(const Reference& other, double level) const {
+  Case base;
+  Case head;
+  AddTo("", &base);
+  other.AddTo("", &head);
+  const Lineup lineup(&base, &head, /*one_device=*/false);
+  const Axis axis = lineup.AxisOf("");
+  const Evidence evidence = Evidence::Of(
+      lineup.Estimate(lineup.Places("", axis)), axis, /*exact=*/false);
+  return !evidence.sufficient() ||
+         evidence.PValue(Margin(0, kind.better, axis)) < level;
 }
 
 void Reference::AddTo(const std::string& metric, Case* one) const {

@@ -23,6 +23,9 @@ struct Reference {
 
   bool SharesADeviceWith(const Case& samples) const;
 
+  // Whether chance explains their difference less than `level` of the time, or
+  // there are too few launches to ask.
+  bool DiffersFrom(const Reference& other, double level) const;
   // Gives `one` the metric, in launches of its own.
   void AddTo(const std::string& metric, Case* one) const;
 

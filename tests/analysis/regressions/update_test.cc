@@ -31,7 +31,7 @@ class Branch {
         cohort.Add(run,
                    SamplesOfLatency(1e7 * factor * (i == 0 ? stall : 1) *
                                     (device.empty() ? 1 + (i % 5 * 0.05) : 1) *
-                                    std::exp(noise_(random_))));
+                                    std::exp(noise * normal_(random_))));
       }
       cohorts_[build] = std::move(cohort).Finish();
       builds_.push_back({.name = std::to_string(build)});
@@ -66,6 +66,7 @@ class Branch {
 
   std::vector<v1::Regression> records;
   int launches = 25;
+  double noise = 0.02;
   double stall = 1;    // On the first launch of each build.
   std::string device;  // In place of the five.
   Policy policy;
@@ -73,7 +74,7 @@ class Branch {
 
  private:
   std::mt19937_64 random_;
-  std::normal_distribution<double> noise_{0, 0.02};
+  std::normal_distribution<double> normal_;
   std::map<int, std::shared_ptr<const Cohort>> cohorts_;
   std::vector<Build> builds_;
 };
@@ -100,6 +101,46 @@ TEST(RegressionsTest, FlatHistoriesOpenNoRecord) {
   }
   std::printf("%d of 200 flat histories have a record\n", with_a_record);
   EXPECT_LE(with_a_record, 2);
+}
+
+// Each build was a new chance of a false alarm, which no later one could close.
+TEST(RegressionsTest, NoiseWiderThanTheMarginSeldomOpensOne) {
+  int with_a_record = 0;
+  int found = 0;
+  for (int seed = 0; seed < 100; ++seed) {
+    Branch branch(seed);
+    branch.launches = 5;
+    branch.noise = 0.1;
+    branch.Launch(1, 100, 1);
+    with_a_record += branch.Update().empty() ? 0 : 1;
+    branch.Launch(101, 110, 1.2);
+    const std::vector<std::string> records = branch.Update();
+    found += !records.empty() && records.back().starts_with("OPEN") ? 1 : 0;
+  }
+  std::printf("%d of 100 noisy histories have a record; %d steps are found\n",
+              with_a_record, found);
+  EXPECT_LE(with_a_record, 15);
+  EXPECT_GE(found, 95);
+}
+
+TEST(RegressionsTest, ThreeLaunchesShowAStepAtOnceOrWithTheNextBuilds) {
+  std::map<int, int> by_builds;
+  for (int seed = 0; seed < 100; ++seed) {
+    Branch branch(seed);
+    branch.launches = 3;
+    branch.device = "only";
+    branch.Launch(1, 5, 1);
+    int last = 5;
+    do {
+      ++last;
+      branch.Launch(last, last, 1.2);
+    } while (branch.Update().empty() && last < 10);
+    ASSERT_THAT(branch.Update(), ElementsAre(::testing::StartsWith("OPEN")));
+    ++by_builds[last - 5];
+  }
+  std::printf("found at once in %d of 100, and within %d builds in all\n",
+              by_builds[1], by_builds.rbegin()->first);
+  EXPECT_LE(by_builds.rbegin()->first, 3);
 }
 
 TEST(RegressionsTest, AStepOpensOneThatLastsUntilItIsFixed) {
