@@ -1,5 +1,6 @@
 // How often `compare` is wrong on a simulated fleet. Run it in the project's
 // root. An argument sets the number of trials, which is 1,000 by default.
+#include <optional>
 #include <string>
 
 #include "absl/strings/numbers.h"
@@ -15,10 +16,10 @@ namespace {
 constexpr int kOperators = 300;
 constexpr int kInferences = 6;
 constexpr double kMostFalseAlarms = 2;  // Percent, as is the next.
-constexpr double kLeastFound = 95;
+constexpr std::optional<double> kLeastFound = 95;
 
 void ReportRate(const std::string& name, double rate, bench::Goal goal,
-                double target) {
+                std::optional<double> target) {
   bench::Report({.name = "compare, simulated: " + name,
                  .ours = rate * 100,
                  .unit = "%",
@@ -35,13 +36,13 @@ absl::Status MeasureAtNoise(const Model& model, int trials, int percent) {
              kMostFalseAlarms);
   spec.truth = Truth::kOneSlower;
   ASSIGN_OR_RETURN(const TrialRates slower, RunTrials(model, spec));
-  // Only the least noise has a target; the others show where the limit is.
+  // The rates with no target show where the limit is.
   ReportRate("10% slower operator named first" + at, slower.named_first,
-             bench::Goal::kAtLeast, percent == 3 ? kLeastFound : 0);
+             bench::Goal::kAtLeast, percent == 3 ? kLeastFound : std::nullopt);
   spec.slower_by = 0.25;
   ASSIGN_OR_RETURN(const TrialRates slowest, RunTrials(model, spec));
   ReportRate("25% slower operator named first" + at, slowest.named_first,
-             bench::Goal::kAtLeast, percent == 10 ? 0 : kLeastFound);
+             bench::Goal::kAtLeast, percent == 10 ? std::nullopt : kLeastFound);
   return absl::OkStatus();
 }
 
@@ -76,7 +77,7 @@ absl::Status Measure(int trials) {
       const TrialRates many,
       RunTrials(model, {.truth = Truth::kManySlower, .trials = trials}));
   ReportRate("some blamed when a fifth got 10% slower", many.operator_regressed,
-             bench::Goal::kAtLeast, 0);
+             bench::Goal::kAtLeast, std::nullopt);
   return absl::OkStatus();
 }
 
