@@ -16,6 +16,7 @@
 #include "analysis/load_run.h"
 #include "base/file.h"
 #include "bench/support/child_cost.h"
+#include "bench/support/must.h"
 #include "bench/support/result.h"
 #include "fleetprof/call_recorder.h"
 #include "schema/source/submission.h"
@@ -67,11 +68,8 @@ void ParseBare(const std::string& path) {
 
 // Packs the folder as `push` does, and checks every value as the server does.
 void Import(const std::string& folder) {
-  absl::StatusOr<Submission> submission = SubmissionReader({}).Read(folder);
-  if (!submission.ok()) Abandon(submission.status().ToString());
-  const absl::StatusOr<LoadedRun> run = LoadRun(*std::move(submission));
-  if (!run.ok()) Abandon(run.status().ToString());
-  if (run->run.event_count() == 0) Abandon("the import found no calls");
+  const LoadedRun run = Must(LoadRun(Must(SubmissionReader({}).Read(folder))));
+  if (run.run.event_count() == 0) Abandon("the import found no calls");
 }
 
 // Gives the cost of the import.
@@ -116,9 +114,8 @@ void TimeRecorderWhenOff() {
 
 void Run(size_t bytes) {
   constexpr size_t kImageBytes = size_t{3} * 224 * 224 * 4;
-  const absl::StatusOr<TempFolder> temporary = TempFolder::Create();
-  if (!temporary.ok()) Abandon(temporary.status().ToString());
-  const std::string folder = temporary->path() + "/recording";
+  const TempFolder temporary = Must(TempFolder::Create());
+  const std::string folder = temporary.path() + "/recording";
   CompareSpeed("64-byte tensors", folder, bytes, 64);
   CompareSpeed("2 KiB tensors", folder, bytes, 2048);
   const ChildCost whole = CompareSpeed("images", folder, bytes, kImageBytes);

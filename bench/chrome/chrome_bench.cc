@@ -17,6 +17,7 @@
 #include "absl/strings/str_format.h"
 #include "base/file.h"
 #include "bench/support/child_cost.h"
+#include "bench/support/must.h"
 #include "bench/support/result.h"
 #include "schema/formats/decode.h"
 
@@ -154,11 +155,8 @@ void ParseBare(const std::string& path) {
 }
 
 void Import(const std::string& path, size_t spans) {
-  const absl::StatusOr<Bytes> bytes = Bytes::Map(path);
-  if (!bytes.ok()) Abandon(bytes.status().ToString());
-  const absl::StatusOr<Trace> trace = DecodePayload(*bytes);
-  if (!trace.ok()) Abandon(trace.status().ToString());
-  if (trace->durations.size() != spans) Abandon("the import lost events");
+  const Trace trace = Must(DecodePayload(Must(Bytes::Map(path))));
+  if (trace.durations.size() != spans) Abandon("the import lost events");
 }
 
 void CompareSpeed(const std::string& name, const std::string& path,
@@ -205,9 +203,8 @@ void CompareMemory(const std::string& path, size_t bytes) {
 }
 
 void Run(size_t bytes) {
-  const absl::StatusOr<TempFolder> folder = TempFolder::Create();
-  if (!folder.ok()) Abandon(folder.status().ToString());
-  const std::string path = folder->path() + "/trace.json";
+  const TempFolder folder = Must(TempFolder::Create());
+  const std::string path = folder.path() + "/trace.json";
   CompareSpeed("ONNX Runtime", path, bytes,
                [](Writer* out) { WriteOnnxRuntime(out, 0); });
   CompareSpeed("PyTorch", path, bytes, WritePyTorch);

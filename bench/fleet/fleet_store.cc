@@ -78,7 +78,7 @@ absl::StatusOr<std::vector<EncodedRun>> DrawTimings(const std::string& dump,
   return timings;
 }
 
-// Each model is a program of its own,, and each run a launch. The last is new.
+// Each model is a program of its own, and each run a launch. The last is new.
 absl::Status Fill(RunStore& store, const std::string& dump, int64_t runs,
                   Plan (*plan_of)(int64_t, int64_t)) {
   const absl::Time end = absl::Now();

@@ -8,8 +8,8 @@
 #include "absl/strings/str_format.h"
 #include "base/compression.h"
 #include "base/hash.h"
-#include "bench/ingest/must.h"
 #include "bench/simulator/model.h"
+#include "bench/support/must.h"
 #include "schema/etdump/reader.h"
 #include "schema/skeleton/split.h"
 

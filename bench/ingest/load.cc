@@ -4,7 +4,7 @@
 
 #include "absl/time/clock.h"
 #include "base/file.h"
-#include "bench/ingest/must.h"
+#include "bench/support/must.h"
 #include "fleetprof/v1/ingest.pb.h"
 #include "proto/rpc/channel.h"
 #include "schema/formats/decode.h"

@@ -23,8 +23,8 @@
 #include "analysis/quantile.h"
 #include "bench/ingest/load.h"
 #include "bench/ingest/models.h"
-#include "bench/ingest/must.h"
 #include "bench/ingest/servers.h"
+#include "bench/support/must.h"
 #include "bench/support/result.h"
 #include "fleetprof/v1/operators.pb.h"
 #include "fleetprof/v1/regressions.pb.h"
@@ -254,7 +254,7 @@ void Soak() {
   for (int second = 0; second < 600; ++second) {
     absl::SleepFor(absl::Seconds(1));
     most[second / 120] =
-        std::max(most[second / 120], server.ResidentBytes() / 1e6);
+        std::max(most[second / 120], server.Status("VmRSS") * 1024 / 1e6);
   }
   load.Stop();
   Report({.name = absl::StrCat("server memory, 1,000 agents for 10 minutes, ",

@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/pieces.h"
-#include "bench/ingest/must.h"
 #include "bench/ingest/servers.h"
+#include "bench/support/must.h"
 #include "bench/support/result.h"
 #include "fleetprof/v1/attach.pb.h"
 

@@ -16,9 +16,10 @@
 #include <iostream>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "bench/ingest/must.h"
+#include "bench/support/must.h"
 
 namespace fleetprof::bench {
 namespace {
@@ -68,6 +69,16 @@ std::vector<char*> WordsOf(std::vector<std::string>& command) {
   return words;
 }
 
+// Without the user's settings, which could name a store that is in use.
+std::vector<char*> Environment() {
+  std::vector<char*> kept;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!absl::StartsWith(*variable, "FLEETPROF_")) kept.push_back(*variable);
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
 }  // namespace
 
 std::string ThisProgram() { return fs::read_symlink("/proc/self/exe"); }
@@ -79,7 +90,7 @@ std::string Fleetprof() {
 double PeakOfCommand(std::vector<std::string> command) {
   pid_t process = 0;
   if (posix_spawn(&process, command[0].c_str(), nullptr, nullptr,
-                  WordsOf(command).data(), environ) != 0) {
+                  WordsOf(command).data(), Environment().data()) != 0) {
     Abandon(command[0] + " did not start");
   }
   // What the kernel gives at the end would have this process's own peak in it.
@@ -110,13 +121,16 @@ ServerProcess ServerProcess::Discarding() {
 ServerProcess::ServerProcess(std::vector<std::string> command)
     : folder_(Must(TempFolder::Create())) {
   const std::vector<char*> words = WordsOf(command);
+  const std::vector<char*> variables = Environment();
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) Abandon("no pipe");
   process_ = fork();
   if (process_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(ends[1], STDOUT_FILENO);
-    if (chdir(folder_.path().c_str()) == 0) execv(words[0], words.data());
+    if (chdir(folder_.path().c_str()) == 0) {
+      execve(words[0], words.data(), variables.data());
+    }
     _exit(1);
   }
   close(ends[1]);
@@ -133,13 +147,6 @@ void ServerProcess::Stop() {
   if (process_ == 0) return;
   kill(process_, SIGTERM);
   waitpid(std::exchange(process_, 0), nullptr, 0);
-}
-
-double ServerProcess::ResidentBytes() const {
-  double size = 0;
-  double resident = 0;
-  std::ifstream(absl::StrCat("/proc/", process_, "/statm")) >> size >> resident;
-  return resident * getpagesize();
 }
 
 double ServerProcess::DiskBytes() const {

@@ -22,7 +22,6 @@ class ServerProcess {
 
   void Stop();
   const std::string& address() const { return address_; }
-  double ResidentBytes() const;
   double DiskBytes() const;
   // A number in its /proc status, such as "Threads" or, in kB, "VmHWM".
   double Status(const std::string& name) const;

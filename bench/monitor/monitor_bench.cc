@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "base/file.h"
 #include "bench/support/child_cost.h"
+#include "bench/support/must.h"
 #include "bench/support/result.h"
 #include "schema/npu/sample.h"
 
@@ -22,10 +22,7 @@ constexpr uint32_t kJobs = 2000;
 constexpr uint32_t kSamplesInAJob = 250;
 
 Descriptor Create(const std::string& path) {
-  absl::StatusOr<Descriptor> file =
-      OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC);
-  if (!file.ok()) Abandon(file.status().ToString());
-  return *std::move(file);
+  return Must(OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC));
 }
 
 // Writes a U55's samples at 1 kHz, and returns their size as JSON.
@@ -51,8 +48,7 @@ size_t WriteCapture(const std::string& path) {
       npu::AppendJsonLine(sample, &json);
     }
     json_bytes += json.size();
-    if (!WriteAll(file.get(), records, path).ok())
-      Abandon("cannot write " + path);
+    Must(WriteAll(file.get(), records, path));
   }
   return json_bytes;
 }
@@ -66,10 +62,9 @@ void Become(std::vector<const char*> command, const std::string& output) {
 }
 
 void Run() {
-  const absl::StatusOr<TempFolder> folder = TempFolder::Create();
-  if (!folder.ok()) Abandon(folder.status().ToString());
-  const std::string capture = folder->path() + "/capture.bin";
-  const std::string output = folder->path() + "/output";
+  const TempFolder folder = Must(TempFolder::Create());
+  const std::string capture = folder.path() + "/capture.bin";
+  const std::string output = folder.path() + "/output";
   const size_t json_bytes = WriteCapture(capture);
   ChildCost ours;
   ChildCost od;

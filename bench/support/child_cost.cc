@@ -7,15 +7,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "absl/strings/str_format.h"
 #include "absl/time/time.h"
+#include "bench/support/must.h"
 
 namespace fleetprof::bench {
-
-void Abandon(const std::string& why) {
-  absl::FPrintF(stderr, "error: %s\n", why);
-  std::_Exit(2);
-}
 
 void ChildCost::Measure(const std::function<void()>& work) {
   const pid_t child = fork();

@@ -3,12 +3,8 @@
 
 #include <functional>
 #include <limits>
-#include <string>
 
 namespace fleetprof::bench {
-
-// Says why, and ends the benchmark with status 2.
-[[noreturn]] void Abandon(const std::string& why);
 
 // The least time and the most memory of some runs.
 struct ChildCost {

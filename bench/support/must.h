@@ -1,12 +1,15 @@
-#ifndef FLEETPROF_BENCH_INGEST_MUST_H_
-#define FLEETPROF_BENCH_INGEST_MUST_H_
+#ifndef FLEETPROF_BENCH_SUPPORT_MUST_H_
+#define FLEETPROF_BENCH_SUPPORT_MUST_H_
 
+#include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "bench/support/child_cost.h"
 
 namespace fleetprof::bench {
+
+// Says why, and ends the benchmark with status 2.
+[[noreturn]] void Abandon(const std::string& why);
 
 inline void Must(const absl::Status& status) {
   if (!status.ok()) Abandon(std::string(status.message()));
@@ -20,4 +23,4 @@ T Must(absl::StatusOr<T> result) {
 
 }  // namespace fleetprof::bench
 
-#endif  // FLEETPROF_BENCH_INGEST_MUST_H_
+#endif  // FLEETPROF_BENCH_SUPPORT_MUST_H_
