@@ -12,7 +12,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/types/span.h"
 #include "base/status.h"
-#include "google/protobuf/stubs/common.h"
+#include "rapidjson/encodings.h"
+#include "rapidjson/memorystream.h"
 
 namespace fleetprof {
 namespace {
@@ -24,6 +25,17 @@ struct Magnitude {
 
 void AppendEscaped(char byte, std::string* out) {
   absl::StrAppendFormat(out, "\\x%02x", static_cast<unsigned char>(byte));
+}
+
+// How much of the start of `text` is whole characters.
+size_t ValidUtf8Bytes(absl::string_view text) {
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  size_t good = 0;
+  for (unsigned character = 0;
+       good < text.size() && rapidjson::UTF8<>::Decode(stream, &character);) {
+    good = stream.Tell();
+  }
+  return good;
 }
 
 // Three significant digits in the largest of `units` that the value reaches.
@@ -69,8 +81,7 @@ std::string Squeezed(absl::string_view text) {
 std::string ToValidUtf8(absl::string_view text) {
   std::string valid;
   while (true) {
-    const size_t good = google::protobuf::internal::UTF8SpnStructurallyValid(
-        {text.data(), text.size()});
+    const size_t good = ValidUtf8Bytes(text);
     valid.append(text.data(), good);
     if (good == text.size()) return valid;
     AppendEscaped(text[good], &valid);
