@@ -37,7 +37,6 @@ class Budget {
   ~Budget() { state_.mu.Unlock(); }
 
   size_t size() const { return state_.size; }
-  size_t used() const { return state_.used; }
 
   void Resize(size_t bytes) {
     state_.size = bytes;
@@ -103,8 +102,6 @@ class Budget {
 void SetCacheBudget(size_t bytes) { Budget().Resize(bytes); }
 
 size_t CacheBudget() { return Budget().size(); }
-
-size_t CachedBytes() { return Budget().used(); }
 
 CacheKeys::CacheKeys() : index_(std::make_unique<Index>()) {}
 

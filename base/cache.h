@@ -22,7 +22,6 @@ inline constexpr size_t kDefaultCacheBytes = 128 * kMiB;
 // Drops whatever no longer fits.
 void SetCacheBudget(size_t bytes);
 size_t CacheBudget();
-size_t CachedBytes();
 
 // The part of a Cache that does not depend on the type of its values.
 class CacheKeys {

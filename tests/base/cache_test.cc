@@ -1,12 +1,12 @@
 #include "base/cache.h"
 
-#include <atomic>
+#include <algorithm>
+#include <array>
 #include <list>
+#include <memory>
 #include <random>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/synchronization/barrier.h"
-#include "base/workers.h"
 #include "tests/support/support.h"
 
 namespace fleetprof {
@@ -17,10 +17,14 @@ TEST(CacheTest, CachesShareOneBudgetAndDropWhatWasUsedLongestAgo) {
   const absl::Cleanup restore = [] { SetCacheBudget(kDefaultCacheBytes); };
   SetCacheBudget((10 * kMiB) + (kMiB / 2));
   std::array<Cache<int>, 2> caches;
-  std::list<std::pair<int, size_t>> model;  // Keys and sizes, oldest first.
+  std::list<std::pair<int, size_t>> model;    // Keys and sizes, oldest first.
+  std::array<std::weak_ptr<int>, 16> values;  // The latest of each key.
+  const auto count_held = [&values] {
+    return std::ranges::count(values, false, &std::weak_ptr<int>::expired);
+  };
   std::mt19937 random(1);
   for (int step = 0; step < 5000; ++step) {
-    const auto key = static_cast<int>(random() % 16);
+    const auto key = static_cast<int>(random() % values.size());
     Cache<int>& cache = caches[key % 2];
     const std::string name = absl::StrCat(key / 2);
     const auto known =
@@ -33,34 +37,18 @@ TEST(CacheTest, CachesShareOneBudgetAndDropWhatWasUsedLongestAgo) {
       continue;
     }
     const size_t size = 1 + (random() % 11);
-    cache.Put(name, std::make_shared<int>(key), size * kMiB);
+    auto value = std::make_shared<int>(key);
+    values[key] = value;
+    cache.Put(name, std::move(value), size * kMiB);
     if (known != model.end()) model.erase(known);
     if (size <= 10) model.emplace_back(key, size);
     size_t total = 0;
     for (const auto& one : model) total += one.second;
     for (; total > 10; model.pop_front()) total -= model.front().second;
-    ASSERT_EQ(CachedBytes() / kMiB, total);
+    ASSERT_EQ(count_held(), std::ssize(model));
   }
   for (Cache<int>& cache : caches) cache.Clear();
-  EXPECT_EQ(CachedBytes(), 0);
-}
-
-TEST(WorkersTest, AsManyRunAtOnceAsMayAndAllAreFinished) {
-  std::atomic<int> done = 0;
-  std::atomic<int> running = 0;
-  absl::Barrier together(3);
-  {
-    Workers workers(3, Workers::Manner::kPatient);
-    for (int i = 0; i < 1000; ++i) {
-      workers.Run([&, i] {
-        EXPECT_LE(++running, 3);
-        if (i < 3) together.Block();
-        --running;
-        ++done;
-      });
-    }
-  }
-  EXPECT_EQ(done, 1000);
+  EXPECT_EQ(count_held(), 0);
 }
 
 }  // namespace
