@@ -129,7 +129,7 @@ absl::StatusOr<Trace> BuildFvpTrace(const Recording& recording,
         "the trace has no qread events, so its cycles cannot be split among "
         "operators");
   } else if (database.has_value()) {
-    attribution.emplace(*std::move(database), AttributionOptions(), &builder);
+    attribution.emplace(*std::move(database), /*sample_cycles=*/0, &builder);
   } else {
     trace.warnings.emplace_back(
         "for cycles per operator, attach Vela's debug database "
@@ -150,7 +150,7 @@ absl::StatusOr<Trace> BuildFvpTrace(const Recording& recording,
                    .kind = BlockKind::kInference,
                    .failed = recording.cut && &job == &jobs.back()};
     const JobResult result =
-        attribution ? attribution->AddJob(job.npu, 0) : JobResult();
+        attribution ? attribution->AddJob(job.npu) : JobResult();
     if (result.fits) {
       block.method = result.method;
       block.failed = !result.finished;

@@ -79,7 +79,7 @@ struct Recording {
 };
 
 absl::StatusOr<Recording> ReadRecording(ByteStream& stream,
-                                        const ReadOptions& options = {});
+                                        const ReadOptions& options);
 
 }  // namespace fleetprof::chrome
 

@@ -35,16 +35,14 @@ JobResult JobOperators::Add(const Job& job, uint64_t start) {
     return {};
   }
   if (!attribution_) {
-    attribution_.emplace(*database_, AttributionOptions{.sample_cycles = gap},
-                         builder_);
+    attribution_.emplace(*database_, gap, builder_);
   }
   std::vector<StreamPosition> positions;
   positions.reserve(job.samples.size());
   for (const Sample& sample : job.samples) {
     positions.push_back({sample.cycles, sample.qread});
   }
-  return attribution_->AddJob({.positions = positions, .ended = true},
-                              /*parent=*/0, start);
+  return attribution_->AddJob({.positions = positions, .ended = true}, start);
 }
 
 absl::Status JobOperators::Finish() {

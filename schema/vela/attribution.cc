@@ -76,18 +76,17 @@ StreamTimes TimeGroups(const CommandStream& stream, const NpuJob& job) {
 }
 
 OperatorAttribution::OperatorAttribution(VelaDatabase database,
-                                         AttributionOptions options,
+                                         uint64_t sample_cycles,
                                          TraceBuilder* builder)
     : database_(std::move(database)),
-      options_(options),
+      sample_cycles_(sample_cycles),
       builder_(*builder),
       sources_(ListSources(database_)),
       keys_(database_.operators.size(), -1),
       cycles_(keys_.size()),
       starts_(keys_.size()) {}
 
-JobResult OperatorAttribution::AddJob(const NpuJob& job, int32_t parent,
-                                      uint64_t shift) {
+JobResult OperatorAttribution::AddJob(const NpuJob& job, uint64_t shift) {
   const uint32_t end = FurthestOffset(job);
   const size_t chosen = ChooseStream(end);
   const CommandStream& stream = database_.streams[chosen];
@@ -97,8 +96,8 @@ JobResult OperatorAttribution::AddJob(const NpuJob& job, int32_t parent,
     return {};
   }
   next_stream_ = (chosen + 1) % database_.streams.size();
-  inexact_ |= options_.sample_cycles == 0 && MissesBoundaries(times);
-  AddSpans(chosen, times, parent, job.start + shift);
+  inexact_ |= sample_cycles_ == 0 && MissesBoundaries(times);
+  AddSpans(chosen, times, job.start + shift);
 
   JobResult result = {.fits = true,
                       .finished = times.finished_groups == stream.size()};
@@ -144,10 +143,10 @@ absl::Status OperatorAttribution::Finish() {
         "the trace skips most of the operations in ", database_.file_name,
         "; it is coarse, or the database is from another model"));
   }
-  if (options_.sample_cycles > 0 && fitting_jobs_ > 0) {
+  if (sample_cycles_ > 0 && fitting_jobs_ > 0) {
     warnings.push_back(absl::StrCat(
         "operators come from samples about ",
-        FormatCount(static_cast<double>(options_.sample_cycles)),
+        FormatCount(static_cast<double>(sample_cycles_)),
         " cycles apart; a shorter operator's cycles can go to its neighbour"));
   }
   return absl::OkStatus();
@@ -178,7 +177,7 @@ std::string OperatorAttribution::Misfit(const CommandStream& stream,
                         " bytes of commands, but the database describes ",
                         length);
   }
-  if (options_.sample_cycles == 0 && end != length && MissesBoundaries(times)) {
+  if (sample_cycles_ == 0 && end != length && MissesBoundaries(times)) {
     return absl::StrCat("only ", times.exact_boundaries, " of the database's ",
                         "first ", times.finished_groups,
                         " operations are where the NPU found one");
@@ -187,7 +186,7 @@ std::string OperatorAttribution::Misfit(const CommandStream& stream,
 }
 
 void OperatorAttribution::AddSpans(size_t stream, const StreamTimes& times,
-                                   int32_t parent, uint64_t start) {
+                                   uint64_t start) {
   const CommandStream& groups = database_.streams[stream];
   for (const int32_t source : sources_[stream]) {
     cycles_[source] = 0;
@@ -209,7 +208,7 @@ void OperatorAttribution::AddSpans(size_t stream, const StreamTimes& times,
   cursor = start;
   for (const int32_t source : sources_[stream]) {
     if (starts_[source] != kUnplaced) cursor = starts_[source];
-    builder_.AddSpan({.key = KeyOf(source), .parent = parent}, cursor,
+    builder_.AddSpan({.key = KeyOf(source), .parent = 0}, cursor,
                      cycles_[source]);
     cursor += cycles_[source];
   }
@@ -219,11 +218,10 @@ uint32_t OperatorAttribution::KeyOf(int32_t source) {
   if (keys_[source] >= 0) return keys_[source];
   const SourceOperator& op = database_.operators[source];
   // A power of two, so that runs sampled at one rate have one layout.
-  const uint64_t resolution = std::bit_floor(std::min<uint64_t>(
-      options_.sample_cycles, std::numeric_limits<uint32_t>::max()));
+  const uint64_t resolution = std::bit_floor(
+      std::min<uint64_t>(sample_cycles_, std::numeric_limits<uint32_t>::max()));
   EventKey key = {.name = op.type,
                   .role = Role::kOperator,
-                  .unit = options_.unit,
                   .resolution = static_cast<uint32_t>(resolution),
                   .backend = kEthosBackend};
   const int32_t instruction = database_.has_ext_keys ? op.ext_key : op.id;

@@ -14,10 +14,10 @@
 // the NPU had read its command stream at each moment.
 //
 //   ASSIGN_OR_RETURN(auto database, FindVelaDatabase(options.attachments));
-//   OperatorAttribution attribution(*std::move(database), {}, &builder);
+//   OperatorAttribution attribution(*std::move(database), 0, &builder);
 //   for (const NpuJob& job : jobs) {
 //     builder.AddSpan({.key = total_key}, job.start, cycles);
-//     const JobResult result = attribution.AddJob(job, /*parent=*/0);
+//     const JobResult result = attribution.AddJob(job);
 //     RETURN_IF_ERROR(builder.EndBlock({.method = result.method, ...}));
 //   }
 //   RETURN_IF_ERROR(attribution.Finish());
@@ -55,13 +55,6 @@ struct StreamTimes {
 // first position at or past its boundary.
 StreamTimes TimeGroups(const CommandStream& stream, const NpuJob& job);
 
-struct AttributionOptions {
-  RawUnit unit = RawUnit::kTicks;  // That of the span for the whole job.
-  // The usual number of cycles between two samples. 0 if every position was
-  // recorded, as a simulator does.
-  uint64_t sample_cycles = 0;
-};
-
 struct JobResult {
   bool fits = false;      // If not, it ran another model and got no spans.
   bool finished = false;  // It passed the end of its command stream.
@@ -71,14 +64,16 @@ struct JobResult {
 
 class OperatorAttribution {
  public:
-  // `builder` must outlive this.
-  OperatorAttribution(VelaDatabase database, AttributionOptions options,
+  // `sample_cycles` is the usual number of cycles between two samples, or 0 if
+  // every position was recorded, as a simulator does. `builder` must outlive
+  // this.
+  OperatorAttribution(VelaDatabase database, uint64_t sample_cycles,
                       TraceBuilder* builder);
 
   // Adds one span for each source operator to the builder's open block, under
-  // the slot `parent`. The spans are laid end to end from `job.start + shift`,
-  // each with all of its operator's cycles.
-  JobResult AddJob(const NpuJob& job, int32_t parent, uint64_t shift = 0);
+  // its first span, the job's own. The spans are laid end to end from
+  // `job.start + shift`, each with all of its operator's cycles.
+  JobResult AddJob(const NpuJob& job, uint64_t shift = 0);
 
   // Adds warnings to the trace. Fails if the database fitted no job.
   absl::Status Finish();
@@ -88,12 +83,11 @@ class OperatorAttribution {
   // Why `job` cannot have run `stream`; empty if it can.
   std::string Misfit(const CommandStream& stream, const NpuJob& job,
                      uint32_t end, const StreamTimes& times) const;
-  void AddSpans(size_t stream, const StreamTimes& times, int32_t parent,
-                uint64_t start);
+  void AddSpans(size_t stream, const StreamTimes& times, uint64_t start);
   uint32_t KeyOf(int32_t source);
 
   const VelaDatabase database_;
-  const AttributionOptions options_;
+  const uint64_t sample_cycles_;
   TraceBuilder& builder_;
   std::vector<std::vector<int32_t>> sources_;  // Listed for each stream.
   // These three have an entry for each source operator.

@@ -15,9 +15,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     positions.push_back({10 * positions.size(), group.boundary});
   }
   fleetprof::TraceBuilder builder("fuzz", fleetprof::RawUnit::kCycles);
-  fleetprof::OperatorAttribution attribution(*std::move(database), {},
-                                             &builder);
-  attribution.AddJob({.positions = positions}, -1);
+  fleetprof::OperatorAttribution attribution(*std::move(database),
+                                             /*sample_cycles=*/0, &builder);
+  attribution.AddJob({.positions = positions});
   attribution.Finish().IgnoreError();
   return 0;
 }

@@ -85,7 +85,7 @@ TEST(VelaCorpus, MeetsEveryTruthFile) {
     ASSERT_OK_AND_ASSIGN(const VelaDatabase database, ParseVelaDatabase(xml));
     ASSERT_OK_AND_ASSIGN(
         const chrome::Recording recording,
-        chrome::ReadRecording(*OpenStream(Bytes(text), kMaxStreamedBytes)));
+        chrome::ReadRecording(*OpenStream(Bytes(text), kMaxStreamedBytes), {}));
     if (truth.contains("complete_events")) {
       EXPECT_EQ(recording.events, truth.at("complete_events").number_value());
     }
@@ -281,10 +281,9 @@ TEST(Attribution, SamplesAreRightToTheirResolution) {
     samples.push_back({ends.back() + 1, stream.back().boundary + 8});
 
     TraceBuilder builder("test", RawUnit::kCycles);
-    OperatorAttribution attribution(database, {.sample_cycles = kPeriod},
-                                    &builder);
+    OperatorAttribution attribution(database, kPeriod, &builder);
     const JobResult result =
-        attribution.AddJob({.positions = samples, .ended = true}, -1);
+        attribution.AddJob({.positions = samples, .ended = true});
     EXPECT_EQ(result.cycles, ends.back());
     EXPECT_NEAR(builder.trace().durations.at(0), ends[0] + ends[2] - ends[1],
                 2 * kPeriod);
@@ -298,10 +297,9 @@ TEST(Attribution, SamplesAreRightToTheirResolution) {
 TEST(Attribution, AJobThatEndedEarlyRanAnotherModel) {
   ASSERT_OK_AND_ASSIGN(const VelaDatabase database, ParseVelaDatabase(kRegor));
   TraceBuilder builder("test", RawUnit::kCycles);
-  OperatorAttribution attribution(database, {.sample_cycles = 10}, &builder);
+  OperatorAttribution attribution(database, /*sample_cycles=*/10, &builder);
   const std::vector<StreamPosition> samples = {{10, 100}};
-  EXPECT_FALSE(
-      attribution.AddJob({.positions = samples, .ended = true}, -1).fits);
+  EXPECT_FALSE(attribution.AddJob({.positions = samples, .ended = true}).fits);
   EXPECT_FAILS(attribution.Finish(), kInvalidArgument,
                "read 100 bytes of commands, but the database describes 164");
 }
