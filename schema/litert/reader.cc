@@ -240,14 +240,17 @@ class LiteRtReader : public LogReader {
     const double stray_median = std::exchange(stray_median_, 0);
     if (!announced) one.median = stray_median;
     const double phase_mean = std::exchange(one.mean, 0);
-    ASSIGN_OR_RETURN(one.load, RequireFigure("Init:", line.text));
-    one.first = FigureAfter("First inference:", line.text).value_or(0);
-    if (absl::StrContains(line.text, "nan")) return absl::OkStatus();
+    // What a logger puts before it can hold any word, such as "jetson-nano".
+    absl::string_view timings = line.text;
+    SkipPast(kTimings, &timings);
+    ASSIGN_OR_RETURN(one.load, RequireFigure("Init:", timings));
+    one.first = FigureAfter("First inference:", timings).value_or(0);
+    if (absl::StrContains(timings, "nan")) return absl::OkStatus();
     absl::string_view label = kAverage;
     for (const char* old : {", Inference:", "no stats:"}) {
-      if (absl::StrContains(line.text, old)) label = old;
+      if (absl::StrContains(timings, old)) label = old;
     }
-    ASSIGN_OR_RETURN(one.mean, RequireFigure(label, line.text));
+    ASSIGN_OR_RETURN(one.mean, RequireFigure(label, timings));
     // The two are the same figure, but this one may lack its last digits.
     if (!line.ended && phase_mean > 0) one.mean = phase_mean;
     return absl::OkStatus();

@@ -145,7 +145,10 @@ class PerfTestReader : public LogReader {
       const std::string label =
           absl::StrCat(kAverage, has("cost total:") ? " total:" : ":");
       // Newer builds also give the mean's parts.
-      if (has(label)) return Set(label, text, "ms", &one.mean_ms.emplace());
+      if (!has(label)) return absl::OkStatus();
+      double mean_ms = 0;
+      RETURN_IF_ERROR(Set(label, text, "ms", &mean_ms));
+      one.mean_ms = mean_ms;
     }
     return absl::OkStatus();
   }
