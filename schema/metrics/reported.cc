@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -167,23 +168,24 @@ std::string OwnMetricName(absl::string_view text) {
 }
 
 absl::Status CompleteReports(const v1::Context& context, Trace* trace) {
-  // What the context says of the whole launch overrules the payload.
+  std::vector<Report> added;
   for (const v1::MetricValues& given : context.metrics()) {
-    if (!given.method().empty()) continue;
-    for (Report& report : trace->reports) {
-      std::erase_if(report.metrics, [&](const ReportedMetric& metric) {
-        return metric.name == given.name();
-      });
-    }
-  }
-  for (const v1::MetricValues& given : context.metrics()) {
-    if (&given == &context.metrics(0) ||
-        trace->reports.back().method != given.method()) {
-      trace->reports.push_back({.method = given.method()});
-    }
-    ASSIGN_OR_RETURN(trace->reports.back().metrics.emplace_back(),
+    ASSIGN_OR_RETURN(ReportedMetric metric,
                      About("the context's metrics", MakeMetric(given)));
+    // What the context says of the whole launch overrules the payload.
+    if (given.method().empty()) {
+      for (Report& report : trace->reports) {
+        std::erase_if(report.metrics, [&metric](const ReportedMetric& other) {
+          return other.name == metric.name;
+        });
+      }
+    }
+    if (added.empty() || added.back().method != given.method()) {
+      added.push_back({.method = given.method()});
+    }
+    added.back().metrics.push_back(std::move(metric));
   }
+  std::ranges::move(added, std::back_inserter(trace->reports));
   if (trace->reports.size() > kMaxReports) {
     return Invalid("it has more than the limit of ", FormatCount(kMaxReports),
                    " results");
