@@ -1,14 +1,13 @@
 #include "base/bytes.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "base/file.h"
+#include "base/regular_file.h"
 #include "base/status.h"
 
 namespace fleetprof {
@@ -20,15 +19,12 @@ Bytes::Bytes(std::string data) {
 }
 
 absl::StatusOr<Bytes> Bytes::Map(const std::string& path) {
-  ASSIGN_OR_RETURN(const Descriptor file,
-                   OpenFile(path, O_RDONLY | O_NONBLOCK));
-  struct stat info = {};
-  if (fstat(file.get(), &info) != 0) return ErrnoStatus(path);
-  if (!S_ISREG(info.st_mode)) return Invalid(path, ": not a regular file");
+  ASSIGN_OR_RETURN(const RegularFile file, RegularFile::Open(path));
   Bytes bytes;
-  const auto size = static_cast<size_t>(info.st_size);
+  const size_t size = file.size();
   if (size == 0) return bytes;
-  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  void* data =
+      mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
   if (data == MAP_FAILED) return ErrnoStatus(path);
   bytes.owner_ =
       std::shared_ptr<void>(data, [size](void* map) { munmap(map, size); });

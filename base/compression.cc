@@ -11,6 +11,7 @@
 
 #include "absl/strings/match.h"
 #include "base/limits.h"
+#include "base/pump.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -117,14 +118,9 @@ std::unique_ptr<ByteStream> OpenStream(Bytes bytes, size_t max_bytes) {
 absl::StatusOr<Bytes> Unwrap(const Bytes& bytes, size_t max_bytes) {
   if (!IsGzip(bytes.view())) return bytes;
   SourceStream stream(bytes, max_bytes);
-  std::string content;
-  std::string piece(64 * kKiB, '\0');
-  while (true) {
-    const absl::StatusOr<size_t> got = stream.Read(piece.data(), piece.size());
-    if (!got.ok()) return Invalid(got.status().message());
-    if (*got == 0) return Bytes(std::move(content));
-    content.append(piece, 0, *got);
-  }
+  absl::StatusOr<std::string> content = ReadUpTo(stream, kToTheEnd);
+  if (!content.ok()) return Invalid(content.status().message());
+  return Bytes(*std::move(content));
 }
 
 std::string Gzip(absl::string_view data) {

@@ -12,6 +12,7 @@
 #include "base/compression.h"
 #include "base/limits.h"
 #include "base/status.h"
+#include "schema/artifacts/kind.h"
 #include "schema/etdump/reader.h"
 #include "schema/tensor/tensor.h"
 
@@ -68,11 +69,10 @@ bool HoldsOnlyTensorsOf(const Bytes& dump, absl::string_view content) {
 
 absl::Status CheckDebugBuffer(absl::string_view name, absl::string_view content,
                               const Bytes& dump) {
-  if (absl::StartsWith(content, "version https://git-lfs")) {
+  if (IsGitLfsPointer(content)) {
     return Invalid("a Git LFS pointer; fetch the file with `git lfs pull`");
   }
-  if (absl::StrContains(content.substr(0, 12), "ED00") ||
-      StartsAsJson(content)) {
+  if (kEtDumpFormat.recognises(content) || StartsAsJson(content)) {
     return Invalid(
         "a dump or trace, which is a run of its own. Attach a .pte, a .bpte, "
         "an ETRecord, a debug buffer or a Vela database");

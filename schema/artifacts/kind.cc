@@ -2,8 +2,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/strip.h"
 #include "base/limits.h"
+#include "schema/byte_order_mark.h"
 #include "schema/etrecord/etrecord.h"
 #include "schema/program/bundle.h"
 #include "schema/program/program.h"
@@ -12,8 +12,7 @@ namespace fleetprof {
 namespace {
 
 bool IsVelaXml(absl::string_view head) {
-  head = head.substr(0, 4 * kKiB);
-  absl::ConsumePrefix(&head, "\xef\xbb\xbf");
+  head = WithoutUtf8Mark(head.substr(0, 4 * kKiB));
   return absl::StartsWith(absl::StripLeadingAsciiWhitespace(head), "<") &&
          absl::StrContains(head, "<debug");
 }
@@ -26,6 +25,10 @@ v1::ArtifactKind RecogniseArtifact(absl::string_view head) {
   if (IsZip(head)) return v1::ARTIFACT_KIND_ETRECORD;
   if (IsVelaXml(head)) return v1::ARTIFACT_KIND_VELA_DATABASE;
   return v1::ARTIFACT_KIND_UNSPECIFIED;
+}
+
+bool IsGitLfsPointer(absl::string_view head) {
+  return absl::StartsWith(head, "version https://git-lfs");
 }
 
 std::string ArtifactKindName(v1::ArtifactKind kind) {

@@ -13,6 +13,9 @@ namespace fleetprof {
 // debug buffer has no mark.
 v1::ArtifactKind RecogniseArtifact(absl::string_view head);
 
+// Whether it is what Git LFS leaves in place of a file that was not fetched.
+bool IsGitLfsPointer(absl::string_view head);
+
 // "program", "bundle", "ETRecord", "debug buffer", "Vela database", "module".
 std::string ArtifactKindName(v1::ArtifactKind kind);
 

@@ -51,7 +51,7 @@ absl::Status PrepareForUpload(const Bytes& dump, Attachment* attachment) {
   switch (artifact.kind()) {
     case v1::ARTIFACT_KIND_PROGRAM: {
       ASSIGN_OR_RETURN(const Program program, ReadProgram(content.view()));
-      artifact.set_program_sha256(HashPart(content, content.view()));
+      artifact.set_program_sha256(HashOf(content));
       NoteSizes(program, content.size(), &artifact);
       attachment->content = Bytes(WriteProgramExtract(program));
       return absl::OkStatus();
@@ -93,7 +93,7 @@ absl::StatusOr<Attachment> LoadAttachment(const std::string& path,
     return Invalid(path, ": larger than ", FormatBytes(kMaxArtifactBytes));
   }
   artifact.set_size_bytes(attachment.content.size());
-  artifact.set_sha256(HashPart(attachment.content, attachment.content.view()));
+  artifact.set_sha256(HashOf(attachment.content));
   return attachment;
 }
 
@@ -163,9 +163,12 @@ absl::StatusOr<std::vector<Attachment>> LoadAttachments(
         fs::exists(beside, missing)) {
       weights.insert(fs::weakly_canonical(beside, missing));
     }
-    // The same file may be named by a flag and by a sidecar.
+    // The same file may be named by a flag and by a sidecar. Programs that
+    // differ only in their weights have equal extracts, and are not the same.
     std::erase_if(attachments, [&](const Attachment& earlier) {
-      return earlier.artifact.sha256() == attachment.artifact.sha256();
+      return earlier.artifact.sha256() == attachment.artifact.sha256() &&
+             earlier.artifact.program_sha256() ==
+                 attachment.artifact.program_sha256();
     });
     attachments.push_back(std::move(attachment));
   }

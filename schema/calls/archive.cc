@@ -3,12 +3,12 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "base/hash.h"
+#include "base/pump.h"
 #include "schema/calls/frame.h"
 #include "schema/calls/problems.h"
 
@@ -35,29 +35,6 @@ std::string FormatManifest(const Manifest& manifest) {
 
 bool IsPackedRecording(absl::string_view head) {
   return absl::StartsWith(head, {kManifestName, sizeof kManifestName});
-}
-
-absl::StatusOr<uint64_t> Pump(ByteStream& source, uint64_t max_bytes,
-                              const TarWriter::Sink& sink) {
-  std::string piece(kPieceBytes, '\0');
-  uint64_t total = 0;
-  while (total < max_bytes) {
-    const size_t wanted = std::min<uint64_t>(piece.size(), max_bytes - total);
-    ASSIGN_OR_RETURN(const size_t got, source.Read(piece.data(), wanted));
-    if (got == 0) break;
-    RETURN_IF_ERROR(sink({piece.data(), got}));
-    total += got;
-  }
-  return total;
-}
-
-absl::StatusOr<std::string> ReadUpTo(ByteStream& source, uint64_t max_bytes) {
-  std::string bytes;
-  RETURN_IF_ERROR(Pump(source, max_bytes, [&bytes](absl::string_view piece) {
-                    absl::StrAppend(&bytes, piece);
-                    return absl::OkStatus();
-                  }).status());
-  return bytes;
 }
 
 TarWriter::TarWriter(Sink sink)

@@ -81,14 +81,6 @@ class PackedReader : public ByteStream {
   ::archive* archive_;
 };
 
-// Gives `sink` the rest of `source`, piece by piece, up to `max_bytes`. Says
-// how many bytes that was.
-absl::StatusOr<uint64_t> Pump(ByteStream& source, uint64_t max_bytes,
-                              const TarWriter::Sink& sink);
-
-// The same bytes, in memory.
-absl::StatusOr<std::string> ReadUpTo(ByteStream& source, uint64_t max_bytes);
-
 }  // namespace fleetprof::calls
 
 #endif  // FLEETPROF_SCHEMA_CALLS_ARCHIVE_H_

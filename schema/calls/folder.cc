@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -18,7 +16,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "base/file.h"
-#include "base/hash.h"
+#include "base/pieces.h"
+#include "base/pump.h"
+#include "base/regular_file.h"
 #include "base/snapshot.h"
 #include "schema/calls/format.h"
 #include "schema/calls/reader.h"
@@ -28,45 +28,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An open regular file. Unlike a mapping, it survives being cut short.
-class FileSource : public ByteStream {
- public:
-  static absl::StatusOr<FileSource> Open(const std::string& path) {
-    FileSource source;
-    source.path_ = path;
-    ASSIGN_OR_RETURN(source.file_, OpenFile(path, O_RDONLY | O_NONBLOCK));
-    struct stat info = {};
-    if (fstat(source.file_.get(), &info) != 0) return ErrnoStatus(path);
-    if (!S_ISREG(info.st_mode)) return Invalid(path, ": not a regular file");
-    source.size_ = info.st_size;
-    return source;
-  }
-
-  // When it was opened. Reading ends there.
-  uint64_t size() const { return size_; }
-
-  absl::StatusOr<size_t> Read(char* buffer, size_t size) override {
-    const ssize_t got =
-        pread(file_.get(), buffer, std::min<uint64_t>(size, size_ - offset_),
-              static_cast<off_t>(offset_));
-    if (got < 0) return ErrnoStatus(path_);
-    offset_ += got;
-    return static_cast<size_t>(got);
-  }
-
-  // The first bytes, as they are on disk.
-  absl::StatusOr<std::string> Take(uint64_t max_bytes) {
-    absl::StatusOr<std::string> bytes = ReadUpTo(*this, max_bytes);
-    offset_ = 0;
-    return bytes;
-  }
-
- private:
-  std::string path_;
-  Descriptor file_;
-  uint64_t size_ = 0;
-  uint64_t offset_ = 0;
-};
+// The first bytes, as they are on disk. Reading then starts over.
+absl::StatusOr<std::string> Peek(RegularFile& file, uint64_t max_bytes) {
+  absl::StatusOr<std::string> bytes = ReadUpTo(file, max_bytes);
+  file.Rewind();
+  return bytes;
+}
 
 // What `write` gives its sink, mapped from a file that has no name.
 absl::StatusOr<Bytes> Spill(
@@ -137,11 +104,11 @@ absl::StatusOr<std::optional<std::string>> Resolve(const fs::path& folder,
 
 // Adds the paths that a stream's frames read. Only frames that may name one
 // are parsed, and what is wrong with a frame is left for the reader to say.
-absl::Status CollectPaths(FileSource& stream, std::set<std::string>* paths) {
-  ASSIGN_OR_RETURN(const std::string head, stream.Take(3));
+absl::Status CollectPaths(RegularFile& stream, std::set<std::string>* paths) {
+  ASSIGN_OR_RETURN(const std::string head, Peek(stream, 3));
   std::unique_ptr<ByteStream> inflated;
   if (IsGzip(head)) {
-    ASSIGN_OR_RETURN(std::string gzip, stream.Take(kMaxRunBytes));
+    ASSIGN_OR_RETURN(std::string gzip, Peek(stream, kMaxRunBytes));
     inflated = OpenStream(Bytes(std::move(gzip)), kMaxStreamedBytes);
   }
   DocumentSplitter splitter(inflated != nullptr ? *inflated : stream);
@@ -169,29 +136,18 @@ absl::Status CollectPaths(FileSource& stream, std::set<std::string>* paths) {
 }
 
 absl::StatusOr<Attachment> ReadModule(const std::string& path, bool copy) {
-  ASSIGN_OR_RETURN(FileSource source, FileSource::Open(path));
+  ASSIGN_OR_RETURN(RegularFile source, RegularFile::Open(path));
   if (source.size() > kMaxArtifactBytes) {
     return Invalid(path, ": it is larger than the limit of ",
                    FormatBytes(kMaxArtifactBytes));
   }
-  Sha256 hash;
-  const auto read = [&](const TarWriter::Sink& sink) {
-    return Pump(source, source.size(),
-                [&](absl::string_view piece) {
-                  hash.Add(piece);
-                  return sink(piece);
-                })
-        .status();
+  const auto read = [&source](const TarWriter::Sink& sink) {
+    return Pump(source, source.size(), sink).status();
   };
   Attachment module;
-  if (copy) {
-    ASSIGN_OR_RETURN(module.content, Spill(read));
-  } else {
-    RETURN_IF_ERROR(read([](absl::string_view) { return absl::OkStatus(); }));
-    ASSIGN_OR_RETURN(module.content, TakeSnapshot(path));
-  }
+  ASSIGN_OR_RETURN(module.content, copy ? Spill(read) : TakeSnapshot(path));
   module.artifact.set_kind(v1::ARTIFACT_KIND_MODULE);
-  module.artifact.set_sha256(hash.Finish());
+  module.artifact.set_sha256(HashOf(module.content));
   module.artifact.set_size_bytes(module.content.size());
   return module;
 }
@@ -247,9 +203,9 @@ bool IsRecording(const std::string& path) {
     return std::any_of(names.begin(), names.end(), IsStreamName);
   }
   if (!YamlStem(path) || !fs::is_regular_file(path, ignored)) return false;
-  absl::StatusOr<FileSource> file = FileSource::Open(path);
+  absl::StatusOr<RegularFile> file = RegularFile::Open(path);
   if (!file.ok()) return false;
-  const Bytes start(file->Take(kFormatHeadBytes).value_or(""));
+  const Bytes start(ReadUpTo(*file, kFormatHeadBytes).value_or(""));
   std::string head(kFormatHeadBytes, '\0');
   head.resize(OpenStream(start, kFormatHeadBytes)
                   ->Read(head.data(), head.size())
@@ -317,7 +273,7 @@ absl::StatusOr<Recording> PackRecording(const std::string& path,
   for (const std::string& stream : streams) {
     const std::string name = fs::path(stream).filename();
     if (whole_folder) RETURN_IF_ERROR(Resolve(folder, name).status());
-    ASSIGN_OR_RETURN(FileSource source, FileSource::Open(stream));
+    ASSIGN_OR_RETURN(RegularFile source, RegularFile::Open(stream));
     sizes.push_back(source.size());
     total += source.size();
     if (total > kMaxStreamedBytes) {
@@ -338,7 +294,7 @@ absl::StatusOr<Recording> PackRecording(const std::string& path,
     RETURN_IF_ERROR(
         tar.Add(kManifestName, list.size(), *OpenStream(list, list.size())));
     for (size_t i = 0; i < streams.size(); ++i) {
-      ASSIGN_OR_RETURN(FileSource source, FileSource::Open(streams[i]));
+      ASSIGN_OR_RETURN(RegularFile source, RegularFile::Open(streams[i]));
       RETURN_IF_ERROR(
           tar.Add(fs::path(streams[i]).filename(), sizes[i], source));
     }

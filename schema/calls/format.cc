@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "schema/byte_order_mark.h"
 #include "schema/calls/reader.h"
 #include "schema/trace_builder.h"
 
@@ -37,15 +38,13 @@ bool IsFrameTypeKey(absl::string_view text, size_t at) {
 bool RecognisesCalls(absl::string_view head) {
   if (calls::IsPackedRecording(head)) return true;
   std::string narrowed;
-  if (absl::ConsumePrefix(&head, "\xff\xfe") ||
-      absl::ConsumePrefix(&head, "\xfe\xff")) {
+  if (ConsumeUtf16Mark(&head)) {
     // So that the reader can name UTF-16 as the cause.
     narrowed = std::string(head);
     std::erase(narrowed, '\0');
     head = narrowed;
   }
-  absl::ConsumePrefix(&head, "\xef\xbb\xbf");
-  head = head.substr(0, head.find('\0'));
+  head = WithoutUtf8Mark(head.substr(0, head.find('\0')));
   for (size_t at = head.find("type"); at != absl::string_view::npos;
        at = head.find("type", at + 1)) {
     if (IsFrameTypeKey(head, at)) return true;

@@ -5,11 +5,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "base/pump.h"
+#include "schema/warnings.h"
 
 namespace fleetprof::calls {
 namespace {
 
-constexpr size_t kMaxWarnings = 50;
 // What starting a parser counts for, so that tiny frames meet a limit too.
 constexpr size_t kLeastFrameBytes = 64;
 
@@ -182,13 +183,7 @@ void RecordingReader::Inspect(const Frame& frame) {
 }
 
 void RecordingReader::Warn(const std::string& warning) {
-  if (warnings_.size() > kMaxWarnings) return;
-  std::string text = absl::StrCat(streams_.back(), ": ", warning);
-  if (std::find(warnings_.begin(), warnings_.end(), text) != warnings_.end()) {
-    return;
-  }
-  if (warnings_.size() == kMaxWarnings) text = "more warnings were left out";
-  warnings_.push_back(std::move(text));
+  AddWarning(absl::StrCat(streams_.back(), ": ", warning), &warnings_);
 }
 
 absl::StatusOr<std::optional<Frame>> RecordingReader::Next(Data data) {

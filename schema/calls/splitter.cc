@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "schema/byte_order_mark.h"
 #include "schema/calls/problems.h"
 
 namespace fleetprof::calls {
@@ -87,11 +88,10 @@ absl::Status DocumentSplitter::Fill() {
   buffer_.resize(size + got.value_or(0));
   exhausted_ = buffer_.size() == size;
   if (std::exchange(started_, true)) return absl::OkStatus();
-  if (absl::StartsWith(buffer_, "\xff\xfe") ||
-      absl::StartsWith(buffer_, "\xfe\xff")) {
+  if (absl::string_view head = buffer_; ConsumeUtf16Mark(&head)) {
     return Invalid("it is in UTF-16; save it as UTF-8");
   }
-  if (absl::StartsWith(buffer_, "\xef\xbb\xbf")) begin_ = 3;
+  begin_ = buffer_.size() - WithoutUtf8Mark(buffer_).size();
   return absl::OkStatus();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/pump.h"
 #include "schema/calls/reader.h"
 
 namespace fleetprof::calls {

@@ -7,9 +7,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "schema/byte_order_mark.h"
 #include "schema/chrome/path_stream.h"
 #include "schema/chrome/text_window.h"
 #include "schema/format.h"
@@ -320,8 +320,7 @@ std::optional<size_t> FindTraceStart(absl::string_view head) {
   const auto follows = [](size_t mark, size_t start) {
     return mark != absl::string_view::npos && mark > start;
   };
-  absl::string_view rest = head;
-  absl::ConsumePrefix(&rest, "\xef\xbb\xbf");
+  absl::string_view rest = WithoutUtf8Mark(head);
   for (bool first = true;; first = false) {
     rest = absl::StripLeadingAsciiWhitespace(rest);
     if (rest.empty()) return std::nullopt;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/limits.h"
+#include "base/pump.h"
 #include "base/status.h"
 #include "proto/values.h"
 #include "schema/formats/not_a_run.h"
@@ -70,14 +71,12 @@ absl::StatusOr<Trace> ReadLog(absl::Span<const LogFormat* const> formats,
                               const ReadOptions& options) {
   const auto stream = OpenStream(payload, kMaxStreamedBytes);
   LogParser parser(formats, options);
-  std::string piece(kFormatHeadBytes, '\0');
-  while (parser.status().ok()) {
-    const absl::StatusOr<size_t> size =
-        stream->Read(piece.data(), piece.size());
-    if (!size.ok()) return Invalid(size.status().message());
-    if (*size == 0) break;
-    parser.Feed({piece.data(), *size});
-  }
+  const absl::StatusOr<uint64_t> read =
+      Pump(*stream, kToTheEnd, [&parser](absl::string_view piece) {
+        parser.Feed(piece);
+        return parser.status();
+      });
+  if (!read.ok()) return Invalid(read.status().message());
   return std::move(parser).Finish();
 }
 

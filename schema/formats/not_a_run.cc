@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "schema/artifacts/kind.h"
 #include "schema/console_log/reader.h"
 
 namespace fleetprof {
@@ -14,23 +15,25 @@ absl::Status RefuseKnownMistakes(absl::string_view head) {
     return Invalid(
         "it is empty; check that the runner finished and wrote its dump");
   }
-  const absl::string_view identifier = head.size() < 8 ? "" : head.substr(4, 4);
-  if (identifier == "ET12") {
+  const v1::ArtifactKind kind = RecogniseArtifact(head);
+  // A log that starts with "RESNET50" has a program's mark too.
+  const bool binary = absl::StrContains(head, '\0');
+  if (binary && kind == v1::ARTIFACT_KIND_PROGRAM) {
     return Invalid(
         "it is an ExecuTorch program (.pte), not a profile; run it to get an "
         "ETDump, and give the program with --attach");
   }
-  if (absl::StartsWith(identifier, "BP0")) {
+  if (binary && kind == v1::ARTIFACT_KIND_BUNDLE) {
     return Invalid(
         "it is a bundled program (.bpte), not a profile; run it to get an "
         "ETDump, and give the bundle with --attach");
   }
-  if (absl::StartsWith(head, "PK\x03\x04")) {
+  if (kind == v1::ARTIFACT_KIND_ETRECORD) {
     return Invalid(
         "it is a zip archive, not a profile; give an ETRecord with --attach, "
         "and unpack anything else");
   }
-  if (absl::StartsWith(head, "version https://git-lfs")) {
+  if (IsGitLfsPointer(head)) {
     return Invalid(
         "it is a Git LFS pointer, not the file itself; run 'git lfs pull'");
   }
@@ -44,7 +47,7 @@ absl::Status RefuseUnrecognised(absl::string_view head) {
         "it is an ETDump in base64; decode it with 'base64 -d', or give the "
         "runner's whole console log");
   }
-  if (absl::StrContains(head, "<debug") && absl::StrContains(head, "<table")) {
+  if (RecogniseArtifact(head) == v1::ARTIFACT_KIND_VELA_DATABASE) {
     return Invalid(
         "it is Vela's debug database, not a profile; give it with --attach, "
         "beside an FVP's PMU trace or the monitor's samples");

@@ -11,8 +11,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "base/status.h"
+#include "schema/byte_order_mark.h"
 #include "schema/metric_lines/reader.h"
 
 namespace fleetprof::llama_bench {
@@ -39,8 +39,7 @@ struct Header {
 
 Header ParseHeader(absl::string_view line) {
   if (line.size() > kLongestRow) return {};
-  const std::string lower =
-      absl::AsciiStrToLower(absl::StripPrefix(line, "\xef\xbb\xbf"));
+  const std::string lower = absl::AsciiStrToLower(WithoutUtf8Mark(line));
   if (!absl::StrContains(lower, "avg_ts")) return {};
   for (const char separator : kSeparators) {
     const std::vector<std::string> columns = Split(lower, separator);

@@ -1,16 +1,14 @@
 #include "schema/log/log.h"
 
-#include <algorithm>
-
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/metrics/reported.h"
+#include "schema/warnings.h"
 
 namespace fleetprof {
 namespace {
 
-constexpr size_t kMaxWarnings = 20;
 // Counted once in each launch and test.
 constexpr size_t kMaxMetrics = 10 * kMaxReports;
 
@@ -149,10 +147,7 @@ absl::Status Log::Spend(size_t values, absl::string_view name) {
 
 void Log::Warn(std::string warning) {
   ++findings_;
-  if (warnings_.size() < kMaxWarnings &&
-      std::ranges::count(warnings_, warning) == 0) {
-    warnings_.push_back(std::move(warning));
-  }
+  AddWarning(std::move(warning), &warnings_);
 }
 
 void Log::Warn(uint64_t line, absl::string_view warning) {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "base/limits.h"
 #include "base/status.h"
+#include "schema/byte_order_mark.h"
 #include "schema/log/text.h"
 
 namespace fleetprof {
@@ -96,10 +96,8 @@ void LogParser::ScanLines(absl::string_view text, bool ended) {
       pass(LastStart(text.substr(0, mark)));
     }
     const size_t end = FirstEnd(text);
-    absl::string_view line = text.substr(0, end);
-    for (const char* order_mark : {"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}) {
-      absl::ConsumePrefix(&line, order_mark);
-    }
+    absl::string_view line = WithoutUtf8Mark(text.substr(0, end));
+    ConsumeUtf16Mark(&line);
     if (!line.empty()) Hand({line, line_number_, ended || end < text.size()});
     pass(end + 1);
   }

@@ -13,9 +13,8 @@
 // log together, in one pass, and each sees only the lines that hold its marks.
 //
 //   constexpr auto kMarks = std::to_array<absl::string_view>({"Score: "});
-//   constexpr LogFormat kLines = {"scores", kMarks,
-//   OpenLogReader<ScoreReader>}; extern const Format kScoresFormat = {.log =
-//   &kLines};
+//   constexpr LogFormat kLines = {"scores", kMarks, OpenLogReader<Scores>};
+//   extern const Format kScoresFormat = {.log = &kLines};
 namespace fleetprof {
 
 struct LogLine {

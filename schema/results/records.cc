@@ -9,8 +9,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "base/pump.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "schema/byte_order_mark.h"
 
 namespace fleetprof::results {
 namespace {
@@ -52,7 +54,7 @@ class RecordScanner {
  public:
   RecordScanner(absl::string_view text, const Container& container,
                 TestSet* tests, RecordSink sink)
-      : text_(absl::StripPrefix(text, "\xef\xbb\xbf")),
+      : text_(WithoutUtf8Mark(text)),
         last_brace_(text_.rfind('}')),
         container_(container),
         tests_(*tests),
@@ -209,15 +211,8 @@ bool HasKeys(absl::string_view head,
 }
 
 absl::StatusOr<std::string> ReadText(ByteStream& stream) {
-  constexpr size_t kPieceBytes = 64 * kKiB;
-  std::string text;
-  while (text.size() <= kMaxResultsBytes) {
-    const size_t size = text.size();
-    text.resize(size + kPieceBytes);
-    ASSIGN_OR_RETURN(const size_t got, stream.Read(&text[size], kPieceBytes));
-    text.resize(size + got);
-    if (got == 0) return text;
-  }
+  ASSIGN_OR_RETURN(std::string text, ReadUpTo(stream, kMaxResultsBytes + 1));
+  if (text.size() <= kMaxResultsBytes) return text;
   return Invalid("a benchmark tool's results are larger than the limit of ",
                  FormatBytes(kMaxResultsBytes),
                  "; write them to a file apart from the log");

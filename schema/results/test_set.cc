@@ -1,6 +1,5 @@
 #include "schema/results/test_set.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_join.h"
@@ -10,11 +9,11 @@
 #include "schema/metrics/reported.h"
 #include "schema/metrics/table.h"
 #include "schema/trace_builder.h"
+#include "schema/warnings.h"
 
 namespace fleetprof::results {
 namespace {
 
-constexpr size_t kMostWarnings = 20;
 constexpr size_t kWarningCharacters = 400;
 constexpr size_t kQuotedCharacters = 60;
 constexpr size_t kEntryBytes = 128;  // About what a map spends on one.
@@ -110,11 +109,7 @@ absl::Status TestSet::Label(const std::string& name, absl::string_view value) {
 }
 
 void TestSet::Warn(absl::string_view warning) {
-  if (warnings_.size() == kMostWarnings) return;
-  std::string text = Printable(Shorten(warning, kWarningCharacters));
-  if (std::ranges::count(warnings_, text) == 0) {
-    warnings_.push_back(std::move(text));
-  }
+  AddWarning(Printable(Shorten(warning, kWarningCharacters)), &warnings_);
 }
 
 absl::StatusOr<Trace> TestSet::Finish(std::string format) && {

@@ -7,13 +7,13 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "google/protobuf/struct.pb.h"
 #include "proto/json.h"
+#include "schema/byte_order_mark.h"
 #include "schema/source/settings.h"
 
 namespace fleetprof {
@@ -131,8 +131,7 @@ absl::StatusOr<RunDescription> ParseSidecar(absl::string_view text) {
   RETURN_IF_ERROR(CheckDepth(text));
   Json json;
   RETURN_IF_ERROR(
-      About("not valid JSON",
-            FromJson(absl::StripPrefix(text, "\xef\xbb\xbf"), &json)));
+      About("not valid JSON", FromJson(WithoutUtf8Mark(text), &json)));
   if (!json.has_struct_value()) return Invalid("expected one JSON object");
   // In a fixed order, so that keys that overlap always give the same run.
   const auto& fields = json.struct_value().fields();

@@ -1,0 +1,1 @@
+fleetprof_test(USES schema/artifacts schema/formats)
