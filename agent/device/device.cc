@@ -7,25 +7,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
-#include <charconv>
 #include <cstdint>
+
+#include "agent/device/text.h"
 
 namespace fleetprof::device {
 namespace {
-
-std::string Trimmed(const std::string& text) {
-  const size_t first = text.find_first_not_of(" \t\r");
-  if (first == std::string::npos) return "";
-  return text.substr(first, text.find_last_not_of(" \t\r") + 1 - first);
-}
-
-std::string Lowered(std::string text) {
-  for (char& letter : text) {
-    letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  }
-  return text;
-}
 
 std::optional<double> ToNumber(const std::string& text) {
   const std::optional<int64_t> number = ToInteger(text);
@@ -42,8 +29,7 @@ bool HasAny(const std::string& text, std::initializer_list<const char*> parts) {
 // Phones also list batteries, modems and fixed trip levels as thermal zones,
 // so the others count only where no zone is named for the processor.
 std::optional<double> Temperature(const Readings& readings) {
-  std::optional<double> processor;
-  std::optional<double> other;
+  Hottest hottest;
   for (const auto& [path, text] : readings) {
     if (!path.ends_with("/temp")) continue;
     double celsius = ToNumber(Trimmed(text)).value_or(0);
@@ -52,17 +38,14 @@ std::optional<double> Temperature(const Readings& readings) {
     const std::string type = Lowered(Beside(readings, path, "type"));
     // On Qualcomm's chips some zones hold the battery's state of charge, a
     // current or a voltage.
-    if (celsius == 0 || celsius <= -40 || celsius > 150 || type == "soc" ||
+    if (type == "soc" ||
         HasAny(type, {"trip", "lvl", "ibat", "vbat", "vph", "bcl", "socd"})) {
       continue;
     }
-    std::optional<double>& hottest =
-        HasAny(type, {"cpu", "soc", "pkg", "core", "big", "little", "tsens"})
-            ? processor
-            : other;
-    hottest = std::max(hottest.value_or(celsius), celsius);
+    hottest.Add(celsius, HasAny(type, {"cpu", "soc", "pkg", "core", "big",
+                                       "little", "tsens"}));
   }
-  return processor ? processor : other;
+  return hottest.celsius();
 }
 
 void AddClocks(const Readings& readings, Conditions* conditions) {
@@ -116,12 +99,11 @@ std::optional<std::string> FirstLine(const char* path) {
 
 }  // namespace
 
-std::optional<int64_t> ToInteger(const std::string& text) {
-  int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return number;
+void Hottest::Add(double celsius, bool processor) {
+  const bool plausible = celsius != 0 && celsius > -40 && celsius <= 150;
+  if (!plausible) return;
+  std::optional<double>& hottest = processor ? processor_ : other_;
+  hottest = std::max(hottest.value_or(celsius), celsius);
 }
 
 std::string Beside(const Readings& readings, const std::string& path,
@@ -182,6 +164,10 @@ Conditions ToConditions(const Readings& readings) {
   AddClocks(readings, &conditions);
   AddBattery(readings, &conditions);
   return conditions;
+}
+
+Conditions ReadConditions(const std::string& sysfs) {
+  return ToConditions(ReadFiles(sysfs, ConditionFiles()));
 }
 
 std::string ToModel(const Readings& readings) {

@@ -1,7 +1,6 @@
 #ifndef FLEETPROF_AGENT_DEVICE_DEVICE_H_
 #define FLEETPROF_AGENT_DEVICE_DEVICE_H_
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -23,6 +22,20 @@ struct Conditions {
   std::optional<bool> charging;
 };
 
+// Makes one temperature of a device's sensors: that of the hottest processor,
+// or without any the hottest of all. What cannot be a temperature is left out.
+class Hottest {
+ public:
+  void Add(double celsius, bool processor);
+  std::optional<double> celsius() const {
+    return processor_ ? processor_ : other_;
+  }
+
+ private:
+  std::optional<double> processor_;
+  std::optional<double> other_;
+};
+
 // The first line of each file that could be read, by its path below sysfs.
 using Readings = std::map<std::string, std::string>;
 
@@ -36,11 +49,12 @@ Readings ReadFiles(const std::string& sysfs,
 // The reading of the file `name` in the same folder as `path`, or "".
 std::string Beside(const Readings& readings, const std::string& path,
                    const char* name);
-std::optional<int64_t> ToInteger(const std::string& text);
 // Whether the power supply that has the file `path` is the device's battery.
 bool IsOwnBattery(const Readings& readings, const std::string& path);
 
 Conditions ToConditions(const Readings& readings);
+// This machine's.
+Conditions ReadConditions(const std::string& sysfs);
 // The board's or product's name, or an empty string.
 std::string ToModel(const Readings& readings);
 

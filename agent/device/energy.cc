@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "agent/device/text.h"
+
 namespace fleetprof::device {
 namespace {
 

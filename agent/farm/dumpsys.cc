@@ -61,7 +61,7 @@ ThermalService ParseThermalService(absl::string_view text) {
   if (whole.Text("IsStatusOverride") != "true") {
     service.status = whole.Integer("Thermal Status");
   }
-  std::optional<double> other;
+  device::Hottest hottest;
   bool current = false;  // The cached temperatures may be old.
   for (absl::string_view line : absl::StrSplit(text, '\n')) {
     if (line.empty() || !absl::ascii_isspace(line[0])) {
@@ -78,13 +78,11 @@ ThermalService ParseThermalService(absl::string_view text) {
       service.status = std::max(service.status, sensor.Integer("mStatus"));
     }
     double celsius = 0;
-    if (absl::SimpleAtod(sensor.Text("mValue"), &celsius) && celsius != 0 &&
-        celsius > -40 && celsius <= 150) {
-      auto& hottest = processor ? service.temperature_celsius : other;
-      hottest = std::max(hottest.value_or(celsius), celsius);
+    if (absl::SimpleAtod(sensor.Text("mValue"), &celsius)) {
+      hottest.Add(celsius, processor);
     }
   }
-  if (!service.temperature_celsius) service.temperature_celsius = other;
+  service.temperature_celsius = hottest.celsius();
   return service;
 }
 

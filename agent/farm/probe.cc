@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "agent/device/text.h"
 #include "agent/farm/dumpsys.h"
 #include "base/status.h"
 #include "base/text.h"

@@ -1,24 +1,21 @@
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
+#include "agent/device/text.h"
 #include "agent/library/core.h"
 #include "fleetprof/agent.h"
 
 namespace fleetprof::agent {
 namespace {
 
+using device::Trimmed;
+
 std::string Variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
-}
-
-std::string WithoutOuterSpace(const std::string& text) {
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string::npos) return "";
-  return text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
 }
 
 // "a=1,b=2". A backslash makes the next character plain.
@@ -36,9 +33,9 @@ bool ParseLabels(const std::string& text, Labels* labels) {
   for (const std::string& pair : pairs) {
     const size_t equals = pair.find('=');
     if (equals != std::string::npos) {
-      (*labels)[WithoutOuterSpace(pair.substr(0, equals))] =
-          WithoutOuterSpace(pair.substr(equals + 1));
-    } else if (!WithoutOuterSpace(pair).empty()) {
+      (*labels)[Trimmed(pair.substr(0, equals))] =
+          Trimmed(pair.substr(equals + 1));
+    } else if (!Trimmed(pair).empty()) {
       whole = false;
     }
   }
@@ -59,10 +56,7 @@ bool ParseBytes(const std::string& text, uint64_t* bytes) {
       number += place * (*at - '0');
     }
   }
-  std::string unit = WithoutOuterSpace({at, end});
-  for (char& letter : unit) {
-    letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  }
+  std::string unit = device::Lowered(Trimmed({at, end}));
   const bool decimal = unit.size() == 2 && unit[1] == 'b';
   if (unit.ends_with('b')) unit.pop_back();
   if (!unit.empty()) {
@@ -78,11 +72,9 @@ bool ParseBytes(const std::string& text, uint64_t* bytes) {
 }
 
 bool ParseCount(const std::string& text, uint32_t* count) {
-  const char* end = text.data() + text.size();
-  uint32_t number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end) return false;
-  *count = number;
+  const std::optional<int64_t> number = device::ToInteger(text);
+  if (!number || !std::in_range<uint32_t>(*number)) return false;
+  *count = *number;
   return true;
 }
 
@@ -90,8 +82,8 @@ bool ParseCount(const std::string& text, uint32_t* count) {
 
 Options Options::FromEnvironment() {
   Options options;
-  options.server = WithoutOuterSpace(Variable("FLEETPROF_SERVER"));
-  options.token = WithoutOuterSpace(Variable("FLEETPROF_TOKEN"));
+  options.server = Trimmed(Variable("FLEETPROF_SERVER"));
+  options.token = Trimmed(Variable("FLEETPROF_TOKEN"));
   options.spool = Variable("FLEETPROF_SPOOL");
   options.launch_id = Variable("FLEETPROF_LAUNCH_ID");
   if (std::string sysfs = Variable("FLEETPROF_SYSFS"); !sysfs.empty()) {
@@ -99,7 +91,7 @@ Options Options::FromEnvironment() {
   }
   const auto read = [&](const char* name, auto parse, auto* value,
                         const char* expected) {
-    const std::string text = WithoutOuterSpace(Variable(name));
+    const std::string text = Trimmed(Variable(name));
     if (text.empty() || parse(text, value)) return;
     internal::Warn(options,
                    std::string(name) + ": \"" + text + "\" is not " + expected);

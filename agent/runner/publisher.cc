@@ -35,13 +35,8 @@ absl::Status Publisher::Open(OutboxFlags flags, const ClientFlags& client,
     ASSIGN_OR_RETURN(outbox_, Outbox::Open(flags, client, heartbeat));
     outbox_->SetHeld(true);
   }
-  conditions_ = ReadConditions();
+  conditions_ = ToProto(device::ReadConditions(sysfs_));
   return absl::OkStatus();
-}
-
-v1::Conditions Publisher::ReadConditions() const {
-  return ToProto(device::ToConditions(
-      device::ReadFiles(sysfs_, device::ConditionFiles())));
 }
 
 void Publisher::Describe(v1::PushRequest& run) {
@@ -51,7 +46,7 @@ void Publisher::Describe(v1::PushRequest& run) {
   if (context.launch_id().empty()) context.set_launch_id(launch_id_);
   *context.mutable_device_time() = ToTimestamp(absl::Now());
   *context.mutable_conditions_before() =
-      std::exchange(conditions_, ReadConditions());
+      std::exchange(conditions_, ToProto(device::ReadConditions(sysfs_)));
   *context.mutable_conditions_after() = conditions_;
 }
 

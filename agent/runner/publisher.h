@@ -29,7 +29,6 @@ class Publisher {
 
  private:
   void Describe(v1::PushRequest& run);
-  v1::Conditions ReadConditions() const;
 
   DumpFiles files_;
   std::vector<Attachment> attachments_;
