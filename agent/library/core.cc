@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
@@ -23,9 +22,12 @@ using std::chrono::steady_clock;
 
 constexpr size_t kSpareBuffers = 4;
 constexpr size_t kRunOverheadBytes = 1024;
+constexpr char kNoCourier[] =
+    "uploads cannot start: the app is out of memory or threads";
 // A reading this fresh serves again; one this old says nothing about a run.
 constexpr auto kFreshConditions = std::chrono::milliseconds(100);
 constexpr auto kStaleConditions = std::chrono::minutes(10);
+constexpr auto kLongestWait = std::chrono::hours(24 * 365);
 
 std::atomic<uint32_t> forks = 0;
 
@@ -74,19 +76,18 @@ std::optional<double> OwnPeakMemory() {
   return std::nullopt;
 }
 
+void Print(std::string line) {
+  std::replace_if(
+      line.begin(), line.end(),
+      [](char letter) { return static_cast<uint8_t>(letter) < ' '; }, ' ');
+  std::fprintf(stderr, "fleetprof: %s\n", line.c_str());
+}
+
 }  // namespace
 
 void Warn(const Options& options, const std::string& text) noexcept {
   try {
-    if (options.warn) {
-      options.warn(text);
-      return;
-    }
-    std::string line = text;
-    std::replace_if(
-        line.begin(), line.end(),
-        [](char letter) { return static_cast<uint8_t>(letter) < ' '; }, ' ');
-    std::fprintf(stderr, "fleetprof: %s\n", line.c_str());
+    options.warn ? options.warn(text) : Print(text);
   } catch (...) {
     std::fputs("fleetprof: a warning could not be delivered\n", stderr);
   }
@@ -98,6 +99,17 @@ Core::Core(Options options, CourierFactory make_courier)
       fork_generation_(ForkGeneration()) {
   if (options_.launch_id.empty()) options_.launch_id = ProcessLaunchId();
   spare_buffers_.resize(kSpareBuffers);
+  if (!options_.warn) return;
+  // The thread may outlive the agent, and what the app's function refers to.
+  options_.warn = [this,
+                   warn = std::move(options_.warn)](const std::string& text) {
+    agent_is_gone_ ? Print(text) : warn(text);
+  };
+}
+
+Core::Time Core::After(std::chrono::milliseconds timeout) {
+  return steady_clock::now() +
+         std::clamp<std::chrono::milliseconds>(timeout, {}, kLongestWait);
 }
 
 std::shared_ptr<Core> Core::Start(Options options,
@@ -225,6 +237,8 @@ FlushResult Core::Flush(Time deadline, bool persistent) {
     lock.unlock();
     result.problem = courier->Flush(deadline, persistent);
     lock.lock();
+  } else if (make_courier_ != nullptr) {
+    result.problem = kNoCourier;
   }
   --flushing_;
   PassOnHold();
@@ -244,7 +258,7 @@ FlushResult Core::Flush(Time deadline, bool persistent) {
 
 void Core::Stop() {
   const FlushResult left =
-      Flush(steady_clock::now() + options_.exit_timeout, /*persistent=*/false);
+      Flush(After(options_.exit_timeout), /*persistent=*/false);
   if (left.queued > 0) {
     Warn(options_,
          "runs not yet spooled at exit: " + std::to_string(left.queued));
@@ -255,6 +269,7 @@ void Core::Stop() {
   const bool stopped = progress_.wait_for(lock, std::chrono::seconds(1),
                                           [this] { return stopped_; });
   lock.unlock();
+  agent_is_gone_ = true;
   stopped ? thread_.join() : thread_.detach();
 }
 
@@ -302,6 +317,8 @@ void Core::Begin(std::unique_lock<std::mutex>& lock) {
   if (const spool::Error error = OpenSpool()) {
     last_error_ = error.code;
     Warn(options_, "runs will be dropped: " + error.message);
+  } else {
+    StartCourier();
   }
   lock.lock();
   started_ = true;
@@ -350,9 +367,8 @@ void Core::ReadConditions(std::unique_lock<std::mutex>& lock) {
   const bool first = conditions_ == nullptr;
   if (first || steady_clock::now() - conditions_time_ >= kFreshConditions) {
     lock.unlock();
-    auto reading =
-        std::make_shared<const device::Conditions>(device::ToConditions(
-            device::ReadFiles(options_.sysfs, device::ConditionFiles())));
+    auto reading = std::make_shared<const device::Conditions>(
+        device::ReadConditions(options_.sysfs));
     lock.lock();
     conditions_ = std::move(reading);
     conditions_time_ = steady_clock::now();
@@ -372,17 +388,21 @@ spool::Error Core::OpenSpool() {
   spool::Error error;
   if (where.folder.empty()) error = spool::FindDefaultSpool(&where.folder);
   if (!error) error = spool::Spool::Open(std::move(where), &spool_);
-  std::shared_ptr<Courier> courier;
-  if (!error) {
-    NoteSpoolDepth();
-    if (make_courier_ != nullptr)
-      courier = make_courier_(options_, spool_.get());
-  }
+  if (!error) NoteSpoolDepth();
   const std::lock_guard lock(mutex_);
   spool_problem_ = error.message;
+  return error;
+}
+
+// If it fails, runs are still spooled, and each brings another try.
+void Core::StartCourier() try {
+  if (make_courier_ == nullptr || courier_ != nullptr) return;
+  std::shared_ptr<Courier> courier = make_courier_(options_, spool_.get());
+  const std::lock_guard lock(mutex_);
   courier_ = std::move(courier);
   PassOnHold();
-  return error;
+} catch (const std::exception&) {
+  if (!std::exchange(said_no_courier_, true)) Warn(options_, kNoCourier);
 }
 
 bool Core::Write(QueuedRun* run) try {
@@ -407,6 +427,7 @@ bool Core::Write(QueuedRun* run) try {
     Warn(options_, "runs are dropped: " + error.message);
   }
   if (error) return false;
+  StartCourier();
   NoteSpoolDepth();
   return true;
 } catch (const std::exception&) {

@@ -1,6 +1,7 @@
 #ifndef FLEETPROF_AGENT_LIBRARY_CORE_H_
 #define FLEETPROF_AGENT_LIBRARY_CORE_H_
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -28,6 +29,9 @@ void Warn(const Options& options, const std::string& text) noexcept;
 class Core {
  public:
   using Time = std::chrono::steady_clock::time_point;
+
+  // The end of a wait of any length, without overflow.
+  static Time After(std::chrono::milliseconds timeout);
 
   // Null if the agent is off. `make_courier` is null in the spool-only form.
   static std::shared_ptr<Core> Start(Options options,
@@ -81,6 +85,7 @@ class Core {
   void WriteOldest(std::unique_lock<std::mutex>& lock);
   void TallyDrops(std::unique_lock<std::mutex>& lock);
   spool::Error OpenSpool();
+  void StartCourier();
   bool Write(QueuedRun* run);
   void NoteSpoolDepth();
   void SayWhatWaits();
@@ -89,12 +94,14 @@ class Core {
   const CourierFactory make_courier_;
   const uint32_t fork_generation_;
   std::thread thread_;
+  std::atomic<bool> agent_is_gone_ = false;
 
   // Only the thread uses these.
   std::unique_ptr<spool::Spool> spool_;
   Numbering numbering_;
   int last_error_ = 0;
   bool said_queue_is_full_ = false;
+  bool said_no_courier_ = false;
 
   std::mutex mutex_;  // Never held over a read or a write. Guards the rest.
   std::condition_variable work_;

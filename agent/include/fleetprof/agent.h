@@ -67,8 +67,8 @@ struct Options {
   std::chrono::milliseconds exit_timeout{2000};
   // Where conditions are read; empty for nowhere. FLEETPROF_SYSFS.
   std::string sysfs = "/sys";
-  // Told of drops and upload trouble, from a background thread. Default: a line
-  // on standard error.
+  // Told of drops and upload trouble, from a background thread, while the agent
+  // lives. Default: a line on standard error.
   std::function<void(const std::string&)> warn;
 };
 

@@ -7,9 +7,11 @@
 
 #include <cstring>
 #include <filesystem>
+#include <new>
 #include <thread>
 
 #include "agent/device/device.h"
+#include "agent/library/core.h"
 #include "agent/spool/spool.h"
 #include "base/file.h"
 #include "fleetprof/v1/ingest.pb.h"
@@ -280,6 +282,42 @@ TEST_F(AgentTest, HoldKeepsRunsOffTheDiskUntilAFlush) {
   EXPECT_THAT(Spooled(), IsEmpty());
   EXPECT_TRUE(agent.Flush(kLong).done);
   EXPECT_EQ(Spooled().at(0).context().outcome().reason(), "no delegate");
+}
+
+TEST_F(AgentTest, TheLongestExitTimeoutWaits) {
+  options_.exit_timeout = std::chrono::milliseconds::max();
+  EXPECT_TRUE(Agent(options_).Submit("dump", 4));
+  EXPECT_THAT(warnings_, IsEmpty());
+  EXPECT_EQ(Spooled().size(), 1);
+}
+
+TEST_F(AgentTest, ThreadThatOutlivesTheAgentLeavesTheAppAlone) {
+  options_.exit_timeout = {};
+  options_.max_spool_bytes = 1;
+  auto core = internal::Core::Start(options_, nullptr);
+  core->Flush(internal::Core::After(kLong), /*persistent=*/true);
+  {
+    const Descriptor stall = StallDisk();
+    core->Enqueue("dump", {}, 0, [](internal::QueuedRun&) {});
+    core->Stop();
+  }
+  EXPECT_EQ(core->Flush(internal::Core::After(kLong), true).dropped, 1);
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("not yet spooled at exit")));
+}
+
+TEST_F(AgentTest, UploadsThatCannotStartAreNotCalledDone) {
+  options_.server = "127.0.0.1:1";
+  auto core = internal::Core::Start(
+      options_,
+      [](const Options&, spool::Spool*) -> std::unique_ptr<internal::Courier> {
+        throw std::bad_alloc();
+      });
+  core->Enqueue("dump", {}, 0, [](internal::QueuedRun&) {});
+  const FlushResult flushed = core->Flush(internal::Core::After(kLong), true);
+  core->Stop();
+  EXPECT_FALSE(flushed.done);
+  EXPECT_EQ(flushed.spooled, 1);
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("uploads cannot start")));
 }
 
 TEST_F(AgentTest, FullSpoolIsCountedAndSaidOnce) {
