@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_split.h"
 #include "agent/upload/conversions.h"
+#include "agent/upload/spooled_run.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
@@ -27,13 +28,9 @@ absl::StatusOr<std::string> FetchOne(const Target& target,
   return *std::move(file);
 }
 
-// Takes `size` bytes from the start of `extent`.
-absl::StatusOr<Bytes> Take(uint64_t size, spool::Extent* extent) {
-  if (size > extent->size) return Invalid("it lacks an artifact's content");
+absl::StatusOr<Bytes> ReadExtent(const spool::Extent& extent) {
   std::string bytes;
-  RETURN_IF_ERROR(ToStatus(extent->file->Read(extent->offset, size, &bytes)));
-  extent->offset += size;
-  extent->size -= size;
+  RETURN_IF_ERROR(ContentOf(extent).read(0, extent.size, &bytes));
   return Bytes(std::move(bytes));
 }
 
@@ -63,8 +60,7 @@ absl::StatusOr<int> PullSpool(const Target& target, const std::string& folder,
       absl::StatusOr<std::string> content =
           known.contains(hash)
               ? std::move(known[hash])
-              : FetchOne(target, absl::StrCat(folder, "/artifacts/", hash,
-                                              ".artifact"));
+              : FetchOne(target, spool::ArtifactPath(folder, hash));
       if (absl::IsNotFound(content.status())) continue;
       ASSIGN_OR_RETURN(artifacts[hash], std::move(content));
       shared.push_back({hash, artifacts[hash]});
@@ -120,29 +116,26 @@ absl::Status WrittenSpool::Read(std::vector<Submission>* runs,
 absl::StatusOr<Bytes> WrittenSpool::Shared(const std::string& sha256) {
   if (!IsSha256Hex(sha256)) return Invalid("an artifact's hash is malformed");
   if (!shared_.contains(sha256)) {
-    ASSIGN_OR_RETURN(Bytes content,
-                     Bytes::Map(mirror_.Local(absl::StrCat(
-                         folder_, "/artifacts/", sha256, ".artifact"))));
+    ASSIGN_OR_RETURN(
+        Bytes content,
+        Bytes::Map(mirror_.Local(spool::ArtifactPath(folder_, sha256))));
     shared_[sha256] = std::move(content);
   }
   return shared_[sha256];
 }
 
 absl::StatusOr<Submission> WrittenSpool::ReadRun(const std::string& path) {
-  spool::RunFile file;
+  SpooledRun run;
   RETURN_IF_ERROR(ToStatus(spool::ReadRunFile(
-      *spool::PosixFileSystem(), path, spool::Check::kEveryByte, &file)));
-  Submission submission;
-  if (!submission.run.ParseFromString(file.description)) {
-    return Invalid("its description cannot be read");
-  }
-  ASSIGN_OR_RETURN(submission.payload, Take(file.payload.size, &file.payload));
-  for (v1::Artifact& artifact : *submission.run.mutable_artifacts()) {
-    const bool enclosed = artifact.sha256().empty();
-    ASSIGN_OR_RETURN(Bytes content,
-                     enclosed ? Take(artifact.size_bytes(), &file.enclosed)
-                              : Shared(artifact.sha256()));
-    if (enclosed) artifact.set_sha256(Sha256Hex(content.view()));
+      *spool::PosixFileSystem(), path, spool::Check::kEveryByte, &run.stored)));
+  RETURN_IF_ERROR(run.Unpack());
+  Submission submission = {.run = std::move(run.request)};
+  ASSIGN_OR_RETURN(submission.payload, ReadExtent(run.stored.payload));
+  for (const v1::Artifact& artifact : submission.run.artifacts()) {
+    const spool::Extent& extent = run.artifacts[submission.attachments.size()];
+    ASSIGN_OR_RETURN(Bytes content, extent.file == nullptr
+                                        ? Shared(artifact.sha256())
+                                        : ReadExtent(extent));
     submission.attachments.push_back({artifact, std::move(content)});
   }
   return submission;

@@ -7,8 +7,9 @@
 namespace fleetprof {
 
 void AddRunCommand(Command& program, ClientFlags& client);
-// drain, status and retry.
-void AddSpoolCommands(Command& program, ClientFlags& client);
+void AddDrainCommand(Command& program, ClientFlags& client);
+// status and retry.
+void AddStatusCommands(Command& program, ClientFlags& client);
 
 }  // namespace fleetprof
 

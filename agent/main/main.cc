@@ -15,7 +15,8 @@ int main(int argc, char** argv) {
         client.AddTo(program);
         fleetprof::AddWatchCommand(program, client);
         fleetprof::AddRunCommand(program, client);
-        fleetprof::AddSpoolCommands(program, client);
+        fleetprof::AddDrainCommand(program, client);
+        fleetprof::AddStatusCommands(program, client);
         fleetprof::AddMonitorCommands(program, client);
         fleetprof::AddSerialCommand(program, client);
       },

@@ -1,8 +1,5 @@
 #include "agent/outbox/outbox.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <filesystem>
 #include <utility>
 
@@ -135,16 +132,6 @@ absl::Status Outbox::Flush() {
   uploader_->SetHeld(false);
   return uploader_->Flush(absl::InfiniteFuture(), flush_timeout_,
                           StopRequested);
-}
-
-absl::Status Outbox::RemakeSpool() {
-  RETURN_IF_ERROR(ToStatus(spool_->Remake()));
-  if (uploader_ == nullptr) return absl::OkStatus();
-  ASSIGN_OR_RETURN(
-      uploader_lock_,
-      OpenFile(spool_->folder() + kUploaderLockFile, O_RDONLY | O_CREAT, 0666));
-  flock(uploader_lock_.get(), LOCK_SH);
-  return absl::OkStatus();
 }
 
 void Outbox::SetHeld(bool held) {

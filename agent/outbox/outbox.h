@@ -9,7 +9,6 @@
 #include "absl/synchronization/mutex.h"
 #include "agent/spool/spool.h"
 #include "agent/upload/uploader.h"
-#include "base/file.h"
 #include "base/flags/command.h"
 #include "proto/rpc/client_flags.h"
 #include "proto/values.h"
@@ -46,7 +45,7 @@ struct OutboxFlags {
   bool lists_runs = false;
 };
 
-// Thread-safe, apart from Finish and RemakeSpool.
+// Thread-safe, apart from Finish.
 class Outbox {
  public:
   // Starts uploading what the spool already holds. Heartbeats carry `labels`.
@@ -67,8 +66,6 @@ class Outbox {
 
   // Waits until the spool is empty, or uploads have stalled for the time-out.
   absl::Status Flush();
-  // For a spool that was deleted.
-  absl::Status RemakeSpool();
   // Pauses uploads, so that they do not disturb a measurement.
   void SetHeld(bool held);
   // False if uploads are off, or the latest attempt failed.
@@ -99,7 +96,6 @@ class Outbox {
   spool::Usage left_;             // Likewise.
   std::unique_ptr<spool::Spool> spool_;
   std::unique_ptr<Uploader> uploader_;
-  Descriptor uploader_lock_;  // In place of the one that was deleted.
 };
 
 }  // namespace fleetprof

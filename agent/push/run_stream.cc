@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -51,10 +52,20 @@ RunStream::RunStream(std::unique_ptr<RpcStream> stream, bool may_ask)
       may_ask_(may_ask),
       reader_([this] { ReadAnswers(); }) {}
 
+RunStream::~RunStream() {
+  if (!reader_.joinable()) return;
+  stream_->Cancel();
+  reader_.join();
+}
+
 void RunStream::ReadAnswers() {
-  for (v1::PushStreamResponse answer; stream_->Read(&answer);) {
-    const absl::MutexLock lock(&mutex_);
-    answers_.push_back(ToResult(std::exchange(answer, {})));
+  try {
+    for (v1::PushStreamResponse answer; stream_->Read(&answer);) {
+      const absl::MutexLock lock(&mutex_);
+      answers_.push_back(ToResult(std::exchange(answer, {})));
+    }
+  } catch (const std::bad_alloc&) {
+    stream_->Cancel();  // The runs with no answer are sent again.
   }
   const absl::MutexLock lock(&mutex_);
   ended_ = true;

@@ -23,6 +23,8 @@ class RunStream {
   // Unless it `may_ask` which skeletons the server has, it sends them, and so
   // gets no answer before a whole run has gone.
   RunStream(std::unique_ptr<RpcStream> stream, bool may_ask);
+  // Cancels the call if an exception has skipped Finish.
+  ~RunStream();
 
   // False if the stream has ended, or the payload could not be read.
   bool Write(const OutgoingRun& run);

@@ -12,6 +12,7 @@ namespace fleetprof::spool {
 namespace {
 
 constexpr std::string_view kFormatPrefix = "fleetprof spool ";
+constexpr char kArtifactsFolder[] = "artifacts";
 constexpr char kRunSuffix[] = ".run";
 constexpr char kArtifactSuffix[] = ".artifact";
 constexpr char kReasonSuffix[] = ".reason.txt";
@@ -61,6 +62,10 @@ uint64_t SpaceOf(FileSystem& fs, const std::string& path) {
 
 }  // namespace
 
+std::string ArtifactPath(const std::string& folder, const std::string& sha256) {
+  return Join(Join(folder, kArtifactsFolder), sha256 + kArtifactSuffix);
+}
+
 // What the file "tally" holds. It is never synced, because all but the count
 // of drops can be worked out again from the other files.
 struct Spool::Tally : Usage {
@@ -94,7 +99,7 @@ struct Spool::Tally : Usage {
 Spool::Spool(Options options)
     : options_(std::move(options)),
       runs_(Join(options_.folder, "runs")),
-      artifacts_(Join(options_.folder, "artifacts")),
+      artifacts_(Join(options_.folder, kArtifactsFolder)),
       set_aside_(Join(options_.folder, "set-aside")) {}
 
 Error Spool::Open(Options options, std::unique_ptr<Spool>* spool) {
@@ -199,13 +204,9 @@ Error Spool::Recount(Tally& tally) {
   return error;
 }
 
-std::string Spool::ArtifactPath(const std::string& sha256) const {
-  return Join(artifacts_, sha256 + kArtifactSuffix);
-}
-
 bool Spool::Holds(const SharedArtifact& artifact) {
   uint64_t size = 0;
-  return !fs().Size(ArtifactPath(artifact.sha256), &size) &&
+  return !fs().Size(ArtifactPath(folder(), artifact.sha256), &size) &&
          size == artifact.content.size();
 }
 
@@ -311,7 +312,8 @@ Error Spool::Read(const std::string& name, RunFile* run) {
 
 Error Spool::OpenArtifact(const std::string& sha256,
                           std::unique_ptr<File>* file) {
-  return fs().Open(ArtifactPath(sha256), FileSystem::Mode::kRead, file);
+  return fs().Open(ArtifactPath(folder(), sha256), FileSystem::Mode::kRead,
+                   file);
 }
 
 // Nothing is synced: a run that comes back is sent again under the same id.
@@ -407,17 +409,17 @@ Error Spool::Sweep(Tally& tally, const std::vector<std::string>& folders,
   });
   if (error) return error;
   for (const SharedArtifact& artifact : wanted) {
-    unused.erase(ArtifactPath(artifact.sha256));
+    unused.erase(ArtifactPath(folder(), artifact.sha256));
   }
-  for (const std::string& folder : folders) {
+  for (const std::string& part : folders) {
     Error unreadable;
-    error = ListEnding(fs(), folder, kRunSuffix, [&](std::string_view name) {
+    error = ListEnding(fs(), part, kRunSuffix, [&](std::string_view name) {
       if (unused.empty()) return;
       RunFile run;
-      Error read = ReadRunFile(fs(), Join(folder, name), Check::kSizes, &run);
+      Error read = ReadRunFile(fs(), Join(part, name), Check::kSizes, &run);
       if (read && read.code != EBADMSG) unreadable = std::move(read);
       for (const std::string& hash : run.shared) {
-        unused.erase(ArtifactPath(hash));
+        unused.erase(ArtifactPath(folder(), hash));
       }
     });
     if (error) return error;
@@ -436,8 +438,8 @@ Error Spool::Sweep(Tally& tally, const std::vector<std::string>& folders,
 
 Error Spool::RemoveArtifact(const std::string& sha256) {
   return Locked([&](Tally& tally) {
-    Subtract(SpaceOf(fs(), ArtifactPath(sha256)), &tally.bytes);
-    return fs().Remove(ArtifactPath(sha256));
+    Subtract(SpaceOf(fs(), ArtifactPath(folder(), sha256)), &tally.bytes);
+    return fs().Remove(ArtifactPath(folder(), sha256));
   });
 }
 

@@ -42,6 +42,9 @@ struct SetAsideRun {
   std::string reason;
 };
 
+// Where the spool in `folder` keeps a shared artifact.
+std::string ArtifactPath(const std::string& folder, const std::string& sha256);
+
 // Runs waiting for upload, oldest first. Any number of threads and processes
 // may add to one spool and drain it. It needs only the standard library and
 // POSIX. docs/reference/spool.md describes its files.
@@ -110,7 +113,6 @@ class Spool {
   Error TrimSetAside(Tally& tally, const std::string& keep);
   Error CheckFormat();
   bool Holds(const SharedArtifact& artifact);
-  std::string ArtifactPath(const std::string& sha256) const;
 
   const Options options_;
   const std::string runs_;

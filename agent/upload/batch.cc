@@ -1,12 +1,11 @@
 #include "agent/upload/batch.h"
 
-#include <algorithm>
 #include <cerrno>
-#include <map>
 #include <utility>
 
 #include "agent/push/client.h"
 #include "agent/upload/conversions.h"
+#include "agent/upload/spooled_run.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "proto/rpc/proxy.h"
@@ -24,20 +23,8 @@ bool StopsEveryRun(const absl::Status& status) {
          absl::IsResourceExhausted(status) || absl::IsUnauthenticated(status);
 }
 
-Content ContentOf(const spool::Extent& extent) {
-  return {extent.size,
-          [extent](uint64_t offset, size_t count, std::string* piece) {
-            return ToStatus(
-                extent.file->Read(extent.offset + offset, count, piece));
-          }};
-}
-
-struct LoadedRun {
+struct LoadedRun : SpooledRun {
   std::string name;
-  spool::RunFile stored;
-  v1::PushRequest request;
-  // For each of the request's artifacts; with no file if it is a shared one.
-  std::vector<spool::Extent> artifacts;
 };
 
 uint64_t SizeOf(const LoadedRun& run) {
@@ -61,7 +48,7 @@ class Batch {
         break;
       }
       ++result_.taken;
-      LoadedRun run = {.name = name};
+      LoadedRun run = {{}, name};
       const spool::Error error = spool_.Read(name, &run.stored);
       if (error.code == ENOENT) continue;
       if (error.code == EBADMSG || error.code == ENOTSUP) {
@@ -82,24 +69,10 @@ class Batch {
 
  private:
   absl::Status Prepare(LoadedRun* run) {
-    if (!run->request.ParseFromString(run->stored.description)) {
-      return Invalid("its description cannot be read");
-    }
     if (run->stored.payload.size > kMaxRunBytes) {
       return Invalid("it is larger than the limit of 256 MiB for a run");
     }
-    spool::Extent rest = run->stored.enclosed;
-    for (v1::Artifact& artifact : *run->request.mutable_artifacts()) {
-      spool::Extent& extent = run->artifacts.emplace_back();
-      if (!artifact.sha256().empty()) continue;
-      if (artifact.size_bytes() > rest.size) {
-        return Invalid("it lacks the content of an artifact");
-      }
-      extent = {rest.file, rest.offset, artifact.size_bytes()};
-      rest.offset += extent.size;
-      rest.size -= extent.size;
-      ASSIGN_OR_RETURN(*artifact.mutable_sha256(), ContentOf(extent).Hash());
-    }
+    RETURN_IF_ERROR(run->Unpack());
     for (size_t i = 0; i < run->artifacts.size(); ++i) {
       const v1::Artifact& artifact =
           run->request.artifacts(static_cast<int>(i));

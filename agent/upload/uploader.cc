@@ -1,10 +1,8 @@
 #include "agent/upload/uploader.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <algorithm>
 #include <cmath>
+#include <exception>
 #include <random>
 #include <utility>
 #include <vector>
@@ -12,13 +10,12 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "agent/upload/conversions.h"
-#include "agent/upload/status.pb.h"
+#include "agent/upload/state_files.h"
 #include "base/log.h"
 #include "base/retry.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "fleetprof/v1/ingest.pb.h"
-#include "proto/json.h"
 #include "proto/rpc/proxy.h"
 #include "proto/values.h"
 
@@ -26,6 +23,8 @@ namespace fleetprof {
 namespace {
 
 constexpr size_t kNamesAtOnce = 4096;
+constexpr absl::Duration kFirstRetry = absl::Milliseconds(200);
+constexpr absl::Duration kLongestRetry = absl::Seconds(30);
 constexpr absl::Duration kLongestServerDelay = absl::Minutes(10);
 constexpr absl::Duration kHeartbeatTimeout = absl::Seconds(5);
 // An artifact outlives its runs for a while, as the next run often has it too.
@@ -42,28 +41,24 @@ absl::Status Explained(const absl::Status& status) {
 
 }  // namespace
 
-absl::Duration BackOff(const UploaderOptions& options, int failures,
-                       double random) {
+absl::Duration BackOff(int failures, double random) {
   const double doubled = std::exp2(std::clamp(failures - 1, 0, 40));
-  return std::min(options.first_retry * doubled, options.longest_retry) *
-         ((1 + random) / 2);
+  return std::min(kFirstRetry * doubled, kLongestRetry) * ((1 + random) / 2);
 }
 
 Uploader::Uploader(spool::Spool* spool, std::unique_ptr<Channel> channel,
                    UploaderOptions options)
     : spool_(*spool),
       channel_(std::move(channel)),
-      options_(std::move(options)) {
+      options_(std::move(options)),
+      state_files_(std::make_unique<StateFiles>(spool->folder())) {
   if (!options_.warn) {
     options_.warn = [](const std::string& text) { LogWarning(text); };
   }
-  if (auto lock = OpenFile(spool_.folder() + kUploaderLockFile,
-                           O_RDONLY | O_CREAT, 0666);
-      lock.ok()) {
-    running_ = *std::move(lock);
-    flock(running_.get(), LOCK_SH);
-  }
-  thread_ = std::thread([this] { Loop(); });
+  // The status is made now, while there is memory for it.
+  thread_ = std::thread(
+      &Uploader::Work, this,
+      absl::ResourceExhaustedError("this process is out of memory or threads"));
 }
 
 Uploader::~Uploader() {
@@ -118,6 +113,23 @@ absl::Status Uploader::Flush(absl::Time deadline, absl::Duration patience,
   }
 }
 
+// An exception that left the thread would end the app.
+void Uploader::Work(const absl::Status& starved) {
+  while (true) {
+    try {
+      Loop();
+      return;
+    } catch (const std::exception&) {
+      const absl::MutexLock lock(&mutex_);
+      progress_.problem = starved;
+      last_failure_ = absl::Now();
+      if (mutex_.AwaitWithTimeout(absl::Condition(&stopping_),
+                                  absl::Seconds(1)))
+        return;
+    }
+  }
+}
+
 void Uploader::Loop() {
   std::mt19937 random(std::random_device{}());
   absl::Time next_sweep = absl::Now() + kArtifactLinger;
@@ -135,6 +147,7 @@ void Uploader::Loop() {
     const absl::Status problem = Explained(SendAll());
     if (!channel_.Pass()) break;
     Report(problem);
+    if (problem.ok() && state_files_->missing()) WriteState();
     const absl::Duration asked =
         std::min(RetryDelay(problem).value_or(absl::ZeroDuration()),
                  kLongestServerDelay);
@@ -158,9 +171,8 @@ void Uploader::Loop() {
       // While someone waits, the delay stops growing at about a second.
       failures = std::min(failures + 1, flushing_ > 0 ? 4 : 64);
       const double jitter = std::uniform_real_distribution<>()(random);
-      wait = std::max(BackOff(options_, failures, jitter),
-                      asked * (1 + jitter / 4)) -
-             asked;
+      wait =
+          std::max(BackOff(failures, jitter), asked * (1 + jitter / 4)) - asked;
       // Not even a flush cuts short the wait that the server asked for.
       mutex_.AwaitWithTimeout(absl::Condition(&stopping_), asked);
     }
@@ -225,7 +237,7 @@ absl::Status Uploader::Send(absl::Span<const std::string> names,
 // all the others if it was not.
 absl::Status Uploader::RetryOversized(absl::Status* kept) {
   if (absl::AbsDuration(absl::Now() - oversized_at_) <
-      BackOff(options_, oversized_failures_, 1)) {
+      BackOff(oversized_failures_, 1)) {
     return absl::OkStatus();
   }
   while (!oversized_.empty()) {
@@ -262,8 +274,8 @@ void Uploader::BeatIfDue(bool forced) {
   beat.set_agent_version(FLEETPROF_VERSION);
   if (usage.runs == 0) BeatForSenders(beat);
   if (!options_.sysfs.empty()) {
-    *beat.mutable_conditions() = ToProto(device::ToConditions(
-        device::ReadFiles(options_.sysfs, device::ConditionFiles())));
+    *beat.mutable_conditions() =
+        ToProto(device::ReadConditions(options_.sysfs));
   }
   const auto answer = channel_.Call<v1::HeartbeatResponse>(
       "Ingest/Heartbeat", beat, kHeartbeatTimeout);
@@ -310,7 +322,6 @@ void Uploader::Report(const absl::Status& problem) {
   if (changed || last_contact_ > next_state_) WriteState();
 }
 
-// The state is only ever shown, so it is not synced and failures do not matter.
 void Uploader::WriteState() {
   next_state_ = absl::Now() + absl::Seconds(1);
   agent::v1::UploaderState state;
@@ -321,10 +332,7 @@ void Uploader::WriteState() {
   absl::Status problem = progress().problem;
   problem.Update(heartbeat_problem_);
   state.set_problem(ToValidUtf8(problem.message()));
-  const std::string path = spool_.folder() + kUploaderStateFile;
-  if (WriteFile(path + ".tmp", ToJson(state)).ok()) {
-    (void)spool::PosixFileSystem()->Rename(path + ".tmp", path);
-  }
+  state_files_->Write(state);
 }
 
 }  // namespace fleetprof

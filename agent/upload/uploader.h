@@ -15,20 +15,14 @@
 #include "agent/spool/spool.h"
 #include "agent/upload/batch.h"
 #include "agent/upload/gated_channel.h"
-#include "base/file.h"
 #include "fleetprof/v1/ingest.pb.h"
 
 namespace fleetprof {
 
-// Files that an uploader keeps in the spool for `fleetprof-agent status`.
-inline constexpr char kUploaderStateFile[] = "/uploader.json";
-inline constexpr char kUploaderLockFile[] = "/uploader.lock";
+class StateFiles;
 
 struct UploaderOptions {
   std::string server;  // Only shown; the channel decides where runs go.
-  absl::Duration first_retry = absl::Milliseconds(200);
-  // A server that is overloaded may ask for more.
-  absl::Duration longest_retry = absl::Seconds(30);
   // How often to look for runs that other processes added.
   absl::Duration poll = absl::Milliseconds(500);
 
@@ -49,8 +43,7 @@ struct UploaderOptions {
 // The wait after `failures` failed attempts in a row: it doubles up to the
 // longest, and `random`, from 0 to 1, spreads it over its upper half so that a
 // farm's agents do not come back all at once.
-absl::Duration BackOff(const UploaderOptions& options, int failures,
-                       double random);
+absl::Duration BackOff(int failures, double random);
 
 // Drains a spool to a server from a thread of its own. A run leaves the spool
 // only when the server has acknowledged or refused it. Thread-safe.
@@ -84,6 +77,7 @@ class Uploader {
   Progress progress() const;
 
  private:
+  void Work(const absl::Status& starved);
   void Loop();
   absl::Status SendAll();
   // Sends the named runs. `kept` gains why some stay while others can go on.
@@ -97,9 +91,9 @@ class Uploader {
   spool::Spool& spool_;
   GatedChannel channel_;
   UploaderOptions options_;
-  Descriptor running_;
 
   // Only the thread uses these.
+  std::unique_ptr<StateFiles> state_files_;
   absl::Time next_heartbeat_ = absl::InfinitePast();
   absl::Time last_contact_ = absl::InfinitePast();
   absl::Time next_state_ = absl::InfinitePast();

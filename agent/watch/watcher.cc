@@ -10,6 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
+#include "agent/upload/conversions.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/status.h"
@@ -94,7 +95,7 @@ absl::StatusOr<bool> Watcher::KeepSpool() {
   }
   if (!spool_lost_) spool_lost_ = absl::Now();
   if (absl::Now() < *spool_lost_ + kDeletionTime) return false;
-  RETURN_IF_ERROR(outbox_.RemakeSpool());
+  RETURN_IF_ERROR(ToStatus(outbox_.spool().Remake()));
   RETURN_IF_ERROR(ledger.Rewrite());
   lock_ = Descriptor();
   ASSIGN_OR_RETURN(lock_, LockLedger(ledger, options_.folder));

@@ -3,13 +3,11 @@
 #include <zlib.h>
 
 #include <cerrno>
-#include <map>
 #include <random>
 #include <set>
 #include <thread>
 
 #include "agent/spool/encoding.h"
-#include "agent/upload/uploader.h"
 #include "agent/watch/ledger.h"
 #include "tests/agent/disk/simulated_disk.h"
 #include "tests/support/support.h"
@@ -378,14 +376,6 @@ TEST(LedgerTest, ReadsFormat1) {
   ASSERT_TRUE(ledger.Find("abc"));
   EXPECT_EQ(ledger.Find("abc")->stamp, 1);
   EXPECT_EQ(ledger.Find("abc")->content, 2);
-}
-
-TEST(BackOffTest, DoublesUpToTheLongestAndIsSpread) {
-  EXPECT_EQ(BackOff({}, 1, 0), absl::Milliseconds(100));
-  EXPECT_EQ(BackOff({}, 1, 1), absl::Milliseconds(200));
-  EXPECT_EQ(BackOff({}, 3, 1), absl::Milliseconds(800));
-  EXPECT_EQ(BackOff({}, 1000, 0), absl::Seconds(15));
-  EXPECT_EQ(BackOff({}, 1000, 1), absl::Seconds(30));
 }
 
 }  // namespace

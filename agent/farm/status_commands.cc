@@ -1,90 +1,21 @@
-#include <fcntl.h>
-#include <sys/file.h>
+#include <memory>
+#include <string>
+#include <vector>
 
-#include <filesystem>
-#include <utility>
-
-#include "agent/farm/collector.h"
 #include "agent/farm/commands.h"
-#include "agent/outbox/outbox.h"
+#include "agent/spool/spool.h"
 #include "agent/spool/user_folder.h"
 #include "agent/upload/conversions.h"
-#include "agent/upload/status.pb.h"
-#include "base/limits.h"
+#include "agent/upload/state_files.h"
 #include "base/log.h"
 #include "base/status.h"
-#include "base/stop_signal.h"
 #include "base/text.h"
-#include "proto/json.h"
-#include "schema/validate.h"
+#include "proto/values.h"
 
 namespace fleetprof {
 namespace {
 
 constexpr size_t kSetAsideShown = 20;
-constexpr absl::Duration kPullInterval = absl::Seconds(10);
-
-struct DrainFlags {
-  OutboxFlags outbox;
-  std::string device;
-  std::string device_type;
-  std::string via;
-  std::string target_spool;
-  bool once = false;
-};
-
-absl::Status PullUntilStopped(const Target& target, const DrainFlags& flags,
-                              Outbox& outbox) {
-  absl::Status trouble;
-  do {
-    absl::Status pulled =
-        PullSpool(target, flags.target_spool, outbox).status();
-    if (flags.once) return pulled;
-    if (!pulled.ok() && pulled != trouble) {
-      LogWarning("runs stay on the device", {{"reason", pulled.message()}});
-    }
-    trouble = std::move(pulled);
-  } while (!WaitForStop(kPullInterval));
-  return absl::OkStatus();
-}
-
-absl::Status UseDefaultSpool(std::string* folder) {
-  return ToStatus(spool::FindDefaultSpool(folder));
-}
-
-absl::StatusOr<Exit> Drain(DrainFlags flags, const ClientFlags& client) {
-  if (flags.via.empty() != flags.target_spool.empty()) {
-    return Invalid("--via and --target-spool go together");
-  }
-  std::error_code ignored;
-  if (flags.via.empty() && flags.outbox.spool.empty()) {
-    RETURN_IF_ERROR(UseDefaultSpool(&flags.outbox.spool));
-  } else if (flags.once && flags.via.empty() &&
-             !std::filesystem::exists(flags.outbox.spool + "/runs", ignored)) {
-    return Invalid(flags.outbox.spool, ": there is no spool here");
-  }
-  Labels labels;
-  if (!flags.device.empty()) labels["device"] = flags.device;
-  if (!flags.device_type.empty()) labels["device_type"] = flags.device_type;
-  RETURN_IF_ERROR(ValidateLabels(labels));
-  flags.outbox.beat_for_senders = flags.device.empty();
-  CatchStopSignals();
-  ASSIGN_OR_RETURN(const auto outbox,
-                   Outbox::Open(flags.outbox, client, labels));
-  if (!flags.once) {
-    LogInfo("draining", {{"spool", outbox->spool().folder()},
-                         {"server", client.channel.address}});
-  }
-  absl::Status pulled;
-  if (!flags.via.empty()) {
-    pulled = PullUntilStopped(Target(flags.via, ""), flags, *outbox);
-  } else if (!flags.once) {
-    WaitForStop(absl::InfiniteDuration());
-  }
-  if (!pulled.ok()) PrintError(pulled.message());
-  ASSIGN_OR_RETURN(const Exit exit, outbox->Finish());
-  return pulled.ok() ? exit : Exit::kError;
-}
 
 absl::StatusOr<agent::v1::AgentStatus> ReadStatus(spool::Spool& spool) {
   spool::Usage usage;
@@ -102,13 +33,7 @@ absl::StatusOr<agent::v1::AgentStatus> ReadStatus(spool::Spool& spool) {
     shown.set_path(ToValidUtf8(run.path));
     shown.set_reason(ToValidUtf8(run.reason));
   }
-  const auto lock = OpenFile(spool.folder() + kUploaderLockFile, O_RDONLY);
-  status.set_uploader_running(lock.ok() &&
-                              flock(lock->get(), LOCK_EX | LOCK_NB) != 0);
-  const auto state = ReadFile(spool.folder() + kUploaderStateFile, kMiB);
-  if (!state.ok() || !FromJson(*state, status.mutable_uploader()).ok()) {
-    status.clear_uploader();
-  }
+  ReadStateFiles(spool.folder(), &status);
   return status;
 }
 
@@ -155,7 +80,7 @@ std::string StatusText(const agent::v1::AgentStatus& status) {
 absl::StatusOr<Exit> ShowStatus(std::string folder, bool requeue,
                                 const ClientFlags& client) {
   const bool unnamed = folder.empty();
-  if (unnamed) RETURN_IF_ERROR(UseDefaultSpool(&folder));
+  if (unnamed) RETURN_IF_ERROR(ToStatus(spool::FindDefaultSpool(&folder)));
   std::unique_ptr<spool::Spool> spool;
   RETURN_IF_ERROR(ToStatus(
       spool::Spool::Open({.folder = folder, .create = unnamed}, &spool)));
@@ -183,29 +108,7 @@ void AddStatusFlags(Command& command, bool requeue, ClientFlags& client) {
 
 }  // namespace
 
-void AddSpoolCommands(Command& program, ClientFlags& client) {
-  Command& drain = program.AddCommand(
-      "drain", "Upload the runs that apps or earlier commands have spooled",
-      "fleetprof-agent drain --once\n"
-      "fleetprof-agent drain --spool /var/spool/fleetprof\n"
-      "fleetprof-agent drain --once --via 'adb shell' --target-spool "
-      "/data/local/tmp/spool");
-  auto& flags = drain.Own<DrainFlags>();
-  flags.outbox.AddTo(drain, client);
-  drain.Add("--once", &flags.once, "Send what is there, then exit");
-  drain
-      .Add("--via", &flags.via,
-           "Reach a device through this, such as 'ssh HOST'")
-      .Shown("PREFIX");
-  drain.Add("--target-spool", &flags.target_spool, "The spool on that device")
-      .Shown("DIR");
-  drain
-      .Add("--device", &flags.device, "For heartbeats (default: the host name)")
-      .Shown("NAME");
-  drain.Add("--device-type", &flags.device_type, "For heartbeats")
-      .Shown("NAME");
-  drain.OnRun([&] { return Drain(flags, client); });
-
+void AddStatusCommands(Command& program, ClientFlags& client) {
   AddStatusFlags(
       program.AddCommand(
           "status", "Show what waits in a spool, and how uploads are going",
