@@ -1,21 +1,18 @@
 #ifndef FLEETPROF_AGENT_FARM_POOL_H_
 #define FLEETPROF_AGENT_FARM_POOL_H_
 
-#include <cstdint>
 #include <memory>
+#include <string>
+#include <thread>
 #include <vector>
 
-#include "absl/time/time.h"
 #include "agent/farm/device_list.h"
-#include "agent/farm/launcher.h"
 #include "agent/farm/leased_device.h"
 #include "agent/outbox/outbox.h"
 
-// Launches on many devices at once, each from a thread of its own. A device is
-// released when its own launches are over, so jobs that want the same devices
-// never wait for each other in a circle.
 namespace fleetprof {
 
+// The devices of a list that answer. None is leased yet.
 struct DevicePool {
   std::vector<std::unique_ptr<LeasedDevice>> devices;
   // The entries that are malformed, unreachable or repeated.
@@ -24,16 +21,13 @@ struct DevicePool {
 
 DevicePool OpenPool(const DeviceList& list, const DeviceOptions& options);
 
-struct Schedule {
-  std::vector<Contender> contenders;
-  int64_t repeat = 1;  // Of each contender on each device.
-  absl::Duration pause;
-};
-
-// Spools the launches' runs, and prints a line for each launch and each error.
-// True if all were made and none failed.
-bool LaunchOnAll(std::vector<std::unique_ptr<LeasedDevice>> devices,
-                 const Schedule& schedule, Outbox& outbox);
+// Calls `work` with each index below `count`, all at once, and waits for them.
+template <typename Work>
+void InParallel(size_t count, const Work& work) {
+  std::vector<std::jthread> threads;
+  for (size_t i = 1; i < count; ++i) threads.emplace_back(work, i);
+  if (count > 0) work(0);
+}
 
 }  // namespace fleetprof
 

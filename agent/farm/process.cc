@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -17,10 +16,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/synchronization/mutex.h"
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
@@ -49,17 +46,6 @@ std::vector<char*> Pointers(std::vector<std::string>& words) {
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
   return pointers;
-}
-
-struct Pipe {
-  Descriptor reading;
-  Descriptor writing;
-};
-
-absl::StatusOr<Pipe> MakePipe() {
-  std::array<int, 2> ends = {};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoStatus("pipe");
-  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 constexpr int kNoStream = -1;
@@ -226,6 +212,12 @@ bool Relay(const ProcessOptions& options, std::array<Descriptor, 2>& outputs,
 
 }  // namespace
 
+absl::StatusOr<Pipe> MakePipe() {
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoStatus("pipe");
+  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 absl::StatusOr<Ending> RunProcess(const ProcessOptions& options) {
   Watchdog watchdog;
   if (options.interruptible) RETURN_IF_ERROR(watchdog.Start());
@@ -254,24 +246,6 @@ absl::StatusOr<Ending> RunProcess(const ProcessOptions& options) {
                   static_cast<double>(usage.ru_maxrss) * kKiB};
   }
   return Ending{killed.value_or(Ending::How::kSignalled), WTERMSIG(status)};
-}
-
-std::string ShellQuoted(absl::string_view word) {
-  // Scripts are quoted within scripts, and each level triples the quotes.
-  const auto plain = [](char letter) {
-    return absl::ascii_isalnum(letter) ||
-           absl::string_view("_-./:").find(letter) != absl::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, plain)) {
-    return std::string(word);
-  }
-  return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
-}
-
-std::string ShellWords(const std::vector<std::string>& words) {
-  return absl::StrJoin(words, " ", [](std::string* all, const auto& word) {
-    all->append(ShellQuoted(word));
-  });
 }
 
 void LastWords::Add(absl::string_view more) {

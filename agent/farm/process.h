@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
+#include "base/file.h"
 
 namespace fleetprof {
 
@@ -59,9 +60,12 @@ class Stopwatch {
 // program is killed. Fails only if it could not be started.
 absl::StatusOr<Ending> RunProcess(const ProcessOptions& options);
 
-// `word` as a POSIX shell must be given it.
-std::string ShellQuoted(absl::string_view word);
-std::string ShellWords(const std::vector<std::string>& words);
+struct Pipe {
+  Descriptor reading;
+  Descriptor writing;
+};
+
+absl::StatusOr<Pipe> MakePipe();
 
 // The end of what a program printed.
 class LastWords {

@@ -5,6 +5,7 @@
 #include "agent/farm/commands.h"
 #include "agent/farm/device_flags.h"
 #include "agent/farm/pool.h"
+#include "agent/farm/schedule.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "base/stop_signal.h"

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <map>
 
@@ -10,8 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "base/bytes.h"
 #include "base/file.h"
-#include "base/hash.h"
-#include "base/limits.h"
+#include "base/pieces.h"
 #include "base/status.h"
 
 namespace fleetprof {
@@ -25,14 +23,10 @@ constexpr ScriptOptions kSlow = {.timeout = absl::Hours(1),
 absl::StatusOr<FileToSend> Describe(const fs::path& local,
                                     const fs::path& remote) {
   ASSIGN_OR_RETURN(const Bytes content, Bytes::Map(local));
-  Sha256 sum;
-  for (size_t at = 0; at < content.size(); at += kChunkBytes) {
-    sum.Add(content.view().substr(at, kChunkBytes));
-    content.Release(at, std::min(at + kChunkBytes, content.size()));
-  }
   std::error_code ignored;
   const fs::perms mode = fs::status(local, ignored).permissions();
-  return FileToSend{local, NotAnOption(remote.lexically_normal()), sum.Finish(),
+  return FileToSend{local, NotAnOption(remote.lexically_normal()),
+                    HashOf(content),
                     (mode & fs::perms::owner_exec) != fs::perms::none};
 }
 

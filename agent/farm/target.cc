@@ -12,7 +12,6 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "agent/device/device.h"
-#include "base/hash.h"
 #include "base/limits.h"
 #include "base/status.h"
 
@@ -38,12 +37,6 @@ std::string WithPlainLineEnds(std::string output, const std::string& mark) {
 }
 
 }  // namespace
-
-std::string NewMark() { return "fleetprof-" + RandomId().substr(0, 12); }
-
-std::string NotAnOption(const std::string& path) {
-  return absl::StartsWith(path, "/") ? path : "./" + path;
-}
 
 Target::Target(std::string via, std::string sysfs)
     : via_(std::move(via)),

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "agent/farm/process.h"
+#include "agent/farm/shell.h"
 
 namespace fleetprof {
 
@@ -65,12 +66,6 @@ class Target {
   std::string app_words_;
   std::string sysfs_;
 };
-
-// A word that sets our lines apart from a login banner's or a command's.
-std::string NewMark();
-
-// `path` as a tool must be given it, and so as `find` prints it.
-std::string NotAnOption(const std::string& path);
 
 }  // namespace fleetprof
 

@@ -1,8 +1,5 @@
 #include "agent/farm/turns.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -38,11 +35,8 @@ TurnTaker::~TurnTaker() {
 }
 
 absl::Status TurnTaker::Start() {
-  std::array<int, 2> ends = {};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoStatus("pipe");
-  its_input_ = Descriptor(ends[0]);
-  our_output_ = Descriptor(ends[1]);
-  execution_.input = its_input_.get();
+  ASSIGN_OR_RETURN(input_, MakePipe());
+  execution_.input = input_.reading.get();
   execution_.variables["FLEETPROF_TURNS"] = "1";
   execution_.output.on_turn = [this] {
     const absl::MutexLock lock(&mutex_);
@@ -64,7 +58,7 @@ absl::Status TurnTaker::Start() {
 
 absl::Status TurnTaker::Take(uint32_t inferences) {
   RETURN_IF_ERROR(
-      WriteAll(our_output_.get(), absl::StrCat(inferences, "\n"), name_));
+      WriteAll(input_.writing.get(), absl::StrCat(inferences, "\n"), name_));
   return Await("after it was given a turn");
 }
 
@@ -97,7 +91,7 @@ absl::Status TurnTaker::Await(const char* what) {
 
 absl::StatusOr<ExecutionResult> TurnTaker::Finish() {
   // Not every prefix passes the end of input on.
-  RETURN_IF_ERROR(WriteAll(our_output_.get(), "0\n", name_));
+  RETURN_IF_ERROR(WriteAll(input_.writing.get(), "0\n", name_));
   const absl::MutexLock lock(&mutex_);
   if (!mutex_.AwaitWithTimeout(absl::Condition(&ended_), patience_)) {
     return absl::DeadlineExceededError(

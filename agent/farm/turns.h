@@ -9,7 +9,6 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "agent/farm/execution.h"
-#include "base/file.h"
 
 // Two commands that stay alive and compute by turns.
 // docs/reference/experiments.md has the protocol.
@@ -48,8 +47,7 @@ class TurnTaker {
   Lease& lease_;
   Execution execution_;
   const absl::Duration patience_;
-  Descriptor its_input_;
-  Descriptor our_output_;
+  Pipe input_;
   std::thread thread_;
 
   mutable absl::Mutex mutex_;
