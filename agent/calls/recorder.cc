@@ -65,6 +65,11 @@ struct PendingCall::State {
   void End(const std::vector<CallValue>* results, absl::string_view error) {
     const std::chrono::nanoseconds duration = CallClock::now() - start;
     ended = true;
+    stream->folder->Shield([&] { Write(results, error, duration); });
+  }
+
+  void Write(const std::vector<CallValue>* results, absl::string_view error,
+             std::chrono::nanoseconds duration) {
     if (results == nullptr) {
       constexpr size_t kMaxCharacters = 4000;
       frame.AddText("error",
@@ -97,9 +102,11 @@ void PendingCall::Abandon::operator()(State* state) const {
 
 void PendingCall::SetArguments(const std::vector<CallValue>& arguments) {
   if (state_ == nullptr || !state_->status.ok()) return;
-  state_->status = std::exchange(state_->has_arguments, true)
-                       ? Invalid("its arguments were set twice")
-                       : state_->frame.AddValues("args", arguments);
+  state_->stream->folder->Shield([&] {
+    state_->status = std::exchange(state_->has_arguments, true)
+                         ? Invalid("its arguments were set twice")
+                         : state_->frame.AddValues("args", arguments);
+  });
   state_->start = CallClock::now();
 }
 
@@ -114,34 +121,42 @@ void PendingCall::Fail(std::string_view error) {
 }
 
 void CallContext::LoadModule(std::string_view name, std::string_view bytes) {
-  if (stream_ == nullptr || !stream_->AcceptsModule(name)) return;
-  const std::string sha256 = Sha256Hex(ToAbsl(bytes));
-  const std::optional<std::string> file =
-      stream_->folder->SaveModule(ToAbsl(name), ToAbsl(bytes), sha256);
-  if (!file) return;
-  calls::FrameWriter frame = ModuleFrame(name, "bytecode");
-  frame.AddText("  path", *file);
-  frame.AddText("  sha256", sha256);
-  stream_->Append(frame);
+  if (stream_ == nullptr) return;
+  stream_->folder->Shield([&] {
+    if (!stream_->AcceptsModule(name)) return;
+    const std::string sha256 = Sha256Hex(ToAbsl(bytes));
+    const std::optional<std::string> file =
+        stream_->folder->SaveModule(ToAbsl(name), ToAbsl(bytes), sha256);
+    if (!file) return;
+    calls::FrameWriter frame = ModuleFrame(name, "bytecode");
+    frame.AddText("  path", *file);
+    frame.AddText("  sha256", sha256);
+    stream_->Append(frame);
+  });
 }
 
 void CallContext::LoadBuiltinModule(std::string_view name) {
-  if (stream_ == nullptr || !stream_->AcceptsModule(name)) return;
-  stream_->Append(ModuleFrame(name, "builtin"));
+  if (stream_ == nullptr) return;
+  stream_->folder->Shield([&] {
+    if (!stream_->AcceptsModule(name)) return;
+    stream_->Append(ModuleFrame(name, "builtin"));
+  });
 }
 
 PendingCall CallContext::Begin(std::string_view function) {
   PendingCall call;
-  const RecorderFolder& folder = *stream_->folder;
+  RecorderFolder& folder = *stream_->folder;
   if (folder.stopped()) return call;
   const uint64_t index =
       stream_->call_count.fetch_add(1, std::memory_order_relaxed);
   if (index % folder.sample_every() != 0) return call;
-  call.state_.reset(new PendingCall::State{.stream = stream_,
-                                           .function = std::string(function),
-                                           .status = CheckName(function)});
-  call.state_->frame.AddText("function", ToAbsl(function));
-  call.state_->start = CallClock::now();
+  folder.Shield([&] {
+    call.state_.reset(new PendingCall::State{.stream = stream_,
+                                             .function = std::string(function),
+                                             .status = CheckName(function)});
+    call.state_->frame.AddText("function", ToAbsl(function));
+    call.state_->start = CallClock::now();
+  });
   return call;
 }
 
@@ -157,15 +172,17 @@ CallRecorder::CallRecorder(CallRecorderOptions options) {
 CallContext CallRecorder::NewContext() {
   CallContext context;
   if (folder_ == nullptr) return context;
-  calls::FrameWriter frame("context_load", /*first=*/true);
-  frame.AddText("recorder", "fleetprof");
-  if (folder_->sample_every() > 1) {
-    frame.AddNumber("sample_every", folder_->sample_every());
-  }
-  if (auto file = folder_->CreateStream(frame.text())) {
-    context.stream_ =
-        std::make_shared<CallContext::Stream>(folder_, *std::move(file));
-  }
+  folder_->Shield([&] {
+    calls::FrameWriter frame("context_load", /*first=*/true);
+    frame.AddText("recorder", "fleetprof");
+    if (folder_->sample_every() > 1) {
+      frame.AddNumber("sample_every", folder_->sample_every());
+    }
+    if (auto file = folder_->CreateStream(frame.text())) {
+      context.stream_ =
+          std::make_shared<CallContext::Stream>(folder_, *std::move(file));
+    }
+  });
   return context;
 }
 

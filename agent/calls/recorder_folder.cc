@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <exception>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -100,7 +101,9 @@ bool HoldsExactly(const std::string& path, absl::string_view bytes) {
 
 RecorderFolder::RecorderFolder(CallRecorderOptions options)
     : options_(std::move(options)) {
-  if (const absl::Status status = Prepare(); !status.ok()) Stop(status);
+  Shield([this] {
+    if (const absl::Status status = Prepare(); !status.ok()) Stop(status);
+  });
 }
 
 absl::Status RecorderFolder::Prepare() {
@@ -146,6 +149,18 @@ void RecorderFolder::Stop(const absl::Status& why) {
     stop_reason_ = std::string(why.message());
   }
   Warn(absl::StrCat("calls are no longer recorded: ", why.message()));
+}
+
+void RecorderFolder::Shield(absl::FunctionRef<void()> step) noexcept {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    try {
+      Stop(absl::ResourceExhaustedError(error.what()));
+    } catch (const std::exception&) {
+      stopped_ = true;
+    }
+  }
 }
 
 void RecorderFolder::CountUnrecordable(absl::string_view function,

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "base/file.h"
@@ -44,6 +45,10 @@ class RecorderFolder {
   void CountRecorded() { ++recorded_calls_; }
   void CountUnrecordable(absl::string_view function, const absl::Status& why);
   void Stop(const absl::Status& why);
+
+  // Runs `step`. If that throws, as when a copy of a tensor finds no memory,
+  // the recorder stops and the app goes on.
+  void Shield(absl::FunctionRef<void()> step) noexcept;
 
  private:
   absl::Status Prepare();

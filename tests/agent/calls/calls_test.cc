@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <new>
 #include <random>
 #include <thread>
 
@@ -171,6 +172,18 @@ TEST(CallRecorder, NoFaultReachesTheApp) {
           .NewContext());
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("was not recorded"),
                                     HasSubstr("no longer recorded")));
+}
+
+TEST(CallRecorder, AnExceptionStopsTheRecorderAndNotTheApp) {
+  CallRecorder recorder(
+      {.folder = NewFolder(),
+       .on_warning = [](const std::string&) { throw std::bad_alloc(); }});
+  CallContext context = recorder.NewContext();
+  Record(context, {CallValue::Integer(1)});
+  Record(context, {CallValue::Integer(300, 8)});
+  EXPECT_FALSE(context.BeginCall("m.echo"));
+  EXPECT_EQ(recorder.stats().recorded_calls, 1);
+  EXPECT_THAT(recorder.stats().stop_reason, HasSubstr("bad_alloc"));
 }
 
 TEST(CallRecorder, ThreadsWriteWholeFramesThatReplay) {
