@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -179,7 +180,11 @@ absl::Status FollowPort(const SerialFlags& flags, std::optional<Port> port,
 
 absl::StatusOr<Exit> Serial(const SerialFlags& flags,
                             const ClientFlags& client) {
-  if (flags.copy == flags.device) {
+  std::error_code missing;
+  if (flags.copy == flags.device ||
+      std::filesystem::equivalent(
+          flags.copy, flags.device == "-" ? "/dev/stdin" : flags.device,
+          missing)) {
     return Invalid("--copy: ", flags.copy, " is what is being read");
   }
   ASSIGN_OR_RETURN(Port port, Port::Open(flags.device, flags.baud));
