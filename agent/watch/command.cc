@@ -41,8 +41,8 @@ absl::Status FollowLinks(const WatchOptions& options, Outbox& outbox,
   return absl::OkStatus();
 }
 
-absl::Status WatchUntilStopped(const WatchOptions& options, Outbox& outbox,
-                               std::unique_ptr<Watcher>& watcher) {
+void WatchUntilStopped(const WatchOptions& options, Outbox& outbox,
+                       std::unique_ptr<Watcher>& watcher) {
   absl::Status trouble;
   bool short_of_room = false;
   for (absl::Duration wait; !StopRequested();
@@ -75,7 +75,6 @@ absl::Status WatchUntilStopped(const WatchOptions& options, Outbox& outbox,
           std::clamp(factor * (absl::Now() - start), wait, absl::Seconds(10));
     }
   }
-  return absl::OkStatus();
 }
 
 absl::Status WatchOnce(Watcher& watcher, Outbox& outbox,
@@ -127,14 +126,15 @@ absl::StatusOr<Exit> Watch(const WatchFlags& flags, const ClientFlags& client) {
       const auto outbox,
       Outbox::Open(flags.outbox, client, options.description.run.labels()));
   ASSIGN_OR_RETURN(auto watcher, Watcher::Open(options, outbox.get()));
-  if (!flags.once) {
+  absl::Status watched;
+  if (flags.once) {
+    watched = WatchOnce(*watcher, *outbox, options.settle);
+  } else {
     LogInfo("watching", {{"folder", flags.folder},
                          {"spool", flags.outbox.spool},
                          {"server", client.channel.address}});
+    WatchUntilStopped(options, *outbox, watcher);
   }
-  const absl::Status watched =
-      flags.once ? WatchOnce(*watcher, *outbox, options.settle)
-                 : WatchUntilStopped(options, *outbox, watcher);
   watcher->Finish(/*all=*/false);
   if (!watched.ok()) PrintError(watched.message());
   ASSIGN_OR_RETURN(const Exit exit, outbox->Finish());
