@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES schema/calls)
+fleetprof_library(COLD USES analysis schema/calls)

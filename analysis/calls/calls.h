@@ -2,10 +2,10 @@
 #define FLEETPROF_ANALYSIS_CALLS_CALLS_H_
 
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "analysis/alive.h"
 #include "base/bytes.h"
 #include "fleetprof/v1/calls.pb.h"
 #include "fleetprof/v1/run.pb.h"
@@ -20,7 +20,7 @@ struct CallPaging {
   // An answer takes no more calls once it is this large.
   size_t max_bytes = SIZE_MAX;
   // Asked between frames; a failure ends the work.
-  std::function<absl::Status()> alive;
+  AliveCheck alive = absl::OkStatus;
 };
 
 // `request.id` is not used.

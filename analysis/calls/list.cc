@@ -201,7 +201,7 @@ absl::StatusOr<v1::ListCallsResponse> ListCalls(
   size_t bytes = 0;
   uint32_t index = 0;
   while (true) {
-    if (paging.alive) RETURN_IF_ERROR(paging.alive());
+    RETURN_IF_ERROR(paging.alive());
     const bool full = bytes >= paging.max_bytes ||
                       (request.limit() != 0 &&
                        std::cmp_equal(answer.calls_size(), request.limit()));

@@ -42,10 +42,7 @@ void CompareOutputs(const LoggedInference& inference,
     return;
   }
   for (size_t i = 0; i < expected.size(); ++i) {
-    v1::ValueCheck& value = *check->add_values();
-    value.set_name(absl::StrCat("output ", i));
-    *value.mutable_difference() =
-        CompareValues(expected[i], inference.outputs[i].value, tolerance);
+    CheckOutput(i, expected[i], inference.outputs[i].value, tolerance, check);
   }
   JudgeValues(check);
 }

@@ -8,7 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "analysis/calls/calls.h"
-#include "analysis/calls/verify_calls.h"
+#include "analysis/verify/against_calls.h"
 #include "analysis/verify/logged.h"
 #include "analysis/verify/tally.h"
 #include "analysis/verify/verify.h"
@@ -184,10 +184,8 @@ class RunComparer {
     const size_t count = actual.outputs.size();
     const bool paired = count == expected.outputs.size();
     for (size_t i = 0; paired && i < count; ++i) {
-      v1::ValueCheck& value = *check->add_values();
-      value.set_name(absl::StrCat("output ", i));
-      *value.mutable_difference() = CompareValues(
-          expected.outputs[i].value, actual.outputs[i].value, tolerance_);
+      CheckOutput(i, expected.outputs[i].value, actual.outputs[i].value,
+                  tolerance_, check);
     }
     JudgeValues(check);
     if (check->values().empty()) {
@@ -283,8 +281,8 @@ absl::StatusOr<v1::VerifyResponse> VerifyAgainstRun(
   if (RequireRecording(loaded.run).ok() || RequireRecording(other).ok()) {
     RETURN_IF_ERROR(RequireRecording(loaded.run));
     RETURN_IF_ERROR(RequireRecording(other));
-    return VerifyCalls(loaded.payload, reference.payload, request.method(),
-                       tolerance);
+    return VerifyCalls(loaded.payload, reference.payload, name,
+                       request.method(), tolerance);
   }
   ASSIGN_OR_RETURN(LoggedRun actual,
                    ReadLogged(loaded, Logged::kEverything, request));

@@ -5,15 +5,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
 
 namespace fleetprof {
 namespace {
-
-// Half is for blocks of any result and half for failed ones alone.
-constexpr size_t kMaxListedBytes = 16 * kMiB;
 
 const v1::ValueCheck* FirstMismatch(const v1::BlockCheck& block) {
   for (const v1::ValueCheck& value : block.values()) {
@@ -47,6 +43,14 @@ absl::StatusOr<Tolerance> ToleranceOf(const v1::VerifyRequest& request) {
   return tolerance;
 }
 
+void CheckOutput(size_t index, const TensorOrScalar& expected,
+                 const TensorOrScalar& actual, const Tolerance& tolerance,
+                 v1::BlockCheck* block) {
+  v1::ValueCheck& value = *block->add_values();
+  value.set_name(absl::StrCat("output ", index));
+  *value.mutable_difference() = CompareValues(expected, actual, tolerance);
+}
+
 void JudgeValues(v1::BlockCheck* block) {
   if (const v1::ValueCheck* wrong = FirstMismatch(*block)) {
     block->set_result(v1::CHECK_RESULT_FAILED);
@@ -58,8 +62,9 @@ void JudgeValues(v1::BlockCheck* block) {
   }
 }
 
-CheckTally::CheckTally(const Tolerance& tolerance, std::string noun)
-    : noun_(std::move(noun)) {
+CheckTally::CheckTally(const Tolerance& tolerance, std::string noun,
+                       size_t max_listed_bytes)
+    : noun_(std::move(noun)), max_listed_bytes_(max_listed_bytes) {
   answer_.set_rtol(tolerance.relative);
   answer_.set_atol(tolerance.absolute);
 }
@@ -67,8 +72,8 @@ CheckTally::CheckTally(const Tolerance& tolerance, std::string noun)
 std::string CheckTally::Where(const v1::BlockCheck& block) const {
   if (block.has_test_case())
     return absl::StrCat("test case ", block.test_case());
-  return absl::StrCat(noun_ == "inference" ? "block" : noun_, " ",
-                      block.index());
+  if (noun_ == "inference") return absl::StrCat("block ", block.index());
+  return absl::StrCat(noun_, " ", block.index(), " of ", block.method());
 }
 
 void CheckTally::Add(v1::BlockCheck block) {
@@ -85,7 +90,7 @@ void CheckTally::Add(v1::BlockCheck block) {
   }
   const size_t bytes = block.ByteSizeLong();
   if (listed_bytes_ + bytes >
-      (failed ? kMaxListedBytes : kMaxListedBytes / 2)) {
+      (failed ? max_listed_bytes_ : max_listed_bytes_ / 2)) {
     shortened_ = true;
     return;
   }

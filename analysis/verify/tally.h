@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "base/limits.h"
 #include "fleetprof/v1/verify.pb.h"
 #include "schema/tensor/difference.h"
 
@@ -15,14 +16,22 @@ namespace fleetprof {
 // or not a number.
 absl::StatusOr<Tolerance> ToleranceOf(const v1::VerifyRequest& request);
 
+// Adds the comparison of one of its outputs to `block`.
+void CheckOutput(size_t index, const TensorOrScalar& expected,
+                 const TensorOrScalar& actual, const Tolerance& tolerance,
+                 v1::BlockCheck* block);
+
 // Sets the result of `block` from its values and, if one differs, the reason.
 void JudgeValues(v1::BlockCheck* block);
 
 // Gathers the checks of one run into an answer of bounded size.
 class CheckTally {
  public:
-  // `noun` is what a block is: "inference" or "call".
-  CheckTally(const Tolerance& tolerance, std::string noun);
+  // `noun` is what a block is: "inference" or "call". Half of
+  // `max_listed_bytes` is for blocks of any result, and half for failed ones
+  // alone.
+  CheckTally(const Tolerance& tolerance, std::string noun,
+             size_t max_listed_bytes = 16 * kMiB);
 
   void Add(v1::BlockCheck block);
   void Warn(const std::string& warning);
@@ -37,6 +46,7 @@ class CheckTally {
 
   v1::VerifyResponse answer_;
   std::string noun_;
+  size_t max_listed_bytes_;
   size_t passed_ = 0;
   size_t failed_ = 0;
   size_t unchecked_ = 0;

@@ -1,9 +1,14 @@
-#include "analysis/calls/verify_calls.h"
+#include "analysis/verify/against_calls.h"
 
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "analysis/verify/tally.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "schema/calls/compare.h"
 #include "schema/calls/reader.h"
 
@@ -12,9 +17,8 @@ namespace {
 
 using calls::Frame;
 
-// What is listed of the calls that failed, and again of the others. Both
-// fit the 4 MiB that a gRPC client takes by default.
-constexpr size_t kMaxListedBytes = 3 * kMiB / 2;
+// It fits the 4 MiB that a gRPC client takes by default.
+constexpr size_t kMaxListedBytes = 3 * kMiB;
 
 // The calls of one recording that are to be compared.
 struct Side {
@@ -60,13 +64,14 @@ void CheckOutcomes(const Frame& actual, const Frame& expected,
 
 class CallChecker {
  public:
-  explicit CallChecker(const Tolerance& tolerance) : tolerance_(tolerance) {}
+  explicit CallChecker(const Tolerance& tolerance)
+      : tolerance_(tolerance), tally_(tolerance, "call", kMaxListedBytes) {}
 
   void Add(const Side& actual, const Side& expected) {
     v1::BlockCheck check;
     const Side& present = actual.call ? actual : expected;
     check.set_index(present.index);
-    if (present.call) check.set_method(present.call->name);
+    check.set_method(present.call->name);
     if (actual.call && expected.call) {
       CheckPair(*actual.call, *expected.call, &check);
     } else {
@@ -76,30 +81,15 @@ class CallChecker {
                             cut ? "is cut" : "ends", " before this call"),
                &check);
     }
-    Count(std::move(check));
+    tally_.Add(std::move(check));
   }
 
-  v1::VerifyResponse Finish() && {
-    answer_.set_rtol(tolerance_.relative);
-    answer_.set_atol(tolerance_.absolute);
-    const uint64_t compared = passed_ + failed_;
-    std::string summary = "No call has results in both recordings";
-    answer_.set_result(v1::CHECK_RESULT_NOT_CHECKED);
-    if (failed_ > 0) {
-      answer_.set_result(v1::CHECK_RESULT_FAILED);
-      summary = absl::StrCat(failed_, " of ", Counted(compared, "call"),
-                             failed_ == 1 ? " differs: " : " differ, first ",
-                             first_failure_);
-    } else if (passed_ > 0) {
-      answer_.set_result(v1::CHECK_RESULT_PASSED);
-      summary =
-          absl::StrCat("The results of ", Counted(passed_, "call"), " match");
+  v1::VerifyResponse Finish(absl::string_view reference) && {
+    if (other_arguments_ > 0) {
+      tally_.Warn(Counted(other_arguments_, "call") +
+                  " had other arguments in the two recordings");
     }
-    answer_.set_summary(summary + ".");
-    Warn(unchecked_, "could not be checked");
-    Warn(other_arguments_, "had other arguments in the two recordings");
-    Warn(unlisted_, "were left out of the list, which is full");
-    return std::move(answer_);
+    return std::move(tally_).Finish(reference);
   }
 
  private:
@@ -137,51 +127,20 @@ class CallChecker {
       check->set_result(v1::CHECK_RESULT_PASSED);
     }
     for (v1::ValueCheck& value : results.checks) {
-      if (!value.difference().matches() && !answer_.has_first_mismatch()) {
-        *answer_.mutable_first_mismatch() = value;
-      }
       *check->add_values() = std::move(value);
     }
   }
 
-  void Count(v1::BlockCheck check) {
-    const bool failed = check.result() == v1::CHECK_RESULT_FAILED;
-    passed_ += check.result() == v1::CHECK_RESULT_PASSED ? 1 : 0;
-    unchecked_ += check.result() == v1::CHECK_RESULT_NOT_CHECKED ? 1 : 0;
-    if (failed && failed_++ == 0) {
-      first_failure_ = absl::StrCat("call ", check.index(), " (",
-                                    check.method(), "), ", check.reason());
-    }
-    size_t& listed = failed ? listed_failures_ : listed_others_;
-    if (listed >= kMaxListedBytes) {
-      ++unlisted_;
-      return;
-    }
-    listed += check.ByteSizeLong();
-    *answer_.add_blocks() = std::move(check);
-  }
-
-  void Warn(uint64_t count, absl::string_view what) {
-    if (count == 0) return;
-    answer_.add_warnings(absl::StrCat(Counted(count, "call"), " ", what));
-  }
-
   const Tolerance tolerance_;
-  v1::VerifyResponse answer_;
-  std::string first_failure_;
-  uint64_t passed_ = 0;
-  uint64_t failed_ = 0;
-  uint64_t unchecked_ = 0;
+  CheckTally tally_;
   uint64_t other_arguments_ = 0;
-  uint64_t unlisted_ = 0;
-  size_t listed_failures_ = 0;
-  size_t listed_others_ = 0;
 };
 
 }  // namespace
 
 absl::StatusOr<v1::VerifyResponse> VerifyCalls(const Bytes& actual,
                                                const Bytes& expected,
+                                               absl::string_view expected_name,
                                                const std::string& function,
                                                const Tolerance& tolerance) {
   Side ours = {calls::RecordingReader(actual)};
@@ -193,7 +152,7 @@ absl::StatusOr<v1::VerifyResponse> VerifyCalls(const Bytes& actual,
     if (!ours.call && !theirs.call) break;
     checker.Add(ours, theirs);
   }
-  v1::VerifyResponse answer = std::move(checker).Finish();
+  v1::VerifyResponse answer = std::move(checker).Finish(expected_name);
   for (const std::string& warning : ours.reader.warnings()) {
     answer.add_warnings(warning);
   }
