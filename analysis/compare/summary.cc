@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -16,46 +17,59 @@
 namespace fleetprof {
 namespace {
 
-// Names the operator that did most to move the first cell by `moved`, if it
-// did a fair part.
-std::string MainOperator(const v1::CompareResponse& answer, double moved) {
-  const double direction = moved > 0 ? 1 : -1;
-  std::string cause;
-  double most = kFairPart * std::abs(moved);
-  const auto consider = [&](const auto& op, absl::string_view article,
-                            absl::string_view aside) {
-    if (op.cell() != 0 || op.unit() != answer.cells(0).unit() ||
-        op.time_added() * direction <= most) {
-      return;
+// The operator that did most to move a cell.
+struct Leader {
+  std::string name;
+  std::string in_module;  // " in block3.conv", or empty.
+  int32_t instruction = -1;
+  double time = 0;  // That it adds or, if the cell got faster, saves.
+  std::optional<v1::ProgramChange::Kind> kind;  // If only one side has it.
+};
+
+// Nothing unless it accounts for a fair part of `moved`.
+std::optional<Leader> LeaderOf(const v1::CompareResponse& answer, int cell,
+                               double moved) {
+  std::optional<Leader> leader;
+  const auto consider = [&](const auto& op,
+                            std::optional<v1::ProgramChange::Kind> kind) {
+    const double time = moved > 0 ? op.time_added() : -op.time_added();
+    if (std::cmp_equal(op.cell(), cell) &&
+        op.unit() == answer.cells(cell).unit() &&
+        time > (leader ? leader->time : kFairPart * std::abs(moved))) {
+      leader =
+          Leader{op.name(), op.module().empty() ? "" : " in " + op.module(),
+                 op.instruction_id(), time, kind};
     }
-    most = op.time_added() * direction;
-    cause = absl::StrCat(" ", article, " ", op.name());
-    if (op.instruction_id() >= 0) {
-      absl::StrAppend(&cause, " at instruction ", op.instruction_id());
-    }
-    if (!op.module().empty()) absl::StrAppend(&cause, " in ", op.module());
-    absl::StrAppend(&cause, aside, direction > 0 ? " adds " : " saves ",
-                    FormatValue(most, op.unit()), ".");
   };
   for (const v1::OperatorChange& op : answer.operators()) {
     if (op.verdict() == v1::VERDICT_REGRESSED ||
         op.verdict() == v1::VERDICT_IMPROVED) {
-      consider(op, "Operator", "");
+      consider(op, std::nullopt);
     }
   }
   for (const v1::ProgramChange& op : answer.program_changes()) {
-    switch (op.kind()) {
-      case v1::ProgramChange::KIND_LEFT_DELEGATE:
-        consider(op, "Operator", " fell out of a delegate and");
-        break;
-      case v1::ProgramChange::KIND_ENTERED_DELEGATE:
-        consider(op, "Delegating", "");
-        break;
-      default:
-        consider(op, direction > 0 ? "The new" : "Dropping", "");
-    }
+    consider(op, op.kind());
   }
-  return cause;
+  return leader;
+}
+
+// The first cell's leader in a sentence, if it has one.
+std::string MainOperator(const v1::CompareResponse& answer, double moved) {
+  const std::optional<Leader> op = LeaderOf(answer, 0, moved);
+  if (!op) return "";
+  const bool fell_out = op->kind == v1::ProgramChange::KIND_LEFT_DELEGATE;
+  const char* opening = moved > 0 ? " The new " : " Dropping ";
+  if (!op->kind || fell_out) opening = " Operator ";
+  if (op->kind == v1::ProgramChange::KIND_ENTERED_DELEGATE) {
+    opening = " Delegating ";
+  }
+  return absl::StrCat(
+      opening, op->name,
+      op->instruction < 0 ? ""
+                          : absl::StrCat(" at instruction ", op->instruction),
+      op->in_module, fell_out ? " fell out of a delegate and" : "",
+      moved > 0 ? " adds " : " saves ",
+      FormatValue(op->time, answer.cells(0).unit()), ".");
 }
 
 // Says so if many operators that left their delegate make up the change.
@@ -157,21 +171,10 @@ std::string OtherTroubles(const v1::CompareResponse& answer) {
 
 std::string OperatorToBlame(const v1::CompareResponse& answer, int cell) {
   const v1::Change& latency = answer.cells(cell).latency();
-  double most = kFairPart * (latency.head() - latency.base());
-  std::string name;
-  const auto consider = [&](const auto& op) {
-    if (most <= 0 || std::cmp_not_equal(op.cell(), cell) ||
-        op.unit() != answer.cells(cell).unit() || op.time_added() <= most) {
-      return;
-    }
-    most = op.time_added();
-    name = op.name() + (op.module().empty() ? "" : " in " + op.module());
-  };
-  for (const v1::OperatorChange& op : answer.operators()) {
-    if (op.verdict() == v1::VERDICT_REGRESSED) consider(op);
-  }
-  for (const v1::ProgramChange& op : answer.program_changes()) consider(op);
-  return name;
+  const double moved = latency.head() - latency.base();
+  if (moved <= 0) return "";
+  const std::optional<Leader> op = LeaderOf(answer, cell, moved);
+  return op ? op->name + op->in_module : "";
 }
 
 std::string SummarizeComparison(const v1::CompareResponse& answer,
