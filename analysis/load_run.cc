@@ -76,12 +76,10 @@ void Summarize(const LoadedRun& loaded, v1::Run* run) {
 absl::Status SetProgram(v1::Run* run) {
   run->set_program_sha256(run->context().program_sha256());
   for (const v1::Artifact& artifact : run->artifacts()) {
-    const std::string& program = artifact.program_sha256();
-    if (run->program_sha256().empty()) run->set_program_sha256(program);
-    if (program.empty() || program == run->program_sha256()) continue;
-    return Invalid(artifact.name(), " belongs to the program ",
-                   program.substr(0, 12), ", but the run's is ",
-                   run->program_sha256().substr(0, 12));
+    if (run->program_sha256().empty()) {
+      run->set_program_sha256(artifact.program_sha256());
+    }
+    RETURN_IF_ERROR(CheckSameProgram(*run, artifact));
   }
   return absl::OkStatus();
 }
@@ -159,6 +157,27 @@ absl::StatusOr<LoadedRun> ReloadRun(v1::Run run, Bytes payload,
   run.set_failure_count(loaded.run.failure_count());
   loaded.run = std::move(run);
   return loaded;
+}
+
+absl::Status CheckSameProgram(const v1::Run& run,
+                              const v1::Artifact& artifact) {
+  constexpr size_t kShownDigits = 12;
+  const std::string& ran = run.program_sha256();
+  const std::string& described = artifact.program_sha256();
+  if (ran.empty() || described.empty() || ran == described) {
+    return absl::OkStatus();
+  }
+  return Invalid(artifact.name(), " belongs to the program ",
+                 described.substr(0, kShownDigits), ", but the run's is ",
+                 ran.substr(0, kShownDigits));
+}
+
+absl::StatusOr<Attachment> AmongAttachments(
+    const std::vector<Attachment>& files, const v1::Artifact& artifact) {
+  for (const Attachment& attachment : files) {
+    if (attachment.artifact.sha256() == artifact.sha256()) return attachment;
+  }
+  return absl::NotFoundError(artifact.name() + " is not attached");
 }
 
 }  // namespace fleetprof

@@ -1,6 +1,8 @@
 #ifndef FLEETPROF_ANALYSIS_LOAD_RUN_H_
 #define FLEETPROF_ANALYSIS_LOAD_RUN_H_
 
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "analysis/run_view.h"
 #include "schema/source/submission.h"
@@ -22,6 +24,13 @@ absl::StatusOr<LoadedRun> LoadDecodedRun(
 absl::StatusOr<LoadedRun> ReloadRun(v1::Run run, Bytes payload,
                                     absl::Span<const uint64_t> times,
                                     const ArtifactReader& read_artifact);
+
+// INVALID_ARGUMENT if the run and the artifact name different programs.
+absl::Status CheckSameProgram(const v1::Run& run, const v1::Artifact& artifact);
+
+// Gives an artifact's bytes from `files`, or NOT_FOUND.
+absl::StatusOr<Attachment> AmongAttachments(
+    const std::vector<Attachment>& files, const v1::Artifact& artifact);
 
 }  // namespace fleetprof
 

@@ -12,7 +12,9 @@ double Quantile(absl::Span<const double> sorted, double q) {
                              (sorted[below + 1] - sorted[below]);
 }
 
-double Median(std::vector<double> values) {
+double Median(std::vector<double> values) { return MedianInPlace(values); }
+
+double MedianInPlace(std::vector<double>& values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::nth_element(values.begin(), middle, values.end());
   if (values.size() % 2 == 1) return *middle;

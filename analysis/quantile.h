@@ -13,6 +13,8 @@ double Quantile(absl::Span<const double> sorted, double q);
 
 // `values` must not be empty.
 double Median(std::vector<double> values);
+// The same with no copy. It changes their order.
+double MedianInPlace(std::vector<double>& values);
 
 }  // namespace fleetprof
 

@@ -317,8 +317,7 @@ class ChromeWriter {
 }  // namespace
 
 absl::Status WriteChromeTrace(const LoadedRun& loaded, ExportJob* job) {
-  ASSIGN_OR_RETURN(const ExportedRun run,
-                   ExportedRun::Of(loaded, &job->warnings));
+  const ExportedRun run = ExportedRun::Of(loaded, &job->warnings);
   return ChromeWriter(run, job).Write();
 }
 

@@ -262,7 +262,7 @@ EventTable::EventTable(Options options, BatchSink sink)
 
 absl::Status EventTable::Add(const LoadedRun& loaded,
                              std::vector<std::string>* warnings) {
-  ASSIGN_OR_RETURN(const ExportedRun run, ExportedRun::Of(loaded, warnings));
+  const ExportedRun run = ExportedRun::Of(loaded, warnings);
   return RunRows(run, options_, writer_).Write();
 }
 

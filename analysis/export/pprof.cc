@@ -278,8 +278,7 @@ class PprofWriter {
 }  // namespace
 
 absl::Status WritePprof(const LoadedRun& loaded, ExportJob* job) {
-  ASSIGN_OR_RETURN(const ExportedRun run,
-                   ExportedRun::Of(loaded, &job->warnings));
+  const ExportedRun run = ExportedRun::Of(loaded, &job->warnings);
   return PprofWriter(run, job).Write();
 }
 

@@ -2,13 +2,11 @@
 
 #include <utility>
 
-#include "base/status.h"
-
 namespace fleetprof {
 
-absl::StatusOr<ExportedRun> ExportedRun::Of(
-    const LoadedRun& loaded, std::vector<std::string>* warnings) {
-  ASSIGN_OR_RETURN(std::shared_ptr<const Names> names, NameRun(loaded));
+ExportedRun ExportedRun::Of(const LoadedRun& loaded,
+                            std::vector<std::string>* warnings) {
+  std::shared_ptr<const Names> names = NameRun(loaded);
   for (const auto* more : {&loaded.trace.warnings, &names->warnings()}) {
     warnings->insert(warnings->end(), more->begin(), more->end());
   }

@@ -21,8 +21,8 @@ absl::Status WriteEventsCsv(const LoadedRun& loaded, ExportJob* job);
 // A run with what all of those say about it. `loaded` must outlive it.
 struct ExportedRun {
   // Adds the run's warnings to `warnings`.
-  static absl::StatusOr<ExportedRun> Of(const LoadedRun& loaded,
-                                        std::vector<std::string>* warnings);
+  static ExportedRun Of(const LoadedRun& loaded,
+                        std::vector<std::string>* warnings);
 
   const Layout& layout() const { return *loaded.trace.layout; }
   Scale ScaleFor(RawUnit unit) const {

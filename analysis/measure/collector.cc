@@ -261,11 +261,11 @@ class LaunchCollector::State {
 
   // Names are an extra, so a file that cannot be read only leaves a note.
   std::shared_ptr<const Names> NamesOf(const RunView& view) {
-    if (!has_artifacts_ || view.run.artifacts().empty()) return no_names_;
+    if (!has_artifacts_) return NoNames();
     const auto names = name_cache_.For(view);
     if (!names.ok()) {
       NoteNamingProblem(std::string(names.status().message()));
-      return no_names_;
+      return NoNames();
     }
     for (const std::string& warning : (*names)->warnings()) {
       NoteNamingProblem(warning);
@@ -281,7 +281,6 @@ class LaunchCollector::State {
 
   const Selector selector_;
   const bool has_artifacts_;
-  const std::shared_ptr<const Names> no_names_ = std::make_shared<Names>();
   NameCache name_cache_;
   OperatorCatalog catalog_;
   std::vector<std::shared_ptr<Launch>> launches_;  // Oldest first.

@@ -284,8 +284,8 @@ bool HasNamelessBlocks(const v1::Run& run) {
 }  // namespace
 
 RunSamples Measure(const LoadedRun& loaded) {
-  std::shared_ptr<const Names> names = std::make_shared<Names>();
-  if (HasNamelessBlocks(loaded.run)) names = NameRun(loaded).value_or(names);
+  const std::shared_ptr<const Names> names =
+      HasNamelessBlocks(loaded.run) ? NameRun(loaded) : NoNames();
   const RunView view = loaded.view();
   RunSamples samples =
       RunMeasurer(view, names->methods(), CountedNpuCycles(loaded.trace))
@@ -294,9 +294,8 @@ RunSamples Measure(const LoadedRun& loaded) {
   return samples;
 }
 
-RunSamples MeasureTimes(const RunView& view,
-                        absl::Span<const std::string> derived_methods) {
-  return RunMeasurer(view, derived_methods, {}).Measure({});
+RunSamples MeasureTimes(const RunView& view) {
+  return RunMeasurer(view, {}, {}).Measure({});
 }
 
 RunSamples::Group StartGroup(const LayoutIndex& index,

@@ -27,10 +27,8 @@ inline constexpr uint32_t kMeasureVersion = 1;
 RunSamples Measure(const LoadedRun& loaded);
 
 // The same from a run's durations alone, which lacks what only its payload
-// holds: counters, reports and outputs. `derived_methods` is as for
-// DescribeBlocks.
-RunSamples MeasureTimes(const RunView& view,
-                        absl::Span<const std::string> derived_methods = {});
+// holds: counters, reports and outputs.
+RunSamples MeasureTimes(const RunView& view);
 
 // Says what `blocks` ran, and has no readings yet.
 RunSamples::Group StartGroup(const LayoutIndex& index,

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
+#include "analysis/quantile.h"
 #include "schema/clock.h"
 
 namespace fleetprof {
@@ -14,13 +15,6 @@ namespace {
 
 // A plan keeps its layout alive, and some formats have a new one in every run.
 constexpr size_t kMostPlans = 64;
-
-double MedianInPlace(std::vector<double>& values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  if (values.size() % 2 == 1) return *middle;
-  return (*std::max_element(values.begin(), middle) + *middle) / 2;
-}
 
 std::vector<uint32_t> ShapesOf(const Layout& layout,
                                absl::Span<const uint32_t> blocks) {

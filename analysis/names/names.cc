@@ -3,14 +3,13 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "analysis/load_run.h"
 #include "analysis/names/files.h"
 #include "analysis/names/namer.h"
 #include "base/status.h"
 
 namespace fleetprof {
 namespace {
-
-constexpr size_t kShownHashDigits = 12;
 
 template <typename T>
 void KeepIfEqual(const T& other, T* value) {
@@ -46,18 +45,6 @@ Losses LossesOf(const v1::Run& run) {
       .events = run.context().dropped_events() > 0 || run.failure_count() > 0,
       .ends_of_names = absl::StrContains(run.format(), "raw") ||
                        absl::StrContains(run.format(), "legacy")};
-}
-
-absl::Status CheckSameProgram(const v1::Run& run,
-                              const v1::Artifact& artifact) {
-  const std::string& ran = run.program_sha256();
-  const std::string& described = artifact.program_sha256();
-  if (ran.empty() || described.empty() || ran == described) {
-    return absl::OkStatus();
-  }
-  return Invalid(artifact.name(), " belongs to the program ",
-                 described.substr(0, kShownHashDigits), ", but the run's is ",
-                 ran.substr(0, kShownHashDigits));
 }
 
 // The files that name a run: the last of each kind. A program is quicker to
@@ -97,20 +84,14 @@ absl::Status AddFile(const Attachment& attachment, Namer* namer,
       is_record ? namer->AddRecord(file->record) : namer->AddProgram(*file));
 }
 
-absl::StatusOr<std::shared_ptr<const Names>> NameFrom(
-    const v1::Run& run, const LayoutIndex& index, const ChosenFiles& chosen,
-    const ArtifactReader& reader) {
-  if (chosen.program == nullptr && chosen.record == nullptr) {
-    static const auto& nameless =
-        *new std::shared_ptr<const Names>(std::make_shared<Names>());
-    return nameless;
-  }
+// A program comes before an ETRecord.
+std::shared_ptr<const Names> NameFrom(const v1::Run& run,
+                                      const LayoutIndex& index,
+                                      const std::vector<Attachment>& files) {
   Namer namer(index, LossesOf(run));
   std::vector<std::string> warnings;
-  for (const v1::Artifact* artifact : {chosen.program, chosen.record}) {
-    if (artifact == nullptr) continue;
-    ASSIGN_OR_RETURN(const Attachment attachment, reader(*artifact));
-    const absl::Status added = AddFile(attachment, &namer, &warnings);
+  for (const Attachment& file : files) {
+    const absl::Status added = AddFile(file, &namer, &warnings);
     if (!added.ok()) warnings.emplace_back(added.message());
   }
   return std::make_shared<const Names>(namer.TakeReadings(),
@@ -153,19 +134,24 @@ std::optional<uint64_t> Names::PlannedMemory(uint32_t shape,
   return reading == nullptr ? std::nullopt : reading->planned_memory_bytes;
 }
 
-absl::StatusOr<std::shared_ptr<const Names>> NameRun(const LoadedRun& loaded) {
+const std::shared_ptr<const Names>& NoNames() {
+  static const auto& none =
+      *new std::shared_ptr<const Names>(std::make_shared<Names>());
+  return none;
+}
+
+std::shared_ptr<const Names> NameRun(const LoadedRun& loaded) {
   ChosenFiles chosen;
   for (const Attachment& attachment : loaded.attachments) {
     chosen.Offer(loaded.run, attachment.artifact);
   }
-  return NameFrom(
-      loaded.run, *loaded.index, chosen,
-      [&](const v1::Artifact& artifact) -> absl::StatusOr<Attachment> {
-        for (const Attachment& attachment : loaded.attachments) {
-          if (&attachment.artifact == &artifact) return attachment;
-        }
-        return absl::NotFoundError(artifact.name());
-      });
+  std::vector<Attachment> files;
+  for (const v1::Artifact* artifact : {chosen.program, chosen.record}) {
+    for (const Attachment& attachment : loaded.attachments) {
+      if (&attachment.artifact == artifact) files.push_back(attachment);
+    }
+  }
+  return files.empty() ? NoNames() : NameFrom(loaded.run, *loaded.index, files);
 }
 
 absl::Status CheckFit(const v1::Run& run, const LayoutIndex& index,
@@ -187,14 +173,19 @@ absl::StatusOr<std::shared_ptr<const Names>> NameCache::For(
     chosen.Offer(view.run, artifact);
   }
   if (chosen.program == nullptr && chosen.record == nullptr) {
-    return NameFrom(view.run, *view.index, chosen, reader_);
+    return NoNames();
   }
   std::shared_ptr<const Names>& names = names_[Key(
       view.index, chosen.program == nullptr ? "" : chosen.program->sha256(),
       chosen.record == nullptr ? "" : chosen.record->sha256(),
       LossesOf(view.run).events)];
   if (names == nullptr) {
-    ASSIGN_OR_RETURN(names, NameFrom(view.run, *view.index, chosen, reader_));
+    std::vector<Attachment> files;
+    for (const v1::Artifact* artifact : {chosen.program, chosen.record}) {
+      if (artifact == nullptr) continue;
+      ASSIGN_OR_RETURN(files.emplace_back(), reader_(*artifact));
+    }
+    names = NameFrom(view.run, *view.index, files);
   }
   return names;
 }

@@ -16,7 +16,7 @@
 
 // What a run's program and ETRecord say about its events.
 //
-//   ASSIGN_OR_RETURN(const auto names, NameRun(loaded));
+//   const auto names = NameRun(loaded);
 //   const auto facts = DescribeBlocks(loaded.run, index, names->methods());
 //   const EventNames& event = names->Of(block.shape, facts[b].method, op.key);
 //
@@ -78,9 +78,12 @@ class Names {
   std::vector<std::string> warnings_;
 };
 
+// For a run that no file names.
+const std::shared_ptr<const Names>& NoNames();
+
 // Names one run from its attachments. The result is never null. A file that is
 // damaged or does not fit is passed over with a warning.
-absl::StatusOr<std::shared_ptr<const Names>> NameRun(const LoadedRun& loaded);
+std::shared_ptr<const Names> NameRun(const LoadedRun& loaded);
 
 // INVALID_ARGUMENT, naming the file and the first instruction that differs, if
 // one of `attachments` is a program, bundle or ETRecord that is damaged, is of

@@ -146,10 +146,7 @@ class OperatorReader::State {
 
   absl::StatusOr<size_t> Read(const RunView& view, OperatorTally* tally,
                               TargetFinder find) {
-    std::shared_ptr<const Names> names = no_names_;
-    if (!view.run.artifacts().empty()) {
-      ASSIGN_OR_RETURN(names, name_cache_.For(view));
-    }
+    ASSIGN_OR_RETURN(const auto names, name_cache_.For(view));
     TallyRun(view, *names, &tally->launches);
     const Scales scales(view);
     size_t grown = 0;
@@ -242,7 +239,6 @@ class OperatorReader::State {
   }
 
   const Selector selector_;
-  const std::shared_ptr<const Names> no_names_ = std::make_shared<Names>();
   NameCache name_cache_;
   std::map<PlanKey, Plan> plans_;
   size_t planned_spans_ = 0;

@@ -337,7 +337,7 @@ void WriteWarnings(const LoadedRun& loaded, const Names& names,
 }  // namespace
 
 absl::StatusOr<v1::RunReport> BuildReport(const LoadedRun& loaded) {
-  ASSIGN_OR_RETURN(const auto names, NameRun(loaded));
+  const std::shared_ptr<const Names> names = NameRun(loaded);
   const std::vector<BlockFacts> facts =
       DescribeBlocks(loaded.run, *loaded.index, names->methods());
   v1::RunReport report;

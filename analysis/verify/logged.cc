@@ -150,8 +150,7 @@ v1::BlockCheck LoggedInference::NewCheck() const {
 absl::StatusOr<LoggedRun> ReadLogged(const LoadedRun& loaded, Logged what,
                                      const v1::VerifyRequest& request) {
   DebugBuffer buffer(loaded);
-  LoggedRun run = {.buffer = buffer.bytes()};
-  ASSIGN_OR_RETURN(run.names, NameRun(loaded));
+  LoggedRun run = {.buffer = buffer.bytes(), .names = NameRun(loaded)};
   run.warnings = run.names->warnings();
   const std::vector<Block>& blocks = loaded.trace.layout->blocks;
   const std::vector<BlockFacts> facts =

@@ -8,6 +8,7 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "analysis/history/build_order.h"
+#include "analysis/load_run.h"
 #include "analysis/measure/summary.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -23,14 +24,6 @@ size_t HashOfContent(const LoadedRun& loaded, const RunSamples& samples) {
                       samples.SerializeAsString(),
                       FormatLabels(loaded.run.labels()),
                       loaded.run.context().SerializeAsString());
-}
-
-absl::StatusOr<Attachment> AmongAttachments(const LoadedRun& loaded,
-                                            const v1::Artifact& artifact) {
-  for (const Attachment& attachment : loaded.attachments) {
-    if (attachment.artifact.sha256() == artifact.sha256()) return attachment;
-  }
-  return absl::NotFoundError(artifact.name() + " is not attached");
 }
 
 // One collector for each build.
@@ -84,7 +77,7 @@ class Gatherer {
 LocalLaunches::LocalLaunches(const Selector& selector, bool operators)
     : operators_(operators),
       collector_(selector, [this](const v1::Artifact& artifact) {
-        return AmongAttachments(*current_, artifact);
+        return AmongAttachments(current_->attachments, artifact);
       }) {}
 
 void LocalLaunches::Add(const LoadedRun& loaded, const RunSamples& samples) {

@@ -45,7 +45,7 @@ TEST(NamesTest, ProgramAndRecordNameAnInstruction) {
   ASSERT_OK_AND_ASSIGN(
       const LoadedRun loaded,
       LoadFile(kConvnetDump, {kConvnetProgram, kConvnetRecord}));
-  ASSERT_OK_AND_ASSIGN(const auto names, NameRun(loaded));
+  const auto names = NameRun(loaded);
   const uint32_t shape = loaded.trace.layout->blocks.back().shape;
   const EventNames& event =
       names->Of(shape, "", loaded.index->operators[5].key);
@@ -84,7 +84,7 @@ TEST(NamesTest, MethodsWithEqualEventsGiveOnlyWhatTheyShare) {
   LoadedRun loaded = RunOfKernels({"add.out"});
   loaded.attachments = {ProgramOf({MethodOfKernels("prefill", {"add.out"}, 128),
                                    MethodOfKernels("decode", {"add.out"}, 1)})};
-  ASSERT_OK_AND_ASSIGN(const auto names, NameRun(loaded));
+  const auto names = NameRun(loaded);
   const uint32_t key = loaded.index->operators[0].key;
   EXPECT_EQ(names->methods()[0], "");
   EXPECT_EQ(names->Of(0, "", key), EventNames{.op = "aten::add.out"});
@@ -95,7 +95,7 @@ TEST(NamesTest, MethodsWithEqualEventsGiveOnlyWhatTheyShare) {
 TEST(NamesTest, FileThatDoesNotFitNamesNothingAndWarns) {
   ASSERT_OK_AND_ASSIGN(const LoadedRun loaded,
                        LoadFile(kConvnetDump, {kMlpBundle}));
-  ASSERT_OK_AND_ASSIGN(const auto names, NameRun(loaded));
+  const auto names = NameRun(loaded);
   EXPECT_TRUE(names->methods().empty());
   ASSERT_EQ(names->warnings().size(), 1);
   EXPECT_EQ(names->warnings()[0].find("mlp.bpte does not fit the run"), 0);
@@ -137,7 +137,7 @@ TEST(NamesTest, DelegateEventsAreNamedThroughTheInnerMap) {
          {"target": "b", "metadata":
           {"debug_handle": "2", "nn_module_stack": "k,,M;k,up,U;k,up.y,Y"}}]})"}}));
   loaded.attachments = {FileOf(v1::ARTIFACT_KIND_ETRECORD, std::move(record))};
-  ASSERT_OK_AND_ASSIGN(const auto names, NameRun(loaded));
+  const auto names = NameRun(loaded);
   EXPECT_EQ(
       names->Of(0, "", call),
       (EventNames{.backend = "Npu", .module = "up", .op_types = {"a", "b"}}));
