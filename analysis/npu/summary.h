@@ -2,7 +2,6 @@
 #define FLEETPROF_ANALYSIS_NPU_SUMMARY_H_
 
 #include <optional>
-#include <string>
 
 #include "absl/strings/string_view.h"
 #include "fleetprof/v1/npu.pb.h"
@@ -24,12 +23,6 @@ struct CycleShare {
 // What `utilization` and `mac_activity` are the ratios of.
 std::optional<CycleShare> ActiveCycles(const v1::NpuSummary& summary);
 std::optional<CycleShare> MacActiveCycles(const v1::NpuSummary& summary);
-
-// Whether a summary says all that the totals of this counter would.
-bool NpuSummaryCovers(absl::string_view counter);
-
-// The summary for a person to read.
-std::string DescribeNpu(const v1::NpuSummary& summary);
 
 }  // namespace fleetprof
 

@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES agent/push cli/common cli/verify analysis/calls analysis/report analysis/npu)
+fleetprof_library(COLD USES agent/push cli/common cli/verify analysis/calls analysis/report schema/npu)

@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "analysis/calls/calls.h"
-#include "analysis/npu/summary.h"
 #include "base/text.h"
+#include "cli/runs/npu_text.h"
 #include "proto/values.h"
 
 namespace fleetprof {
