@@ -1,2 +1,2 @@
-fleetprof_library(COLD USES analysis/names analysis/policy analysis/tables
-  proto/rpc schema/source)
+fleetprof_library(COLD USES analysis/judge analysis/names analysis/policy
+  analysis/tables proto/rpc schema/source)

@@ -32,9 +32,8 @@ class PolicyFlags {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::optional<double>> Margin() const;
-
  private:
+  absl::StatusOr<std::optional<double>> Margin() const;
   absl::StatusOr<std::optional<v1::Policy>> File() const;
 
   std::string path_;

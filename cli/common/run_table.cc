@@ -8,18 +8,11 @@
 #include "absl/strings/str_join.h"
 #include "analysis/tables/label_columns.h"
 #include "base/text.h"
+#include "cli/common/cells.h"
 #include "proto/values.h"
 
 namespace fleetprof {
 namespace {
-
-// A prefix serves as an id. Only hashes are cut: other ids may differ late.
-std::string ShortId(const std::string& id) {
-  constexpr size_t kShown = 12;
-  const bool is_hash =
-      id.size() >= 32 && id.find_first_not_of("0123456789abcdef") == id.npos;
-  return is_hash ? id.substr(0, kShown) : id;
-}
 
 // The median of the warmest phase, and of its most frequent method.
 const v1::Latency* Headline(const v1::Run& run) {
@@ -79,15 +72,15 @@ Table RunTable(const google::protobuf::RepeatedPtrField<v1::Run>& runs,
               : latency->phase() == v1::PHASE_FIRST ? "first"
                                                     : "warm-up";
     }
-    std::vector<Cell> row = {
-        for_csv ? run.id() : ShortId(run.id()),
-        fleetprof::FormatTime(FromTimestamp(run.receive_time())),
-        Cell::Integer(run.inference_count()),
-        Cell::Integer(run.failure_count()),
-        latency == nullptr ? Cell()
-                           : ValueCell(latency->p50(), latency->unit()),
-        phase,
-        FormatLabels(run.labels())};
+    std::vector<Cell> row = {for_csv ? run.id() : ShortId(run.id()),
+                             TimeText(run.receive_time()),
+                             Cell::Integer(run.inference_count()),
+                             Cell::Integer(run.failure_count()),
+                             latency == nullptr
+                                 ? Cell()
+                                 : ValueCell(latency->p50(), latency->unit()),
+                             phase,
+                             FormatLabels(run.labels())};
     if (for_csv)
       row.emplace_back(latency == nullptr ? "" : UnitName(latency->unit()));
     if (reports) row.emplace_back(ReportedMetrics(run, for_csv));

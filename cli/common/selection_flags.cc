@@ -34,13 +34,7 @@ absl::Status CheckDeletingTime(absl::string_view text) {
     return Invalid("\"", text, "\" is ", fleetprof::FormatTime(time),
                    ", which is still to come");
   }
-  text = absl::StripAsciiWhitespace(text);
-  if (text.substr(std::min(text.size(),
-                           text.find_first_not_of("0123456789. "))) == "m") {
-    return Invalid("\"", text,
-                   "\" could be minutes or months; write it like 6min or 180d");
-  }
-  return absl::OkStatus();
+  return RefuseBareMinutes(text);
 }
 
 }  // namespace
@@ -94,6 +88,16 @@ absl::StatusOr<v1::RunSelection> SelectionFlags::ParseForDeleting() const {
   if (flags[2].given())
     RETURN_IF_ERROR(About("--until", CheckDeletingTime(until)));
   return Parse();
+}
+
+absl::Status RefuseBareMinutes(absl::string_view text) {
+  text = absl::StripAsciiWhitespace(text);
+  if (text.substr(std::min(text.size(),
+                           text.find_first_not_of("0123456789. "))) == "m") {
+    return Invalid("\"", text,
+                   "\" could be minutes or months; write it like 6min or 180d");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace fleetprof

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "base/flags/command.h"
 #include "fleetprof/v1/run.pb.h"
 
@@ -26,6 +27,10 @@ struct SelectionFlags {
   std::string until;
   std::vector<Flag> flags;  // Those three, once they are added.
 };
+
+// For an age past which runs are deleted: "6m" is refused, since it could mean
+// months.
+absl::Status RefuseBareMinutes(absl::string_view text);
 
 }  // namespace fleetprof
 

@@ -11,6 +11,8 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "cli/common/stream.h"
+#include "fleetprof/v1/events.pb.h"
 #include "fleetprof/v1/report.pb.h"
 #include "fleetprof/v1/runs.pb.h"
 #include "schema/artifacts/load.h"
@@ -41,15 +43,21 @@ absl::StatusOr<LoadedRun> LoadLocal(const std::string& path,
   return LoadFile(reader, paths.front());
 }
 
-// The inference times of a run that was pushed as a list of them.
-std::vector<uint64_t> TimesOf(const v1::RunReport& report) {
-  std::vector<uint64_t> times(report.run().inference_count());
-  for (const v1::Group& group : report.groups()) {
-    for (const v1::BlockResult& block : group.blocks()) {
-      if (block.index() >= times.size()) continue;
-      times[block.index()] = static_cast<uint64_t>(block.duration());
+// The list of inference times that a run with no payload was pushed with. The
+// latencies that its context reports are not among them.
+absl::StatusOr<std::vector<uint64_t>> DownloadTimes(const std::string& id,
+                                                    Channel& channel) {
+  v1::StreamEventsRequest request;
+  request.set_id(id);
+  std::vector<uint64_t> times;
+  const auto take = [&times](const v1::StreamEventsResponse& some) {
+    for (const v1::Event& event : some.events()) {
+      times.push_back(static_cast<uint64_t>(event.value()));
     }
-  }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(ForEachAnswer<v1::StreamEventsResponse>(
+      channel, "Query/StreamEvents", request, take));
   return times;
 }
 
@@ -64,7 +72,7 @@ absl::StatusOr<LoadedRun> LoadStored(const std::string& id,
   std::string payload;
   std::vector<uint64_t> times;
   if (run.payload_bytes() == 0) {
-    times = TimesOf(report);
+    ASSIGN_OR_RETURN(times, DownloadTimes(run.id(), channel));
   } else {
     v1::DownloadRunRequest download;
     download.set_id(run.id());
@@ -78,9 +86,7 @@ absl::StatusOr<LoadedRun> LoadStored(const std::string& id,
   }
   const auto read =
       [&](const v1::Artifact& wanted) -> absl::StatusOr<Attachment> {
-    for (const Attachment& attachment : given) {
-      if (attachment.artifact.sha256() == wanted.sha256()) return attachment;
-    }
+    if (auto own = AmongAttachments(given, wanted); own.ok()) return own;
     v1::DownloadArtifactRequest download;
     download.set_sha256(wanted.sha256());
     ASSIGN_OR_RETURN(std::string content,
@@ -106,6 +112,10 @@ bool IsLocal(const std::string& target) {
          std::ranges::any_of(kFileEndings, [&](const char* ending) {
            return absl::EqualsIgnoreCase(extension, ending);
          });
+}
+
+bool SaysHowToRead(const RunDescription& flags) {
+  return !flags.attach.empty() || flags.run.context().ByteSizeLong() > 0;
 }
 
 absl::StatusOr<LoadedRun> LoadTarget(const std::string& target,

@@ -17,6 +17,9 @@ namespace fleetprof {
 // True if `target` exists, or is spelled like a path and not like an id.
 bool IsLocal(const std::string& target);
 
+// Whether the flags attach a file or declare anything about a run.
+bool SaysHowToRead(const RunDescription& flags);
+
 // Reads a local run, or downloads a stored one with its artifacts. What
 // `flags` attach or declare is added.
 absl::StatusOr<LoadedRun> LoadTarget(const std::string& target,

@@ -17,6 +17,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "cli/common/selection_flags.h"
+#include "cli/common/stream.h"
 #include "cli/common/target.h"
 #include "fleetprof/v1/runs.pb.h"
 #include "schema/source/label_flags.h"
@@ -124,8 +125,7 @@ absl::StatusOr<Exit> ExportSelection(const ExportFlags& flags,
         " is for one run; give its id, or export the selection as csv");
   }
   ASSIGN_OR_RETURN(const RunDescription description, flags.reading.Parse());
-  if (!description.attach.empty() ||
-      description.run.context().ByteSizeLong() > 0) {
+  if (SaysHowToRead(description)) {
     return Invalid(
         "flags that say how to read a run need a TARGET; `fleetprof attach` "
         "adds files to stored runs");
@@ -141,15 +141,8 @@ absl::StatusOr<Exit> ExportSelection(const ExportFlags& flags,
                      BatchToCsv(batch, std::exchange(empty, false)));
     return output.Write(text);
   };
-  const auto channel = client.Connect();
-  const auto stream =
-      channel->Open("Query/StreamEventTable", absl::InfiniteDuration());
-  if (stream->Write(request)) stream->WritesDone();
-  absl::Status status;
-  for (v1::TableBatch batch; status.ok() && stream->Read(&batch);)
-    status = write(batch);
-  if (!status.ok()) stream->Cancel();
-  status.Update(stream->Finish());
+  const absl::Status status = ForEachAnswer<v1::TableBatch>(
+      *client.Connect(), "Query/StreamEventTable", request, write);
   RETURN_IF_ERROR(empty ? status : About("the export is incomplete", status));
   if (empty) PrintNote("There are no events, so nothing was written.");
   return empty ? Exit::kNoAnswer : Exit::kSuccess;

@@ -21,8 +21,7 @@ struct ShowFlags {
 absl::StatusOr<v1::RunReport> Report(const ShowFlags& flags,
                                      const ClientFlags& client) {
   ASSIGN_OR_RETURN(const RunDescription description, flags.reading.Parse());
-  if (!IsLocal(flags.target) && description.attach.empty() &&
-      description.run.context().ByteSizeLong() == 0) {
+  if (!IsLocal(flags.target) && !SaysHowToRead(description)) {
     v1::GetRunRequest request;
     request.set_id(flags.target);
     return client.Connect()->Call<v1::RunReport>("Query/GetRun", request);

@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES base/flags base/toml server/app)
+fleetprof_library(COLD USES base/flags base/toml cli/common server/app)

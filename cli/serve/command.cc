@@ -14,6 +14,7 @@
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
+#include "cli/common/selection_flags.h"
 #include "cli/serve/config.h"
 #include "server/app/server.h"
 
@@ -142,12 +143,7 @@ absl::StatusOr<ServerOptions> ServeFlags::Parse() const {
   RetentionPolicy& retention = parsed.retention;
   if (!max_age.empty()) {
     ASSIGN_OR_RETURN(retention.max_age, PositiveDuration("--max-age", max_age));
-    if (max_age.find_first_not_of("0123456789. ") == max_age.size() - 1 &&
-        max_age.back() == 'm') {
-      return Invalid(
-          "--max-age: \"", max_age,
-          "\" could be minutes or months; write it like 6min or 180d");
-    }
+    RETURN_IF_ERROR(About("--max-age", RefuseBareMinutes(max_age)));
   }
   if (!max_size.empty()) {
     ASSIGN_OR_RETURN(retention.max_bytes, WorkableSize("--max-size", max_size));

@@ -1,7 +1,6 @@
 #include "cli/verify/print.h"
 
 #include <algorithm>
-#include <cmath>
 #include <string>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include "base/status.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "cli/common/cells.h"
 
 namespace fleetprof {
 namespace {
@@ -32,39 +32,25 @@ const char* ResultWord(v1::CheckResult result) {
   }
 }
 
-// In the shortest form that reads back exactly.
-Cell Figure(bool known, double value) {
-  if (!known) return {};
-  // A spreadsheet would take "-inf" for a formula.
-  if (!std::isfinite(value)) return absl::StrCat(value);
-  return Cell::Number(value, FormatExact(value));
-}
-
 std::vector<Cell> ValueRow(const v1::BlockCheck& block,
                            const v1::ValueCheck& value) {
   const v1::Difference& d = value.difference();
   const v1::CheckResult own =
       d.matches() ? v1::CHECK_RESULT_PASSED : v1::CHECK_RESULT_FAILED;
-  return {Figure(true, block.index()),
+  return {ExactCell(block.index()),
           block.method(),
-          Figure(block.has_test_case(), block.test_case()),
-          Figure(value.has_instruction_id(), value.instruction_id()),
+          ExactIf(block.has_test_case(), block.test_case()),
+          ExactIf(value.has_instruction_id(), value.instruction_id()),
           value.name(),
           d.actual_type(),
           ResultWord(value.has_difference() ? own : block.result()),
-          Figure(d.has_worst(), d.worst().index()),
-          Figure(d.has_max_absolute_error(), d.max_absolute_error()),
-          Figure(d.has_max_relative_error(), d.max_relative_error()),
-          Figure(d.has_mse(), d.mse()),
-          Figure(d.has_snr_db(), d.snr_db()),
-          Figure(d.has_cosine_similarity(), d.cosine_similarity()),
+          ExactIf(d.has_worst(), d.worst().index()),
+          ExactIf(d.has_max_absolute_error(), d.max_absolute_error()),
+          ExactIf(d.has_max_relative_error(), d.max_relative_error()),
+          ExactIf(d.has_mse(), d.mse()),
+          ExactIf(d.has_snr_db(), d.snr_db()),
+          ExactIf(d.has_cosine_similarity(), d.cosine_similarity()),
           value.has_difference() ? "" : block.reason()};
-}
-
-std::vector<std::string> ValueHeadings() {
-  return {"block", "method", "test_case",     "instruction",   "value",
-          "type",  "result", "worst_element", "max_abs_error", "max_rel_error",
-          "mse",   "snr_db", "cosine",        "reason"};
 }
 
 using ValueRows =
@@ -83,7 +69,9 @@ ValueRows AllValues(const v1::VerifyResponse& answer) {
 }
 
 Table ValueTable(const ValueRows& rows) {
-  Table table(ValueHeadings());
+  Table table({"block", "method", "test_case", "instruction", "value", "type",
+               "result", "worst_element", "max_abs_error", "max_rel_error",
+               "mse", "snr_db", "cosine", "reason"});
   for (const auto& [block, value] : rows)
     table.AddRow(ValueRow(*block, *value));
   return table;
