@@ -13,10 +13,10 @@
 #include "base/text.h"
 #include "cli/common/policy_flags.h"
 #include "cli/common/selection_flags.h"
+#include "cli/common/target.h"
 #include "cli/compare/local_policy.h"
 #include "cli/compare/local_side.h"
 #include "cli/compare/print.h"
-#include "schema/metrics/table.h"
 #include "schema/source/label_flags.h"
 
 namespace fleetprof {
@@ -77,7 +77,7 @@ absl::StatusOr<v1::RunSelection> StoredSelection(const CompareFlags& flags) {
       !flags.head.attach.empty()) {
     return Invalid("stored runs get their files with `fleetprof attach`");
   }
-  if (description.run.context().ByteSizeLong() > 0) {
+  if (SaysHowToRead(description)) {
     return Invalid(
         "flags such as --time-unit say how to read files; a stored run keeps "
         "those that it was pushed with");
@@ -91,10 +91,9 @@ void AddWarnings(const LocalSide& side, Answer* answer) {
 }
 
 absl::StatusOr<Exit> CompareFolders(const CompareFlags& flags,
-                                    v1::CompareRequest request,
                                     const ClientFlags& client) {
-  ASSIGN_OR_RETURN(const Policy policy,
-                   LocalPolicy(std::move(request), client));
+  ASSIGN_OR_RETURN(Policy policy, LocalPolicy(flags.policy, client));
+  policy.deterministic = flags.deterministic;
   ASSIGN_OR_RETURN(const LocalSide base, ReadSide(flags, flags.base));
   ASSIGN_OR_RETURN(const LocalSide head, ReadSide(flags, flags.head));
   ASSIGN_OR_RETURN(const Side base_build, base.Latest());
@@ -118,8 +117,10 @@ absl::StatusOr<Exit> CompareFolders(const CompareFlags& flags,
 }
 
 absl::StatusOr<Exit> CompareStored(const CompareFlags& flags,
-                                   v1::CompareRequest request,
                                    const ClientFlags& client) {
+  v1::CompareRequest request;
+  RETURN_IF_ERROR(flags.policy.FillIn(&request));
+  request.set_deterministic(flags.deterministic);
   request.set_base(flags.base.text);
   request.set_head(flags.head.text);
   request.set_base_branch(flags.base_branch);
@@ -160,11 +161,7 @@ absl::StatusOr<Exit> CompareSides(const CompareFlags& flags,
                    " is on this machine and the other side is a selector; "
                    "`fleetprof push` it and give two selectors");
   }
-  v1::CompareRequest request;
-  RETURN_IF_ERROR(flags.policy.FillIn(&request));
-  request.set_deterministic(flags.deterministic);
-  return local ? CompareFolders(flags, std::move(request), client)
-               : CompareStored(flags, std::move(request), client);
+  return local ? CompareFolders(flags, client) : CompareStored(flags, client);
 }
 
 absl::StatusOr<Exit> FinishNoise(const v1::MeasureNoiseResponse& answer,
@@ -177,11 +174,12 @@ absl::StatusOr<Exit> FinishNoise(const v1::MeasureNoiseResponse& answer,
 }
 
 absl::StatusOr<Exit> NoiseOfFolder(const CompareFlags& flags,
-                                   const SideFlags& side, double margin,
+                                   const SideFlags& side,
                                    const ClientFlags& client) {
+  ASSIGN_OR_RETURN(const Policy policy, LocalPolicy(flags.policy, client));
   ASSIGN_OR_RETURN(const LocalSide runs, ReadSide(flags, side));
   ASSIGN_OR_RETURN(v1::MeasureNoiseResponse answer,
-                   MeasureNoise(runs.launches, margin));
+                   MeasureNoise(runs.launches, policy.usual_margin()));
   AddWarnings(runs, &answer);
   ASSIGN_OR_RETURN(const Exit exit, FinishNoise(answer, client));
   return runs.unreadable > 0 ? Exit::kError : exit;
@@ -189,26 +187,24 @@ absl::StatusOr<Exit> NoiseOfFolder(const CompareFlags& flags,
 
 absl::StatusOr<Exit> Noise(const CompareFlags& flags,
                            const ClientFlags& client) {
-  ASSIGN_OR_RETURN(const auto given, flags.policy.Margin());
-  const double margin = given.value_or(kPrimaryMargin);
-  if (flags.deterministic) return Invalid("--deterministic runs have no noise");
-  if (client.format == "junit")
-    return Invalid("--noise has no verdict for junit");
+  RETURN_IF_ERROR(CheckNoiseFlags(flags.deterministic, client));
   if (!flags.base.text.empty() && !flags.head.text.empty()) {
     return Invalid("--noise splits one build in two; give --base alone");
   }
   const SideFlags& side = flags.head.text.empty() ? flags.base : flags.head;
   if (!side.text.empty()) {
     ASSIGN_OR_RETURN(const bool local, IsPath(side));
-    if (local) return NoiseOfFolder(flags, side, margin, client);
+    if (local) return NoiseOfFolder(flags, side, client);
   }
   v1::MeasureNoiseRequest request;
-  request.set_margin(margin);
   v1::RunSelection& selection = *request.mutable_selection();
   ASSIGN_OR_RETURN(selection, StoredSelection(flags));
   ASSIGN_OR_RETURN(const Selector where, Selector::Parse(selection.selector()));
   ASSIGN_OR_RETURN(const Selector own, Selector::Parse(side.text));
   selection.set_selector(where.And(own).ToString());
+  ASSIGN_OR_RETURN(const Policy policy,
+                   LocalPolicy(flags.policy, client, /*has_the_runs=*/true));
+  request.set_margin(policy.usual_margin());
   ASSIGN_OR_RETURN(const auto answer,
                    client.Connect()->Call<v1::MeasureNoiseResponse>(
                        "Query/MeasureNoise", request));

@@ -8,6 +8,7 @@
 #include "analysis/judge/judge.h"
 #include "analysis/judge/wording.h"
 #include "base/text.h"
+#include "cli/common/cells.h"
 #include "proto/values.h"
 
 namespace fleetprof {
@@ -50,10 +51,6 @@ std::vector<Listing> CasesOf(const v1::CompareResponse& answer) {
     if (op.cell() < cases.size()) cases[op.cell()].changes.push_back(&op);
   }
   return cases;
-}
-
-Cell ChangeCell(double change) {
-  return Cell::Number(change, FormatChange(change));
 }
 
 Cell AddedCell(double added, v1::Unit unit) {

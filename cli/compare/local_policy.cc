@@ -2,16 +2,19 @@
 
 #include "analysis/policy/parse.h"
 #include "base/status.h"
+#include "fleetprof/v1/compare.pb.h"
 
 namespace fleetprof {
 
-absl::StatusOr<Policy> LocalPolicy(v1::CompareRequest request,
-                                   const ClientFlags& client) {
-  if (!request.has_policy() && client.server_given()) {
+absl::StatusOr<Policy> LocalPolicy(const PolicyFlags& flags,
+                                   const ClientFlags& client,
+                                   bool has_the_runs) {
+  v1::CompareRequest request;
+  RETURN_IF_ERROR(flags.FillIn(&request));
+  if (!request.has_policy() && (has_the_runs || client.server_given())) {
     const auto stored = client.Connect()->Call<v1::Policy>(
         "Query/GetPolicy", v1::GetPolicyRequest());
-    // A server without that call has no policy.
-    if (!stored.ok() && !absl::IsUnimplemented(stored.status())) {
+    if (!stored.ok()) {
       return absl::Status(
           stored.status().code(),
           absl::StrCat("the server's policy could not be read: ",
@@ -19,7 +22,7 @@ absl::StatusOr<Policy> LocalPolicy(v1::CompareRequest request,
                        "\nTo judge without it, give --policy FILE, or "
                        "--policy /dev/null for the defaults"));
     }
-    if (stored.ok() && stored->has_set_time()) {
+    if (stored->has_set_time()) {
       *request.mutable_policy() = *stored;
     }
   }
@@ -28,7 +31,6 @@ absl::StatusOr<Policy> LocalPolicy(v1::CompareRequest request,
     ASSIGN_OR_RETURN(policy, ParsePolicy(request.policy()));
   }
   if (request.has_margin()) policy.margin = request.margin();
-  policy.deterministic = request.deterministic();
   return policy;
 }
 

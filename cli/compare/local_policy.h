@@ -3,15 +3,17 @@
 
 #include "absl/status/statusor.h"
 #include "analysis/policy/policy.h"
-#include "fleetprof/v1/compare.pb.h"
+#include "cli/common/policy_flags.h"
 #include "proto/rpc/client_flags.h"
 
 namespace fleetprof {
 
-// The policy for a comparison that is made here. That needs no server, but one
-// that is named has a say, so it is an error if it cannot be asked.
-absl::StatusOr<Policy> LocalPolicy(v1::CompareRequest request,
-                                   const ClientFlags& client);
+// The policy for an answer that is made here. That needs no server, but one
+// that is named or `has_the_runs` has a say, so it is an error if it cannot be
+// asked.
+absl::StatusOr<Policy> LocalPolicy(const PolicyFlags& flags,
+                                   const ClientFlags& client,
+                                   bool has_the_runs = false);
 
 }  // namespace fleetprof
 

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "cli/common/cells.h"
 #include "cli/compare/comparison_page.h"
 #include "cli/compare/junit.h"
 #include "cli/compare/page.h"
@@ -36,10 +37,6 @@ absl::Status Print(const Answer& answer, const ClientFlags& client,
                : client.Print(answer, [&] { return csv(answer); }, text));
   for (const std::string& warning : answer.warnings()) PrintWarning(warning);
   return absl::OkStatus();
-}
-
-Cell Figure(double value, bool known = true) {
-  return known ? Cell::Number(value, FormatExact(value)) : Cell();
 }
 
 // What tells a CellComparison or a CellNoise from the others, with `rest` in
@@ -85,23 +82,23 @@ Table ComparisonCsv(const v1::CompareResponse& answer) {
           {QuantityOf(metric.name()), "", "", "",
            !real || !metric.unit_name().empty() ? metric.unit_name()
                                                 : UnitName(metric.unit()),
-           Figure(metric.base(), metric.has_base()),
-           Figure(metric.head(), metric.has_head()),
-           Figure(metric.change(), metric.has_change()),
-           Figure(metric.low(), metric.has_low()),
-           Figure(metric.high(), metric.has_high()),
-           Figure(metric.head() - metric.base(), metric.has_change()),
+           ExactIf(metric.has_base(), metric.base()),
+           ExactIf(metric.has_head(), metric.head()),
+           ExactIf(metric.has_change(), metric.change()),
+           ExactIf(metric.has_low(), metric.low()),
+           ExactIf(metric.has_high(), metric.high()),
+           ExactIf(metric.has_change(), metric.head() - metric.base()),
            VerdictName(real ? metric.verdict() : cell.verdict()),
-           Figure(cell.base().launch_count()),
-           Figure(cell.head().launch_count()), PairingName(cell.pairing()),
-           Figure(metric.launches_needed(), metric.has_change())});
+           ExactCell(cell.base().launch_count()),
+           ExactCell(cell.head().launch_count()), PairingName(cell.pairing()),
+           ExactIf(metric.has_change(), metric.launches_needed())});
       row.insert(
           row.end(),
-          {metric.name(), Figure(metric.margin(), real),
-           Figure(metric.budget(), metric.has_budget()),
+          {metric.name(), ExactIf(real, metric.margin()),
+           ExactIf(metric.has_budget(), metric.budget()),
            (real ? metric.blocks() : Blocks(cell)) ? "true" : "false",
-           VerdictName(cell.verdict()), Figure(cell.base().failed_count()),
-           Figure(cell.head().failed_count())});
+           VerdictName(cell.verdict()), ExactCell(cell.base().failed_count()),
+           ExactCell(cell.head().failed_count())});
       table.AddRow(std::move(row));
     }
   }
@@ -113,18 +110,18 @@ Table ComparisonCsv(const v1::CompareResponse& answer) {
     table.AddRow(CsvRow(
         cell_of(op), kWidth,
         {"operator", op.name(),
-         Figure(op.instruction_id(), op.instruction_id() >= 0), op.module(),
-         UnitName(op.unit()), Figure(op.base(), known),
-         Figure(op.head(), known), Figure(op.change(), known),
-         Figure(op.low(), op.has_low()), Figure(op.high(), op.has_high()),
-         Figure(op.time_added(), known), VerdictName(op.verdict())}));
+         ExactIf(op.instruction_id() >= 0, op.instruction_id()), op.module(),
+         UnitName(op.unit()), ExactIf(known, op.base()),
+         ExactIf(known, op.head()), ExactIf(known, op.change()),
+         ExactIf(op.has_low(), op.low()), ExactIf(op.has_high(), op.high()),
+         ExactIf(known, op.time_added()), VerdictName(op.verdict())}));
   }
   for (const v1::ProgramChange& op : answer.program_changes()) {
     table.AddRow(CsvRow(cell_of(op), kWidth,
                         {"program change", op.name(),
-                         Figure(op.instruction_id(), op.instruction_id() >= 0),
+                         ExactIf(op.instruction_id() >= 0, op.instruction_id()),
                          op.module(), UnitName(op.unit()), "", "", "", "", "",
-                         Figure(op.time_added()), KindName(op.kind())}));
+                         ExactCell(op.time_added()), KindName(op.kind())}));
   }
   return table;
 }
@@ -138,12 +135,12 @@ Table NoiseCsv(const v1::MeasureNoiseResponse& answer) {
     table.AddRow(CsvRow(
         cell, 10,
         {cell.build(), QuantityOf(cell.metric()), UnitName(cell.unit()),
-         Figure(cell.latency()), Figure(cell.launch_count()),
-         Figure(cell.device_count()),
-         Figure(cell.launch_noise(), cell.has_launch_noise()),
-         Figure(cell.supported_margin(), cell.has_supported_margin()),
-         Figure(cell.false_alarm_rate(), cell.has_false_alarm_rate()),
-         Figure(cell.launches_for_margin(), cell.has_launches_for_margin())}));
+         ExactCell(cell.latency()), ExactCell(cell.launch_count()),
+         ExactCell(cell.device_count()),
+         ExactIf(cell.has_launch_noise(), cell.launch_noise()),
+         ExactIf(cell.has_supported_margin(), cell.supported_margin()),
+         ExactIf(cell.has_false_alarm_rate(), cell.false_alarm_rate()),
+         ExactIf(cell.has_launches_for_margin(), cell.launches_for_margin())}));
   }
   return table;
 }
@@ -205,6 +202,14 @@ absl::Status PrintComparison(const v1::CompareResponse& answer, bool all,
 Exit ExitOf(v1::Verdict verdict) {
   if (IsWorse(verdict)) return Exit::kFinding;
   return Passes(verdict) ? Exit::kSuccess : Exit::kNoAnswer;
+}
+
+absl::Status CheckNoiseFlags(bool deterministic, const ClientFlags& client) {
+  if (deterministic) return Invalid("--deterministic runs have no noise");
+  if (client.format == "junit") {
+    return Invalid("--noise has no verdict for junit");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status PrintNoise(const v1::MeasureNoiseResponse& answer,

@@ -15,6 +15,9 @@ absl::Status PrintComparison(const v1::CompareResponse& answer, bool all,
 
 Exit ExitOf(v1::Verdict verdict);
 
+// Refuses the flags that --noise does not go with.
+absl::Status CheckNoiseFlags(bool deterministic, const ClientFlags& client);
+
 absl::Status PrintNoise(const v1::MeasureNoiseResponse& answer,
                         const ClientFlags& client);
 

@@ -21,10 +21,9 @@ absl::StatusOr<Exit> PrintPairNoise(const v1::MeasureNoiseResponse& answer,
                "pairs for " + FormatMargin(answer.margin())});
   Exit exit = Exit::kNoAnswer;
   for (const v1::CellNoise& cell : answer.cells()) {
-    std::vector<Cell> row = {
-        NameOfCase(KeyOf(cell)), cell.metric(),
-        Cell::Number(cell.latency(), FormatValue(cell.latency(), cell.unit())),
-        Cell::Integer(cell.launch_count())};
+    std::vector<Cell> row = {NameOfCase(KeyOf(cell)), cell.metric(),
+                             ValueCell(cell.latency(), cell.unit()),
+                             Cell::Integer(cell.launch_count())};
     if (cell.has_pair_noise()) {
       exit = Exit::kSuccess;
       row.insert(row.end(), {Cell::Percent(cell.pair_noise()),
@@ -34,17 +33,14 @@ absl::StatusOr<Exit> PrintPairNoise(const v1::MeasureNoiseResponse& answer,
     row.resize(7);
     table.AddRow(std::move(row));
   }
-  RETURN_IF_ERROR(client.Print(
-      answer, [&] { return table; },
-      [&] {
-        return client.format == "markdown" ? table.ToMarkdown()
-                                           : table.ToText();
-      }));
+  RETURN_IF_ERROR(client.Print(answer, [&] { return table; }));
   return exit;
 }
 
 absl::StatusOr<Exit> RunCommand(const ExperimentFlags& flags,
                                 const ClientFlags& client) {
+  if (flags.noise)
+    RETURN_IF_ERROR(CheckNoiseFlags(flags.deterministic, client));
   ASSIGN_OR_RETURN(const ExperimentResult result, Conduct(flags, client));
   for (const std::string& error : result.errors) PrintError(error);
   if (result.base_cannot_run) return Exit::kError;

@@ -32,7 +32,7 @@ absl::StatusOr<Contender> ParseSide(const ExperimentFlags& flags, bool is_base,
   const ContenderFlags& program = flags.noise ? flags.sides[0] : side;
   Contender contender = {
       .command = {"sh", "-c", program.command},
-      .collect = side.collect.empty() ? flags.collect : side.collect,
+      .collect = program.collect.empty() ? flags.collect : program.collect,
       .quiet = !flags.show_output};
   if (!flags.target_spool.empty()) {
     contender.target_spool = flags.target_spool + "/" + side.name;
@@ -108,10 +108,8 @@ absl::StatusOr<Scoreboard::Options> ParseRules(const ExperimentFlags& flags,
     return Invalid("the base and the head are both called ",
                    rules.sides[0].build);
   }
-  v1::CompareRequest request;
-  RETURN_IF_ERROR(flags.policy.FillIn(&request));
-  request.set_deterministic(flags.deterministic);
-  ASSIGN_OR_RETURN(rules.policy, LocalPolicy(request, client));
+  ASSIGN_OR_RETURN(rules.policy, LocalPolicy(flags.policy, client));
+  rules.policy.deterministic = flags.deterministic;
   return rules;
 }
 
