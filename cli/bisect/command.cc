@@ -19,6 +19,7 @@
 #include "base/stop_signal.h"
 #include "base/text.h"
 #include "cli/bisect/lab.h"
+#include "cli/common/cells.h"
 #include "cli/git/repository.h"
 #include "fleetprof/v1/regressions.pb.h"
 
@@ -118,8 +119,8 @@ std::string Sentence(const v1::Bisection::Step& step) {
   std::string text =
       step.commit().empty()
           ? absl::StrCat("One of the ", step.candidates_size(), " commits in ",
-                         ShortHash(step.parent()), "..",
-                         ShortHash(*step.candidates().rbegin()),
+                         ShortId(step.parent()), "..",
+                         ShortId(*step.candidates().rbegin()),
                          ", of which all but the last were skipped,")
           : absl::StrCat("Commit ", step.commit(), " (", step.subject(), ")");
   if (step.metric() == kFailures) return text + " breaks the build.";
@@ -164,9 +165,7 @@ Table StepTable(const v1::Bisection& answer) {
   for (const v1::Bisection::Step& step : answer.steps()) {
     table.AddRow({step.commit(), step.subject(), step.parent(),
                   absl::StrJoin(step.candidates(), " "), step.metric(),
-                  step.has_change()
-                      ? Cell::Number(step.change(), FormatChange(step.change()))
-                      : Cell(),
+                  step.has_change() ? ChangeCell(step.change()) : Cell(),
                   step.operator_name()});
   }
   return table;

@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
+#include "cli/common/cells.h"
 #include "cli/experiment/conduct.h"
 
 namespace fleetprof {
@@ -32,8 +33,6 @@ bool Exists(const std::string& path) {
 
 }  // namespace
 
-std::string ShortHash(const std::string& hash) { return hash.substr(0, 12); }
-
 std::string CommitLab::Expand(const std::string& text, size_t commit,
                               bool for_a_shell) const {
   const std::string folder = options_.builds_folder + "/" + HashOf(commit);
@@ -51,9 +50,10 @@ absl::StatusOr<bool> CommitLab::Prepare(size_t commit) {
   if (Exists(ready) && Exists(folder)) return true;
   if (Exists(failed)) return false;
   std::error_code ignored;
+  fs::remove(ready, ignored);  // It outlives a folder that was cleared away.
   fs::remove_all(folder, ignored);
   RETURN_IF_ERROR(MakeFolders(folder));
-  PrintNote(absl::StrCat("preparing ", ShortHash(HashOf(commit)), " ",
+  PrintNote(absl::StrCat("preparing ", ShortId(HashOf(commit)), " ",
                          Printable(options_.commits[commit].subject())));
   LastWords words;
   const auto keep = [&](absl::string_view piece) { words.Add(piece); };
@@ -66,7 +66,7 @@ absl::StatusOr<bool> CommitLab::Prepare(size_t commit) {
   if (StopRequested()) return Interrupted();
   const bool made = ending.how == Ending::How::kExited && ending.number == 0;
   if (!made) {
-    PrintWarning(absl::StrCat(ShortHash(HashOf(commit)), " did not prepare",
+    PrintWarning(absl::StrCat(ShortId(HashOf(commit)), " did not prepare",
                               words.AfterColon()));
   }
   RETURN_IF_ERROR(WriteFileDurably(made ? ready : failed, ""));
@@ -103,8 +103,9 @@ absl::StatusOr<v1::CompareResponse> CommitLab::Run(Question question,
       }));
   if (StopRequested()) return Interrupted();
   const bool first = base == 0 && head + 1 == options_.commits.size();
+  // Ends that look alike may differ on a device that was not heard.
   if (first && !result.errors.empty() &&
-      (result.base_cannot_run || result.answer.cells().empty())) {
+      (result.base_cannot_run || !IsWorse(result.answer.verdict()))) {
     return Invalid(result.errors[0]);
   }
   for (const std::string& error : result.errors) PrintWarning(error);
@@ -132,8 +133,8 @@ absl::StatusOr<Finding> CommitLab::Ask(Question question, size_t base,
   for (const auto& [type, count] : launches) launch_count_ += count;
   const Finding found = options_.aim.Read(answer);
   constexpr std::array kWords = {"worse", "no worse", "unsure", "cannot run"};
-  PrintNote(absl::StrCat(ShortHash(HashOf(head)), " against ",
-                         ShortHash(HashOf(base)), ": ", kWords[found.kind]));
+  PrintNote(absl::StrCat(ShortId(HashOf(head)), " against ",
+                         ShortId(HashOf(base)), ": ", kWords[found.kind]));
   return found;
 }
 

@@ -58,9 +58,6 @@ class CommitLab : public bisect::Lab {
   uint32_t launch_count_ = 0;
 };
 
-// The first digits of a hash.
-std::string ShortHash(const std::string& hash);
-
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_CLI_BISECT_LAB_H_
