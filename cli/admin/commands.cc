@@ -4,10 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -15,118 +12,15 @@
 #include "cli/admin/copy.h"
 #include "cli/admin/device.h"
 #include "cli/admin/policy.h"
+#include "cli/admin/token.h"
+#include "cli/common/cells.h"
 #include "cli/common/run_table.h"
 #include "cli/common/selection_flags.h"
 #include "fleetprof/v1/admin.pb.h"
-#include "proto/values.h"
-#include "server/access/tokens.h"
 #include "storage/sqlite/restore.h"
 
 namespace fleetprof {
 namespace {
-
-AdminConnection& AddConnection(Command& command, ClientFlags& client) {
-  auto& connection = command.Own<AdminConnection>();
-  connection.AddTo(command, client);
-  return connection;
-}
-
-template <typename Tokens>
-Table TokenTable(const Tokens& tokens) {
-  Table table({"name", "role", "device", "created", "revoked"});
-  for (const v1::Token& token : tokens) {
-    table.AddRow({token.name(), RoleNames(token), token.device(),
-                  fleetprof::FormatTime(FromTimestamp(token.create_time())),
-                  token.has_revoke_time() ? fleetprof::FormatTime(FromTimestamp(
-                                                token.revoke_time()))
-                                          : ""});
-  }
-  return table;
-}
-
-Table OneValue(const std::string& heading, const Cell& value) {
-  Table table({heading});
-  table.AddRow({value});
-  return table;
-}
-
-absl::Status AddRoles(const std::vector<std::string>& lists, v1::Token* token) {
-  const std::string all = absl::StrJoin(lists, ",");
-  for (const absl::string_view name : absl::StrSplit(all, ',')) {
-    v1::Token::Role role = v1::Token::ROLE_UNSPECIFIED;
-    v1::Token::Role_Parse(
-        "ROLE_" + absl::AsciiStrToUpper(absl::StripAsciiWhitespace(name)),
-        &role);
-    if (role == v1::Token::ROLE_UNSPECIFIED) {
-      return Invalid("--role: \"", name, "\" is not push, read or admin");
-    }
-    token->add_roles(role);
-  }
-  return absl::OkStatus();
-}
-
-void AddCreateToken(Command& parent, ClientFlags& client) {
-  Command& command = parent.AddCommand(
-      "create", "Make a token and print its secret, this once",
-      "fleetprof admin token create phone-7 --role push --device phone-7 "
-      "--data /var/lib/fleetprof\n"
-      "fleetprof admin token create ci --role push,read");
-  auto& request = command.Own<v1::CreateTokenRequest>();
-  auto& roles = command.Own<std::vector<std::string>>();
-  v1::Token& token = *request.mutable_token();
-  command.Add("NAME", token.mutable_name(), "What to call it").Required();
-  command
-      .Add("--role", &roles, "What it may do: push, read or admin, or several")
-      .Shown("ROLE,...")
-      .Required();
-  command
-      .Add("--device", token.mutable_device(),
-           "The one device that a push token may report for")
-      .Shown("NAME");
-  AdminConnection& connection = AddConnection(command, client);
-  connection.AllowNewStore();
-  command.OnRun([&]() -> absl::StatusOr<Exit> {
-    RETURN_IF_ERROR(AddRoles(roles, &token));
-    ASSIGN_OR_RETURN(const auto made, connection.Call<v1::CreateTokenResponse>(
-                                          "CreateToken", request));
-    RETURN_IF_ERROR(client.Print(
-        made, [&] { return OneValue("secret", made.secret()); },
-        [&] { return made.secret() + "\n"; }));
-    PrintNote(
-        "Give this secret to clients as FLEETPROF_TOKEN; it is not shown "
-        "again. Every request to this server now needs a token.");
-    return Exit::kSuccess;
-  });
-}
-
-void AddListTokens(Command& parent, ClientFlags& client) {
-  Command& command = parent.AddCommand("list", "List the tokens",
-                                       "fleetprof admin token list");
-  AdminConnection& connection = AddConnection(command, client);
-  command.OnRun([&]() -> absl::StatusOr<Exit> {
-    ASSIGN_OR_RETURN(const auto list,
-                     connection.Call<v1::ListTokensResponse>(
-                         "ListTokens", v1::ListTokensRequest()));
-    RETURN_IF_ERROR(
-        client.Print(list, [&] { return TokenTable(list.tokens()); }));
-    return Exit::kSuccess;
-  });
-}
-
-void AddRevokeToken(Command& parent, ClientFlags& client) {
-  Command& command = parent.AddCommand("revoke", "End a token at once",
-                                       "fleetprof admin token revoke phone-7");
-  auto& request = command.Own<v1::RevokeTokenRequest>();
-  command.Add("NAME", request.mutable_name(), "The token's name").Required();
-  AdminConnection& connection = AddConnection(command, client);
-  command.OnRun([&]() -> absl::StatusOr<Exit> {
-    ASSIGN_OR_RETURN(const auto token,
-                     connection.Call<v1::Token>("RevokeToken", request));
-    RETURN_IF_ERROR(
-        client.Print(token, [&] { return TokenTable(std::vector{token}); }));
-    return Exit::kSuccess;
-  });
-}
 
 std::string DescribeDeletion(const v1::DeleteRunsResponse& deleted) {
   const std::string runs = Counted(deleted.run_count(), "run");
@@ -144,7 +38,7 @@ void AddDelete(Command& parent, ClientFlags& client) {
   auto& dry_run = command.Own<bool>();
   selection.AddTo(command);
   command.Add("--dry-run", &dry_run, "Only say what would be deleted");
-  AdminConnection& connection = AddConnection(command, client);
+  auto& connection = AdminConnection::AddTo(command, client);
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     v1::DeleteRunsRequest request;
     ASSIGN_OR_RETURN(*request.mutable_selection(),
@@ -168,7 +62,7 @@ void AddBackup(Command& parent, ClientFlags& client) {
   auto& folder = command.Own<std::string>();
   command.Add("DIR", &folder, "A new or empty folder on the server's machine")
       .Required();
-  AdminConnection& connection = AddConnection(command, client);
+  auto& connection = AdminConnection::AddTo(command, client);
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     std::error_code left_to_the_server;
     v1::BackUpRequest request;
@@ -232,7 +126,7 @@ void AddCheck(Command& parent, ClientFlags& client) {
       "check",
       "Rebuild every original against its checksum; exit 1 on a problem",
       "fleetprof admin check --data /var/lib/fleetprof");
-  AdminConnection& connection = AddConnection(command, client);
+  auto& connection = AdminConnection::AddTo(command, client);
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     ASSIGN_OR_RETURN(const auto checked,
                      connection.Call<v1::CheckStoreResponse>(
@@ -252,15 +146,13 @@ void AddRebuild(Command& parent, ClientFlags& client) {
   Command& command = parent.AddCommand(
       "rebuild", "Make the summaries again from the stored runs",
       "fleetprof admin rebuild --data /var/lib/fleetprof");
-  AdminConnection& connection = AddConnection(command, client);
+  auto& connection = AdminConnection::AddTo(command, client);
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     ASSIGN_OR_RETURN(const auto rebuilt,
                      connection.Call<v1::RebuildSummariesResponse>(
                          "RebuildSummaries", v1::RebuildSummariesRequest()));
     const auto table = [&] {
-      Table counted({"runs"});
-      counted.AddRow({absl::StrCat(rebuilt.run_count())});
-      return counted;
+      return OneValue("runs", Cell::Integer(rebuilt.run_count()));
     };
     RETURN_IF_ERROR(client.Print(rebuilt, table, [&] {
       return "Counted " + Counted(rebuilt.run_count(), "run") + ".\n";
@@ -276,12 +168,7 @@ void AddAdminCommands(Command& program, ClientFlags& client) {
       "admin",
       "Tokens, the policy, devices, deletion, backups, checks and copies",
       "fleetprof admin check --data /var/lib/fleetprof");
-  Command& token =
-      admin.AddCommand("token", "Make, list and revoke tokens",
-                       "fleetprof admin token create ci --role read");
-  AddCreateToken(token, client);
-  AddListTokens(token, client);
-  AddRevokeToken(token, client);
+  AddTokenCommands(admin, client);
   AddPolicyCommands(admin, client);
   AddDeviceCommands(admin, client);
   AddDelete(admin, client);

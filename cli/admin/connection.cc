@@ -38,22 +38,24 @@ bool HoldsAStore(const std::string& data) {
 
 }  // namespace
 
-void AdminConnection::AddTo(Command& command, ClientFlags& client) {
-  client_ = &client;
+AdminConnection& AdminConnection::AddTo(Command& command, ClientFlags& client) {
+  auto& connection = command.Own<AdminConnection>();
+  connection.client_ = &client;
   command
-      .Add("--data", &data_,
+      .Add("--data", &connection.data_,
            "The server's data folder; no token or running server is needed (or "
            "FLEETPROF_DATA)")
       .Shown("DIR");
   command
-      .Add("--store", &store_.database,
+      .Add("--store", &connection.store_.database,
            "Or the servers' PostgreSQL database, likewise (or FLEETPROF_STORE)")
       .Shown("postgres://...");
   command
-      .Add("--blobs", &store_.blobs,
+      .Add("--blobs", &connection.store_.blobs,
            "The bucket of that database, if it has one (or FLEETPROF_BLOBS)")
       .Shown("s3://BUCKET/PREFIX");
   client.AddTo(command);
+  return connection;
 }
 
 absl::StatusOr<AdminConnection::Open> AdminConnection::Connect() const {

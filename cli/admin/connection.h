@@ -16,8 +16,9 @@ namespace fleetprof {
 // the socket in its data folder or, if no server is running, by itself.
 class AdminConnection {
  public:
-  // Adds --data, --store, --blobs and the client's flags.
-  void AddTo(Command& command, ClientFlags& client);
+  // Adds --data, --store, --blobs and the client's flags. The command owns the
+  // result.
+  static AdminConnection& AddTo(Command& command, ClientFlags& client);
 
   // Lets the command make the data folder if there is none.
   void AllowNewStore() { may_create_ = true; }

@@ -20,8 +20,7 @@ void AddDeviceCommands(Command& admin, ClientFlags& client) {
                       kExample);
   auto& names = command.Own<std::vector<std::string>>();
   command.Add("NAME", &names, "Their `device` labels").Required();
-  auto& connection = command.Own<AdminConnection>();
-  connection.AddTo(command, client);
+  auto& connection = AdminConnection::AddTo(command, client);
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     v1::RetireDevicesRequest request;
     for (const std::string& name : names)

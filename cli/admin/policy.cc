@@ -8,8 +8,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/admin/connection.h"
+#include "cli/common/cells.h"
 #include "cli/common/policy_flags.h"
-#include "proto/values.h"
 
 namespace fleetprof {
 namespace {
@@ -17,8 +17,7 @@ namespace {
 Table PolicyTable(const v1::Policy& policy) {
   Table table({"set_time", "text"});
   if (policy.has_set_time()) {
-    table.AddRow({fleetprof::FormatTime(FromTimestamp(policy.set_time())),
-                  policy.text()});
+    table.AddRow({TimeText(policy.set_time()), policy.text()});
   }
   return table;
 }
@@ -47,8 +46,7 @@ void AddSet(Command& parent, ClientFlags& client) {
   command
       .Add("FILE", &path, "A policy in TOML; an empty one keeps the defaults")
       .Required();
-  auto& connection = command.Own<AdminConnection>();
-  connection.AddTo(command, client);
+  auto& connection = AdminConnection::AddTo(command, client);
   connection.AllowNewStore();
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     v1::SetPolicyRequest request;
@@ -66,8 +64,7 @@ void AddShow(Command& parent, ClientFlags& client) {
   Command& command =
       parent.AddCommand("show", "Print the server's policy",
                         "fleetprof admin policy show >fleetprof.toml");
-  auto& connection = command.Own<AdminConnection>();
-  connection.AddTo(command, client);
+  auto& connection = AdminConnection::AddTo(command, client);
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     ASSIGN_OR_RETURN(const auto stored,
                      connection.Call<v1::Policy>(

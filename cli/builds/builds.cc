@@ -7,15 +7,14 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/builds/commands.h"
+#include "cli/common/cells.h"
 #include "cli/git/repository.h"
-#include "proto/values.h"
 
 namespace fleetprof {
 namespace {
 
 constexpr int kFirstBatch = 16;
 constexpr int kLargestBatch = 10'000;
-constexpr size_t kShownDigits = 12;
 
 struct RecordFlags {
   std::string repo = ".";
@@ -61,16 +60,14 @@ absl::StatusOr<Exit> Record(const RecordFlags& flags,
   return Exit::kSuccess;
 }
 
-Table BuildTable(const v1::ListBuildsResponse& answer, size_t digits) {
+Table BuildTable(const v1::ListBuildsResponse& answer, bool for_a_person) {
   Table table(
       {"build", "branch", "time", "verdict", "against", "commit", "subject"});
   for (const v1::BuildStatus& build : answer.builds()) {
-    const auto shown = [digits](const std::string& name) {
-      return name.size() == 40 || name.size() == 64 ? name.substr(0, digits)
-                                                    : name;
+    const auto shown = [for_a_person](const std::string& name) {
+      return for_a_person ? ShortId(name) : name;
     };
-    table.AddRow({shown(build.build()), build.branch(),
-                  fleetprof::FormatTime(FromTimestamp(build.time())),
+    table.AddRow({shown(build.build()), build.branch(), TimeText(build.time()),
                   VerdictName(build.verdict()), shown(build.base_build()),
                   shown(build.commit()), build.subject()});
   }
@@ -95,8 +92,8 @@ void AddBuildsCommands(Command& program, ClientFlags& client) {
                      client.Connect()->Call<v1::ListBuildsResponse>(
                          "Query/ListBuilds", request));
     RETURN_IF_ERROR(client.Print(
-        answer, [&] { return BuildTable(answer, std::string::npos); },
-        [&] { return BuildTable(answer, kShownDigits).ToText(); }));
+        answer, [&] { return BuildTable(answer, false); },
+        [&] { return BuildTable(answer, true).ToText(); }));
     return answer.builds().empty() ? Exit::kNoAnswer : Exit::kSuccess;
   });
 

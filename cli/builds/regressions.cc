@@ -4,11 +4,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
-#include "analysis/judge/wording.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/admin/connection.h"
 #include "cli/builds/commands.h"
+#include "cli/common/cells.h"
 #include "fleetprof/v1/regressions.pb.h"
 
 namespace fleetprof {
@@ -20,14 +20,13 @@ Table RegressionTable(const Records& records) {
                "device_type", "metric", "change", "build", "last_good_build",
                "operator", "note"});
   for (const v1::Regression& record : records) {
-    const double change = record.size().change();
     table.AddRow(
         {Cell::Integer(record.id()),
          absl::AsciiStrToLower(absl::StripPrefix(
              v1::Regression::State_Name(record.state()), "STATE_")),
          record.branch(), record.model(), record.method(), record.backend(),
          record.device_type(), record.metric(),
-         record.size().has_change() ? Cell::Number(change, FormatChange(change))
+         record.size().has_change() ? ChangeCell(record.size().change())
                                     : Cell(),
          record.build(), record.last_good_build(), record.operator_name(),
          !record.fixed_build().empty() ? "fixed in " + record.fixed_build()
@@ -47,8 +46,7 @@ void AddAccept(Command& parent, ClientFlags& client) {
   auto& reason = command.Own<std::string>();
   command.Add("ID", &id, "The regression").Required().InRange(1, 4e9);
   command.Add("--reason", &reason, "Why").Shown("TEXT").Required();
-  auto& connection = command.Own<AdminConnection>();
-  connection.AddTo(command, client);
+  auto& connection = AdminConnection::AddTo(command, client);
   command.OnRun([&]() -> absl::StatusOr<Exit> {
     v1::AcceptRegressionRequest request;
     request.set_id(id);

@@ -6,7 +6,9 @@
 
 namespace fleetprof {
 
-void AddFleetCommands(Command& program, ClientFlags& client);
+void AddOpsCommand(Command& program, ClientFlags& client);
+void AddTrendCommand(Command& program, ClientFlags& client);
+void AddDevicesCommand(Command& program, ClientFlags& client);
 
 }  // namespace fleetprof
 

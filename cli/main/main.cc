@@ -23,9 +23,10 @@ void Describe(Command& program, ClientFlags& client) {
   for (const auto add :
        {AddPushCommand, AddRunsCommand, AddShowCommand, AddInspectCommand,
         AddCompareCommands, AddExperimentCommand, AddBisectCommand,
-        AddBuildsCommands, AddRegressionsCommands, AddFleetCommands,
-        AddVerifyCommands, AddCallsCommands, AddAttachCommands,
-        AddExportCommands, AddDoctorCommand, AddAdminCommands}) {
+        AddBuildsCommands, AddRegressionsCommands, AddOpsCommand,
+        AddTrendCommand, AddDevicesCommand, AddVerifyCommands, AddCallsCommands,
+        AddAttachCommands, AddExportCommands, AddDoctorCommand,
+        AddAdminCommands}) {
     add(program, client);
   }
 }
