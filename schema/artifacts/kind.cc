@@ -20,8 +20,10 @@ bool IsVelaXml(absl::string_view head) {
 }  // namespace
 
 v1::ArtifactKind RecogniseArtifact(absl::string_view head) {
-  if (IsProgram(head)) return v1::ARTIFACT_KIND_PROGRAM;
-  if (IsBundle(head)) return v1::ARTIFACT_KIND_BUNDLE;
+  // A log that starts with "RESNET50" has a program's mark too.
+  const bool binary = absl::StrContains(head.substr(0, kKiB), '\0');
+  if (binary && IsProgram(head)) return v1::ARTIFACT_KIND_PROGRAM;
+  if (binary && IsBundle(head)) return v1::ARTIFACT_KIND_BUNDLE;
   if (IsZip(head)) return v1::ARTIFACT_KIND_ETRECORD;
   if (IsVelaXml(head)) return v1::ARTIFACT_KIND_VELA_DATABASE;
   return v1::ARTIFACT_KIND_UNSPECIFIED;

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "schema/artifacts/kind.h"
@@ -16,14 +15,12 @@ absl::Status RefuseKnownMistakes(absl::string_view head) {
         "it is empty; check that the runner finished and wrote its dump");
   }
   const v1::ArtifactKind kind = RecogniseArtifact(head);
-  // A log that starts with "RESNET50" has a program's mark too.
-  const bool binary = absl::StrContains(head, '\0');
-  if (binary && kind == v1::ARTIFACT_KIND_PROGRAM) {
+  if (kind == v1::ARTIFACT_KIND_PROGRAM) {
     return Invalid(
         "it is an ExecuTorch program (.pte), not a profile; run it to get an "
         "ETDump, and give the program with --attach");
   }
-  if (binary && kind == v1::ARTIFACT_KIND_BUNDLE) {
+  if (kind == v1::ARTIFACT_KIND_BUNDLE) {
     return Invalid(
         "it is a bundled program (.bpte), not a profile; run it to get an "
         "ETDump, and give the bundle with --attach");
