@@ -1,11 +1,10 @@
 #include "storage/sql/commits.h"
 
-#include <map>
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
-#include "analysis/policy/policy.h"
 #include "base/status.h"
 #include "storage/sql/values.h"
 
@@ -47,31 +46,6 @@ absl::StatusOr<std::shared_ptr<const CommitGraph>> CommitReader::Read(
     cache_.Put("", known, bytes);
   }
   return std::shared_ptr<const CommitGraph>(known, &known->graph);
-}
-
-void PlaceInGraph(const CommitGraph& graph, std::vector<Build>* builds) {
-  if (graph.nodes().empty()) return;
-  std::multimap<std::string, Build> recorded;
-  for (const Build& build : *builds) {
-    if (build.recorded) recorded.emplace(build.name, build);
-  }
-  for (Build& build : *builds) {
-    // A build is one with its namesake if one of the two names no branch.
-    if (recorded.count(build.name) == 1) {
-      const Build& namesake = recorded.find(build.name)->second;
-      if (build.branch.empty() || namesake.branch.empty()) {
-        build.commit = namesake.commit;
-        build.recorded_branch = namesake.branch;
-      }
-    }
-    const CommitGraph::Node* const node =
-        !build.commit.empty()       ? graph.Find(build.commit)
-        : MayBeginAHash(build.name) ? graph.Find(build.name)
-                                    : nullptr;
-    if (node == nullptr) continue;
-    build.commit = node->commit.hash();
-    build.commit_order = node->order;
-  }
 }
 
 }  // namespace fleetprof::sql

@@ -2,12 +2,10 @@
 #define FLEETPROF_STORAGE_SQL_COMMITS_H_
 
 #include <memory>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "analysis/commits/graph.h"
-#include "analysis/history/build.h"
 #include "base/cache.h"
 #include "storage/sql/connection.h"
 
@@ -31,9 +29,6 @@ class CommitReader {
 
   Cache<Known> cache_;
 };
-
-// Gives builds what follows from their names, their namesakes and the graph.
-void PlaceInGraph(const CommitGraph& graph, std::vector<Build>* builds);
 
 }  // namespace fleetprof::sql
 

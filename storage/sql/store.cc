@@ -12,6 +12,7 @@
 #include "storage/layout_codec.h"
 #include "storage/sql/accounts.h"
 #include "storage/sql/artifacts.h"
+#include "storage/sql/build_reader.h"
 #include "storage/sql/builds.h"
 #include "storage/sql/bulk.h"
 #include "storage/sql/capacity.h"
@@ -22,6 +23,7 @@
 #include "storage/sql/reader.h"
 #include "storage/sql/regressions.h"
 #include "storage/sql/summaries.h"
+#include "storage/sql/summary_writer.h"
 #include "storage/sql/tokens.h"
 #include "storage/sql/upkeep.h"
 #include "storage/sql/watch.h"
@@ -38,8 +40,6 @@ constexpr size_t kRowsPerCommit = 500;
 constexpr absl::Duration kPollInterval = absl::Milliseconds(100);
 // Listing a bucket is slow, so it is done this many times in an orphan's life.
 constexpr int kSweepsPerAge = 4;
-constexpr size_t kMaxUnwrittenBytes = 16 * kMiB;
-constexpr size_t kBytesPerBuild = 512;
 
 class SqlStore : public Store {
  public:
@@ -196,20 +196,7 @@ class SqlStore : public Store {
 
   void KeepSummaries(SummaryKind kind,
                      std::vector<Summary> summaries) override {
-    size_t bytes = 0;
-    for (const Summary& summary : summaries) bytes += summary.data.size();
-    if (summaries.empty() || unwritten_bytes_ > kMaxUnwrittenBytes ||
-        !Health().ok() || !capacity_.HasRoomToSpare(bytes)) {
-      return;
-    }
-    unwritten_bytes_ += bytes;
-    committer_.Post(
-        [kind, summaries = std::move(summaries)](Transaction& transaction) {
-          RETURN_IF_ERROR(transaction.Settle());
-          return WriteSummaries(transaction.connection(), transaction.state(),
-                                kind, summaries);
-        },
-        [this, bytes](const absl::Status&) { unwritten_bytes_ -= bytes; });
+    if (Health().ok()) summaries_.Keep(kind, std::move(summaries));
   }
 
   absl::StatusOr<int64_t> Recount() override {
@@ -237,22 +224,12 @@ class SqlStore : public Store {
 
   absl::StatusOr<std::vector<Build>> Builds() override {
     ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    ASSIGN_OR_RETURN(std::vector<Build> builds, ReadBuilds(*connection));
-    ASSIGN_OR_RETURN(const auto graph, commits_.Read(*connection));
-    PlaceInGraph(*graph, &builds);
-    return builds;
+    return builds_.Builds(*connection);
   }
 
   absl::StatusOr<std::shared_ptr<const BuildOrder>> OrderOfBuilds() override {
-    ASSIGN_OR_RETURN(const uint64_t revision, BuildsRevision());
-    std::shared_ptr<const KnownOrder> known = orders_.Find("");
-    if (known == nullptr || known->first != revision) {
-      ASSIGN_OR_RETURN(std::vector<Build> builds, Builds());
-      const size_t bytes = builds.size() * kBytesPerBuild;
-      known = std::make_shared<const KnownOrder>(revision, std::move(builds));
-      orders_.Put("", known, bytes);
-    }
-    return std::shared_ptr<const BuildOrder>(known, &known->second);
+    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
+    return builds_.OrderOfBuilds(*connection);
   }
 
   absl::Status RecordBuilds(const std::vector<Build>& builds) override {
@@ -425,8 +402,6 @@ class SqlStore : public Store {
   }
 
  private:
-  using KnownOrder = std::pair<uint64_t, BuildOrder>;  // With its revision.
-
   // What `read` gives on a connection for short reads.
   template <typename Read, typename... Arguments>
   std::invoke_result_t<Read, Connection&, const Arguments&...> LookUp(
@@ -450,8 +425,7 @@ class SqlStore : public Store {
   }
 
   absl::Status ReadNewest() {
-    ASSIGN_OR_RETURN(const auto connection, lookups_.Begin());
-    ASSIGN_OR_RETURN(const State state, State::Read(*connection));
+    ASSIGN_OR_RETURN(const State state, LookUp(State::Read));
     for (Sequence known = last_newest_;
          known < state.newest &&
          !last_newest_.compare_exchange_weak(known, state.newest);) {
@@ -484,7 +458,6 @@ class SqlStore : public Store {
   const OwnFolder folder_;
   const std::unique_ptr<Engine> engine_;
   const Traits traits_;
-  std::atomic<size_t> unwritten_bytes_ = 0;  // Of summaries.
   // Closes after the readers, since only SQLite's last to close empties the
   // log.
   Committer committer_;
@@ -492,8 +465,9 @@ class SqlStore : public Store {
   Pool lookups_;
   LayoutCache layouts_;
   CommitReader commits_;
-  Cache<KnownOrder> orders_;
+  BuildReader builds_{commits_};
   Capacity capacity_{options_, *engine_, lookups_, scans_};
+  SummaryWriter summaries_{committer_, capacity_};
   Bulk bulk_{engine_->blobs(), committer_, lookups_, folder_.scratch};
   Upkeep upkeep_{engine_->blobs(), committer_, lookups_};
   // Held throughout, so that no blob goes while a backup needs it.
