@@ -152,6 +152,25 @@ ArtifactReader StoredArtifacts(ArtifactStore& store) {
   };
 }
 
+absl::Status VisitBetweenReads(
+    RunStore& store, RunFilter filter,
+    absl::FunctionRef<absl::Status(const v1::Run&)> visit) {
+  constexpr size_t kPageRuns = 256;
+  for (std::vector<v1::Run> page;; page.clear()) {
+    Sequence last = 0;
+    absl::Status listed =
+        store.List(filter, Order::kOldestFirst,
+                   [&](Sequence sequence, const v1::Run& run) {
+                     last = sequence;
+                     page.push_back(run);
+                     return page.size() < kPageRuns;
+                   });
+    for (const v1::Run& run : page) RETURN_IF_ERROR(visit(run));
+    if (page.size() < kPageRuns) return listed;
+    filter.after = last;
+  }
+}
+
 std::string ExplainNoMatch(RunStore& store, const RunFilter& filter) {
   const absl::StatusOr<std::string> cause = FindCause(store, filter);
   return absl::StrCat(

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "analysis/run_view.h"
 #include "storage/store.h"
@@ -27,6 +28,13 @@ absl::StatusOr<RunFilter> FilterOf(BuildStore& store,
                                    const v1::RunSelection& selection);
 
 ArtifactReader StoredArtifacts(ArtifactStore& store);
+
+// Shows the matching runs, oldest first, until `visit` fails. No read is open
+// meanwhile, so it may use the store. A listing that fails still shows the runs
+// before the failure.
+absl::Status VisitBetweenReads(
+    RunStore& store, RunFilter filter,
+    absl::FunctionRef<absl::Status(const v1::Run&)> visit);
 
 // Says why `filter` matches no run, naming label values that are close.
 std::string ExplainNoMatch(RunStore& store, const RunFilter& filter);

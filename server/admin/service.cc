@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "base/hash.h"
 #include "base/log.h"
 #include "base/pieces.h"
 #include "base/text.h"
@@ -17,7 +16,6 @@ namespace {
 
 constexpr int kListedDeletions = 20;
 constexpr int kListedProblems = 100;
-constexpr size_t kCheckedPerSnapshot = 1000;
 
 // A device goes with its last run if it was picked by name, or was known only
 // by its runs. One that sends heartbeats is otherwise still to be watched.
@@ -112,24 +110,14 @@ class StoreCheck {
   absl::StatusOr<v1::CheckStoreResponse> Run() && {
     ASSIGN_OR_RETURN(const auto problems, store_.CheckIndex());
     for (const std::string& problem : problems) Note(problem);
-    RunFilter filter = {.before =
-                            store_.WaitForRuns(0, absl::ZeroDuration()) + 1};
-    std::vector<v1::Run> runs;
-    do {
-      runs.clear();
-      const absl::Status listed =
-          store_.List(RunFilter(filter), Order::kOldestFirst,
-                      [&](Sequence sequence, const v1::Run& run) {
-                        filter.after = sequence;
-                        runs.push_back(run);
-                        return runs.size() < kCheckedPerSnapshot;
-                      });
-      if (!listed.ok()) Note(listed.message());
-      for (const v1::Run& run : runs) {
-        RETURN_IF_ERROR(call_.Alive());
-        Check(run);
-      }
-    } while (runs.size() == kCheckedPerSnapshot);
+    const Sequence newest = store_.WaitForRuns(0, absl::ZeroDuration());
+    const absl::Status listed = VisitBetweenReads(
+        store_, {.before = newest + 1}, [this](const v1::Run& run) {
+          Check(run);
+          return call_.Alive();
+        });
+    RETURN_IF_ERROR(call_.Alive());
+    if (!listed.ok()) Note(listed.message());
     result_.set_artifact_count(artifacts_.size());
     return std::move(result_);
   }

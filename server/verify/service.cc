@@ -4,7 +4,6 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "analysis/verify/fleet_check.h"
 #include "analysis/verify/verify.h"
@@ -21,26 +20,12 @@ absl::StatusOr<v1::VerifyResponse> VerifySelection(
   ASSIGN_OR_RETURN(const RunFilter filter,
                    FilterOf(store, request.selection()));
   ASSIGN_OR_RETURN(FleetCheck check, FleetCheck::Create(request));
-  // Runs are loaded between pages, so that no read waits for another.
-  constexpr size_t kPageRuns = 256;
-  RunFilter rest = filter;
-  std::vector<v1::Run> page;
-  do {
-    page.clear();
-    const RunFilter from = rest;
-    RETURN_IF_ERROR(store.List(from, Order::kOldestFirst,
-                               [&](Sequence sequence, const v1::Run& run) {
-                                 page.push_back(run);
-                                 rest.after = sequence;
-                                 return page.size() < kPageRuns;
-                               }));
-    for (const v1::Run& run : page) {
-      RETURN_IF_ERROR(call.Alive());
-      RETURN_IF_ERROR(check.Add(run, [&store](const std::string& id) {
-        return LoadStoredRun(store, id);
-      }));
-    }
-  } while (page.size() == kPageRuns);
+  RETURN_IF_ERROR(VisitBetweenReads(store, filter, [&](const v1::Run& run) {
+    RETURN_IF_ERROR(call.Alive());
+    return check.Add(run, [&store](const std::string& id) {
+      return LoadStoredRun(store, id);
+    });
+  }));
   v1::VerifyResponse answer = std::move(check).Finish();
   if (answer.devices().empty())
     answer.set_summary(ExplainNoMatch(store, filter));
