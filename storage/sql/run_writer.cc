@@ -57,6 +57,46 @@ absl::Status FindLabelIds(Connection& connection, LabelIds* ids) {
   return absl::OkStatus();
 }
 
+// The entries of runs in the index of labels, on their way in or out.
+class LabelEntries {
+ public:
+  explicit LabelEntries(Transaction& transaction) : transaction_(transaction) {}
+
+  // Gives the run's column of labels.
+  std::string Add(Sequence run, const std::vector<LabelValue>& labels,
+                  const LabelIds& known) {
+    std::vector<uint32_t> ids;
+    for (const LabelValue& label : labels) {
+      added_.Add(ids.emplace_back(known.at(label)), run);
+      transaction_.CountLabel(ids.back(), 1);
+    }
+    return PackIds(ids);
+  }
+
+  void Remove(Sequence run, absl::string_view column) {
+    std::vector<uint32_t> ids;
+    UnpackIds(column, &ids);
+    for (const uint32_t id : ids) {
+      removed_.Add(id, run);
+      transaction_.CountLabel(id, -1);
+    }
+  }
+
+  absl::Status Write() const {
+    Connection& connection = transaction_.connection();
+    RETURN_IF_ERROR(connection.ExecuteAll(
+        "DELETE FROM run_labels WHERE (label, sequence) IN (VALUES (?1, ?2))",
+        removed_));
+    return connection.ExecuteAll("INSERT INTO run_labels VALUES (?1, ?2)",
+                                 added_);
+  }
+
+ private:
+  Transaction& transaction_;
+  Batch added_;
+  Batch removed_;
+};
+
 // The rows that hold runs' times.
 class Columns {
  public:
@@ -105,7 +145,7 @@ absl::Status Insert(Transaction& transaction,
   }
   RETURN_IF_ERROR(FindLabelIds(connection, &label_ids));
   Batch runs;
-  Batch run_labels;
+  LabelEntries entries(transaction);
   Columns columns;
   Links links;
   BuildRows builds;
@@ -121,19 +161,15 @@ absl::Status Insert(Transaction& transaction,
                      transaction.PartId(encoded.skeleton));
     transaction.CountPart(layout, 1);
     transaction.CountPart(skeleton, 1);
-    std::vector<uint32_t> ids;
-    for (const LabelValue& label : labels[i]) {
-      run_labels.Add(ids.emplace_back(label_ids[label]), sequence);
-      transaction.CountLabel(ids.back(), 1);
-    }
     const int64_t bytes = BytesOf(encoded, run);
     transaction.state().row_bytes += bytes;
-    runs.Add(sequence, run.id(),
-             absl::ToUnixMicros(FromTimestamp(run.receive_time())), layout,
-             skeleton, bytes, runs.Keep(PackIds(ids)), run.program_sha256(),
-             runs.Keep(BytesOfHex(encoded.content_sha256)),
-             runs.Keep(run.SerializeAsString()), encoded.samples.version,
-             Blob{encoded.samples.data});
+    runs.Add(
+        sequence, run.id(),
+        absl::ToUnixMicros(FromTimestamp(run.receive_time())), layout, skeleton,
+        bytes, runs.Keep(entries.Add(sequence, labels[i], label_ids)),
+        run.program_sha256(), runs.Keep(BytesOfHex(encoded.content_sha256)),
+        runs.Keep(run.SerializeAsString()), encoded.samples.version,
+        Blob{encoded.samples.data});
     columns.Add(transaction, sequence, *arrivals[i]);
     for (const auto& artifact : run.artifacts()) links.Add(sequence, artifact);
     transaction.devices().See(run);
@@ -145,22 +181,43 @@ absl::Status Insert(Transaction& transaction,
       "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, "
       "?11, ?12)",
       runs));
-  RETURN_IF_ERROR(connection.ExecuteAll(
-      "INSERT INTO run_labels VALUES (?1, ?2)", run_labels));
+  RETURN_IF_ERROR(entries.Write());
   RETURN_IF_ERROR(columns.Write(connection));
   RETURN_IF_ERROR(builds.Write(connection));
   return links.Write(transaction);
+}
+
+absl::Status Relabel(Transaction& transaction, const StoredRow& row) {
+  Connection& connection = transaction.connection();
+  const std::vector<LabelValue> labels = LabelsOf(row.run);
+  LabelIds ids;
+  for (const LabelValue& label : labels) ids.try_emplace(label, 0);
+  RETURN_IF_ERROR(FindLabelIds(connection, &ids));
+  ASSIGN_OR_RETURN(
+      const auto old,
+      connection
+          .Query("SELECT labels FROM runs WHERE sequence = ?1", row.sequence)
+          .FirstColumn());
+  LabelEntries entries(transaction);
+  for (const std::string& column : old) entries.Remove(row.sequence, column);
+  RETURN_IF_ERROR(connection.Execute(
+      "UPDATE runs SET labels = ?1 WHERE sequence = ?2",
+      Blob{entries.Add(row.sequence, labels, ids)}, row.sequence));
+  return entries.Write();
 }
 
 // Gives the row a new reading of its payload.
 absl::Status Rewrite(Transaction& transaction, const Arrival& arrival,
                      StoredRow* row) {
   const EncodedRun& encoded = arrival.encoded;
+  const std::vector<std::string> methods = MethodsOf(row->run);
   *row->run.mutable_latencies() = encoded.run.latencies();
   *row->run.mutable_metrics() = encoded.run.metrics();
   row->run.set_event_count(encoded.run.event_count());
   row->run.set_inference_count(encoded.run.inference_count());
   row->run.set_failure_count(encoded.run.failure_count());
+  if (MethodsOf(row->run) != methods)
+    RETURN_IF_ERROR(Relabel(transaction, *row));
   for (const auto& [id, part] :
        {std::pair(&row->layout, &encoded.layout),
         std::pair(&row->skeleton, &encoded.skeleton)}) {
@@ -180,6 +237,14 @@ absl::Status Rewrite(Transaction& transaction, const Arrival& arrival,
       "UPDATE runs SET samples_version = ?1, samples = ?2 WHERE sequence = ?3",
       encoded.samples.version, Blob{encoded.samples.data}, row->sequence));
   return UpdateRow(transaction, *row);
+}
+
+// The id of a deleted run may have gone to another, even one with the same
+// payload or with none.
+bool IsSameRun(const v1::Run& stored, const v1::Run& read) {
+  return stored.payload_sha256() == read.payload_sha256() &&
+         (!read.has_receive_time() || FromTimestamp(stored.receive_time()) ==
+                                          FromTimestamp(read.receive_time()));
 }
 
 // What a run brings that it did not the last time, unless for another program.
@@ -260,9 +325,7 @@ absl::Status Reindex(Transaction& transaction,
     const v1::Run& read = arrival.encoded.run;
     ASSIGN_OR_RETURN(StoredRow row,
                      FindRow(transaction.connection(), read.id()));
-    // The id of a deleted run may have gone to another.
-    if (row.sequence != 0 &&
-        row.run.payload_sha256() == read.payload_sha256() &&
+    if (row.sequence != 0 && IsSameRun(row.run, read) &&
         MissingFrom(read, row.run.artifacts()).empty()) {
       RETURN_IF_ERROR(Rewrite(transaction, arrival, &row));
     }
@@ -274,32 +337,25 @@ absl::Status DeleteRuns(Transaction& transaction,
                         absl::Span<const Sequence> runs) {
   Connection& connection = transaction.connection();
   const Batch sequences = Batch::Of(runs);
-  Batch run_labels;
+  LabelEntries entries(transaction);
   Names programs;
   {
     Rows rows = connection.QueryAll(
         "DELETE FROM runs WHERE sequence IN (?1) "
         "RETURNING sequence, layout, skeleton, bytes, labels, program, summary",
         sequences);
-    std::vector<uint32_t> labels;
     while (rows.Next()) {
       if (v1::Run run; ParseColumn(rows.Text(6), &run).ok())
         transaction.counts().Remove(run);
       transaction.CountPart(rows.Integer(1), -1);
       transaction.CountPart(rows.Integer(2), -1);
       transaction.state().row_bytes -= rows.Integer(3);
-      UnpackIds(rows.Text(4), &labels);
-      for (const uint32_t label : labels) {
-        run_labels.Add(label, rows.Integer(0));
-        transaction.CountLabel(label, -1);
-      }
+      entries.Remove(rows.Integer(0), rows.Text(4));
       programs.emplace(rows.Text(5));
     }
     RETURN_IF_ERROR(rows.status());
   }
-  RETURN_IF_ERROR(connection.ExecuteAll(
-      "DELETE FROM run_labels WHERE (label, sequence) IN (VALUES (?1, ?2))",
-      run_labels));
+  RETURN_IF_ERROR(entries.Write());
   RETURN_IF_ERROR(Columns::Delete(transaction, sequences));
   // What these runs used is no longer awaiting a run, so it goes once unused.
   ASSIGN_OR_RETURN(
