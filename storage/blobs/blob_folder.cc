@@ -29,7 +29,10 @@ absl::Status BlobFolder::WriteFrom(const BlobName& name,
 }
 
 absl::StatusOr<Bytes> BlobFolder::Read(const BlobName& name) {
-  return Bytes::Map(PathOf(name));
+  absl::StatusOr<Bytes> content = Bytes::Map(PathOf(name));
+  // A lack of descriptors or memory passes, and says nothing of the blob.
+  if (!absl::IsResourceExhausted(content.status())) return content;
+  return AsUnavailable(content.status());
 }
 
 bool BlobFolder::IsKnownLost(const BlobName& name) {

@@ -26,6 +26,12 @@ std::vector<std::string> KeysOf(const BlobName& name) {
   return keys;
 }
 
+absl::StatusOr<Bytes> MapScratch(const std::string& path) {
+  absl::StatusOr<Bytes> content = Bytes::Map(path);
+  RETURN_IF_ERROR(AsUnavailable(content.status()));
+  return content;
+}
+
 class RemoteBlobs : public BlobStore {
  public:
   RemoteBlobs(std::unique_ptr<ObjectStore> objects, std::string scratch)
@@ -37,9 +43,8 @@ class RemoteBlobs : public BlobStore {
 
   absl::Status WriteFrom(const BlobName& name,
                          const std::string& path) override {
-    const absl::StatusOr<Bytes> content = Bytes::Map(path);
-    if (!content.ok()) return AsUnavailable(content.status());
-    return Upload(name, content->view(), *content);
+    ASSIGN_OR_RETURN(const Bytes content, MapScratch(path));
+    return Upload(name, content.view(), content);
   }
 
   absl::StatusOr<Bytes> Read(const BlobName& name) override {
@@ -116,9 +121,11 @@ class RemoteBlobs : public BlobStore {
       hash.Add(piece);
       RETURN_IF_ERROR(file->Append(piece));
     }
-    if (hash.Finish() == name.sha256) return Bytes::Map(file->path());
-    return absl::DataLossError("the blob " + name.ToString() +
-                               " does not match its checksum");
+    if (hash.Finish() != name.sha256) {
+      return absl::DataLossError("the blob " + name.ToString() +
+                                 " does not match its checksum");
+    }
+    return MapScratch(file->path());
   }
 
   const std::unique_ptr<ObjectStore> objects_;

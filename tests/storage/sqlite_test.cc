@@ -1,12 +1,13 @@
-// What only SQLite's store has to do, and the columns of every store.
+// What only SQLite's store has to do.
+#include <sys/resource.h>
+
 #include <array>
 #include <filesystem>
-#include <random>
 
 #include "absl/time/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/status.h"
-#include "storage/columns.h"
 #include "storage/sqlite/sqlite_store.h"
 #include "storage/sqlite/tables.h"
 #include "tests/storage/lossy_disk.h"
@@ -161,21 +162,19 @@ TEST(SqliteTest, OnlyItsOwnDatabaseIsOpenedAndOnlyOnce) {
   EXPECT_FAILS(foreign.Open(), kDataLoss, kDatabaseFile);
 }
 
-TEST(ColumnsTest, AnyNumbersComeBackAndACutColumnIsRefused) {
-  std::mt19937_64 random(3);
-  for (size_t count = 1; count < 70; ++count) {
-    std::vector<uint64_t> values(count);
-    for (uint64_t& value : values) value = random() >> (random() % 64);
-    std::string packed;
-    PackNumbers(values, &packed);
-    std::vector<uint64_t> unpacked;
-    absl::string_view data = packed;
-    ASSERT_OK(UnpackNumbers(&data, count, &unpacked));
-    EXPECT_EQ(unpacked, values);
-    EXPECT_TRUE(data.empty());
-    data = absl::string_view(packed).substr(0, random() % packed.size());
-    EXPECT_FAILS(UnpackNumbers(&data, count, &unpacked), kDataLoss, "damaged");
-  }
+// A run whose file seems lost is measured without it, and so without its check.
+TEST(SqliteTest, ALackOfDescriptorsIsNoLossOfAFile) {
+  ASSERT_OK_AND_ASSIGN(const auto store, Place::New(Engine::kSqlite).Open());
+  ASSERT_OK(Upload(*store, "file"));
+  const std::string sha256 = Sha256Hex("file");
+  ASSERT_OK(store->ReadArtifact(sha256));
+  rlimit usual = {};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit none = {0, usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &none), 0);
+  const absl::StatusOr<Bytes> read = store->ReadArtifact(sha256);
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
+  EXPECT_FAILS(read, kUnavailable, sha256);
 }
 
 }  // namespace
