@@ -15,7 +15,6 @@
 #include "analysis/names/names.h"
 #include "analysis/verify/logged.h"
 #include "analysis/verify/verdict.h"
-#include "base/hash.h"
 #include "base/limits.h"
 #include "base/pieces.h"
 #include "base/status.h"

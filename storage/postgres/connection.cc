@@ -1,6 +1,5 @@
 #include "storage/postgres/connection.h"
 
-#include <arpa/inet.h>
 #include <libpq-fe.h>
 #include <poll.h>
 
@@ -15,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/address.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -127,10 +127,7 @@ absl::StatusOr<Options> ParseUrl(const std::string& url) {
 }
 
 bool IsOnThisMachine(const std::string& host) {
-  in_addr ipv4 = {};
-  return host[0] == '/' || host == "localhost" || host == "::1" ||
-         (inet_pton(AF_INET, host.c_str(), &ipv4) == 1 &&
-          ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET);
+  return host[0] == '/' || IsLoopback(host);
 }
 
 // Left to itself, libpq goes on in the clear if a server offers no TLS.

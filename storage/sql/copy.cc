@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "base/hash.h"
 #include "base/limits.h"
 #include "base/pieces.h"
 #include "base/status.h"

@@ -12,7 +12,7 @@
 #include "absl/time/clock.h"
 #include "base/bytes.h"
 #include "base/file.h"
-#include "base/hash.h"
+#include "base/pieces.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/values.h"
@@ -84,7 +84,7 @@ absl::Status CheckBlobs(BlobFolder& blobs, const std::vector<BlobName>& names,
       continue;
     }
     RETURN_IF_ERROR(content.status());
-    if (Sha256Hex(content->view()) != name.sha256) {
+    if (HashOf(*content) != name.sha256) {
       faults.push_back(name.ToString() + " is damaged");
     }
   }
