@@ -1,1 +1,1 @@
-fleetprof_library(USES server)
+fleetprof_library(USES server server/admin)

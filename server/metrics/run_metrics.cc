@@ -13,7 +13,6 @@
 
 #include "analysis/block_groups.h"
 #include "base/text.h"
-#include "proto/values.h"
 #include "schema/clock.h"
 #include "server/metrics/series_cap.h"
 
@@ -83,11 +82,9 @@ void AddOperatorTimes(const LoadedRun& loaded, v1::Phase phase,
 Contribution ContributionOf(const LoadedRun& loaded) {
   const v1::Run& run = loaded.run;
   const Layout& layout = *loaded.trace.layout;
-  Contribution result = {.traced = run.traced(),
+  Contribution result = {.labels = SeriesLabelsOf(run.labels()),
+                         .traced = run.traced(),
                          .failed = run.failure_count() > 0};
-  for (const char* name : {"model", "device_type", "backend"}) {
-    result.labels[name] = Label(run.labels(), name);
-  }
   std::map<v1::Phase, std::vector<double>> operators;
   std::vector<uint64_t> self;
   for (const BlockGroup& group : GroupBlocks(loaded.view()).groups) {

@@ -13,4 +13,12 @@ SeriesCap::SeriesLabels SeriesCap::Admit(SeriesLabels labels) {
   return labels;
 }
 
+SeriesCap::SeriesLabels SeriesLabelsOf(const Labels& run) {
+  SeriesCap::SeriesLabels labels;
+  for (const char* name : {"model", "device_type", "backend"}) {
+    labels[name] = Label(run, name);
+  }
+  return labels;
+}
+
 }  // namespace fleetprof

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/synchronization/mutex.h"
+#include "proto/values.h"
 
 namespace fleetprof {
 
@@ -30,6 +31,9 @@ class SeriesCap {
   absl::Mutex mu_;
   std::set<SeriesLabels> admitted_ ABSL_GUARDED_BY(mu_);
 };
+
+// The labels that every series about runs has.
+SeriesCap::SeriesLabels SeriesLabelsOf(const Labels& run);
 
 }  // namespace fleetprof
 

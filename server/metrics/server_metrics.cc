@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "absl/time/clock.h"
-#include "proto/values.h"
 #include "server/admin/retention.h"
 #include "server/metrics/series_cap.h"
 

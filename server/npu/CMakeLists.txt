@@ -1,2 +1,2 @@
 find_package(prometheus-cpp CONFIG REQUIRED)
-fleetprof_library(COLD USES analysis/npu server LINKS prometheus-cpp::core)
+fleetprof_library(COLD USES analysis/npu server/metrics LINKS prometheus-cpp::core)

@@ -10,7 +10,6 @@
 #include "prometheus/counter.h"
 #include "prometheus/gauge.h"
 #include "prometheus/registry.h"
-#include "proto/values.h"
 #include "server/metrics/series_cap.h"
 
 namespace fleetprof {
@@ -102,11 +101,7 @@ void AddNpuService(Services& services) {
         std::optional<v1::NpuSummary> summary =
             SummarizeNpu(loaded.trace, loaded.run.context().npu());
         if (!summary) return nullptr;
-        SeriesLabels labels;
-        for (const char* name : {"model", "device_type", "backend"}) {
-          labels[name] = Label(loaded.run.labels(), name);
-        }
-        return [metrics, labels = std::move(labels),
+        return [metrics, labels = SeriesLabelsOf(loaded.run.labels()),
                 summary = *std::move(summary)] {
           metrics->Count(labels, summary);
         };

@@ -1,7 +1,5 @@
 #include "server/verify/check_counter.h"
 
-#include <utility>
-
 namespace fleetprof {
 namespace {
 
@@ -29,11 +27,7 @@ CheckCounter::CheckCounter()
 
 void CheckCounter::Count(const Labels& run, v1::Outcome::Check check) {
   if (check == v1::Outcome::CHECK_UNSPECIFIED) return;
-  SeriesCap::SeriesLabels labels;
-  for (const char* name : {"model", "device_type", "backend"}) {
-    labels[name] = Label(run, name);
-  }
-  labels = cap_.Admit(std::move(labels));
+  SeriesCap::SeriesLabels labels = cap_.Admit(SeriesLabelsOf(run));
   // Both series exist from the first check on, so that a first failure is an
   // increase.
   const bool passed = check == v1::Outcome::CHECK_PASSED;
