@@ -1,1 +1,2 @@
-fleetprof_library(USES analysis/names schema/skeleton server/access server/metrics)
+fleetprof_library(USES analysis/names schema/etdump schema/skeleton
+  server/access server/metrics)

@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/status.h"
+#include "schema/etdump/raw_span.h"
 #include "schema/skeleton/skeleton.h"
 
 namespace fleetprof {
@@ -25,6 +26,30 @@ bool CanBeLearnt(const LoadedRun& loaded, const EncodedRun& encoded) {
          trace.dropped_events == 0 &&
          trace.starts.size() * 2 * kStampBytes <= loaded.payload.size() &&
          loaded.payload.size() <= kMaxDumpBytes;
+}
+
+// Whether the reader would find that the clock made a whole turn in some span.
+// That shows in the lengths of the spans in it, and not in their order.
+bool HidesATurn(const Trace& trace, const v1::Context& context) {
+  const etdump::TickCounter counter(context.clock().counter_bits());
+  const Layout& layout = *trace.layout;
+  std::vector<uint64_t> inside;
+  etdump::RawSpan span;
+  for (const Block& block : layout.blocks) {
+    const Shape& shape = layout.shapes[block.shape];
+    inside.assign(shape.size(), 0);
+    for (size_t i = 0; i < shape.size(); ++i) {
+      const uint64_t length = trace.durations[block.first_span + i];
+      span.start = trace.starts[block.first_span + i];
+      span.end = span.start + length;
+      if (!counter.Holds(span)) continue;
+      if (counter.Length(span, inside[i]) != length) return true;
+      if (shape[i].parent >= 0 && layout.keys[shape[i].key].on_host) {
+        inside[shape[i].parent] += length;
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -108,11 +133,13 @@ absl::StatusOr<std::pair<LoadedRun, EncodedRun>> KnownDumps::Read(
   const auto dump = WithSkeletonOf(payload);
   if (dump != nullptr && submission.run.inference_times_ns().empty()) {
     const std::vector<uint64_t> stamps = ReadStamps(payload, dump->places);
-    if (dump->HasOrderOf(stamps)) {
+    Trace trace = dump->TraceWith(stamps);
+    if (dump->HasOrderOf(stamps) &&
+        !HidesATurn(trace, submission.run.context())) {
       misses_.Erase(dump->skeleton.sha256);
-      ASSIGN_OR_RETURN(LoadedRun loaded,
-                       LoadDecodedRun(std::move(submission),
-                                      dump->TraceWith(stamps), dump->index));
+      ASSIGN_OR_RETURN(
+          LoadedRun loaded,
+          LoadDecodedRun(std::move(submission), std::move(trace), dump->index));
       EncodedRun encoded = EncodeRun(loaded, dump->layout, dump->skeleton);
       return std::pair(std::move(loaded), std::move(encoded));
     }

@@ -1,6 +1,7 @@
 #include "server/ingest/known_dumps.h"
 
 #include <cstring>
+#include <map>
 #include <random>
 
 #include "gtest/gtest.h"
@@ -64,6 +65,41 @@ TEST_P(KnownDumpsTest, ReadsAsTheLongWayDoes) {
     reused += std::exchange(previous, loaded.index) == loaded.index ? 1 : 0;
   }
   EXPECT_GT(reused, 20);
+}
+
+// The last inference seems to take no time, and a span in it takes `ticks`.
+Bytes WithLongSpan(std::string payload, const Trace& trace, uint64_t ticks) {
+  std::map<uint64_t, std::vector<uint32_t>> places;
+  for (size_t i = 0; i < trace.starts.size(); ++i) {
+    const bool last = i + 1 == trace.starts.size();
+    places[trace.starts[i]].push_back(trace.time_offsets[i].start);
+    places[trace.starts[i] + (last ? 0 : trace.durations[i])].push_back(
+        trace.time_offsets[i].end);
+  }
+  const uint64_t long_from = trace.starts[trace.starts.size() - 2];
+  uint64_t stamp = 1;
+  for (const auto& [old, offsets] : places) {
+    for (const uint32_t offset : offsets)
+      std::memcpy(&payload[offset], &stamp, sizeof(stamp));
+    stamp += old == long_from ? ticks : 1;
+  }
+  return Bytes(std::move(payload));
+}
+
+TEST_P(KnownDumpsTest, AWholeTurnOfTheClockIsNotMissed) {
+  const std::string sample =
+      testing::Slurp(std::string("examples/samples/") + GetParam());
+  const Trace trace = LoadRun({.payload = Bytes(sample)}).value().trace;
+  KnownDumps known(1);
+  const auto read = [&](uint64_t ticks) {
+    return known.Read({.payload = WithLongSpan(sample, trace, ticks)})
+        .value()
+        .first;
+  };
+  read(10);
+  const LoadedRun learnt = read(20);
+  ASSERT_EQ(read(30).index, learnt.index);
+  EXPECT_EQ(read(3'000'000'000).trace.durations.back(), uint64_t{1} << 32);
 }
 
 INSTANTIATE_TEST_SUITE_P(Samples, KnownDumpsTest,
