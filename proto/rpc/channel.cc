@@ -192,7 +192,8 @@ class FailedStream : public RpcStream {
 };
 
 bool UsesTls(const ClientTls& tls) {
-  return tls.enabled || !tls.ca_file.empty() || !tls.cert_file.empty();
+  return tls.enabled || !tls.ca_file.empty() || !tls.cert_file.empty() ||
+         !tls.key_file.empty();
 }
 
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsFor(
