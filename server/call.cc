@@ -16,8 +16,8 @@ absl::Status Call::WriteChunks(absl::string_view data) {
   return absl::OkStatus();
 }
 
-absl::Status Call::StillAdmitted() const {
-  return caller.revoked != nullptr && *caller.revoked
+absl::Status Caller::StillAdmitted() const {
+  return revoked != nullptr && *revoked
              ? absl::UnauthenticatedError("the token has been revoked")
              : absl::OkStatus();
 }

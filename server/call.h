@@ -13,6 +13,9 @@ namespace fleetprof {
 
 // Who is making a request.
 struct Caller {
+  // UNAUTHENTICATED once its token has been revoked.
+  absl::Status StillAdmitted() const;
+
   std::string client;  // What rates and shares of memory are counted by.
   std::string device;  // If set, the only device that it may report for.
   // True once its token is revoked. Null if it needed none.
@@ -34,9 +37,6 @@ class Call {
 
   // Writes `data` as Chunks.
   absl::Status WriteChunks(absl::string_view data);
-
-  // UNAUTHENTICATED once the caller's token has been revoked.
-  absl::Status StillAdmitted() const;
 
   Caller caller;
 };

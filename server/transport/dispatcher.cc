@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kLeastCalls = 8192;
 constexpr size_t kMaxQueries = 64;
+constexpr absl::Duration kDrainTimeout = absl::Seconds(15);
 // Asking the transport costs a system call, and scans ask for every run.
 constexpr int64_t kCheckIntervalNs = 5'000'000;
 
@@ -30,6 +31,15 @@ Dispatcher::Dispatcher(const Router& router, Gate& gate, Workers& for_sessions,
       for_sessions_(for_sessions),
       calls_(std::max(kLeastCalls, max_connections), "calls in progress"),
       queries_(kMaxQueries, "queries in progress") {}
+
+void Dispatcher::BeginStop() {
+  deadline_ = absl::Now() + kDrainTimeout;
+  stopping_ = true;
+}
+
+absl::Time Dispatcher::Deadline() const {
+  return stopping_ ? deadline_ : absl::InfiniteFuture();
+}
 
 absl::Duration Dispatcher::Patience() const {
   return stopping_ ? absl::Milliseconds(500) : absl::Minutes(2);
@@ -63,7 +73,7 @@ absl::Status Dispatcher::Guarded(absl::string_view name,
 
 absl::Status RemoteCall::Alive() {
   RETURN_IF_ERROR(dispatcher_.Running());
-  RETURN_IF_ERROR(StillAdmitted());
+  RETURN_IF_ERROR(caller.StillAdmitted());
   const int64_t now = absl::GetCurrentTimeNanos();
   if (now < next_check_ns_) return absl::OkStatus();
   if (ClientHasGone()) return absl::CancelledError("the client has gone");

@@ -30,10 +30,12 @@ class Dispatcher {
   static absl::Status Guarded(absl::string_view name,
                               absl::FunctionRef<absl::Status()> work);
 
-  // From now on calls are told to end.
-  void BeginStop() { stopping_ = true; }
+  // From now on calls are told to end. Call it once.
+  void BeginStop();
   // UNAVAILABLE after BeginStop.
   absl::Status Running() const;
+  // When calls that have not ended are cut off: never, before BeginStop.
+  absl::Time Deadline() const;
   // How long a client may leave a call without sending or taking a byte.
   absl::Duration Patience() const;
 
@@ -48,6 +50,7 @@ class Dispatcher {
   Workers& for_sessions_;
   Pool calls_;
   Pool queries_;
+  absl::Time deadline_;  // Set before the next.
   std::atomic<bool> stopping_ = false;
   // The places of calls, and of HTTP connections, bound these.
   Workers for_handlers_{SIZE_MAX, Workers::Manner::kPrompt};

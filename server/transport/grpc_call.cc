@@ -103,7 +103,7 @@ void GrpcCall::Refuse(absl::Status why) {
 
 absl::Status GrpcCall::AdmitWork(bool has_request) {
   if (gone_) return Gone();
-  RETURN_IF_ERROR(StillAdmitted());
+  RETURN_IF_ERROR(caller.StillAdmitted());
   if (!has_request && !route_->method->client_streaming()) {
     return absl::OutOfRangeError("no request was sent");
   }
@@ -152,6 +152,8 @@ absl::Status GrpcCall::Read(Message* request) {
 }
 
 absl::Status GrpcCall::Write(const Message& response) {
+  if (route_->method->server_streaming())
+    RETURN_IF_ERROR(caller.StillAdmitted());
   ASSIGN_OR_RETURN(grpc::ByteBuffer bytes, Serialized(response));
   const absl::MutexLock lock(&mu_);
   // A handler waits for a slow client. A session is not given more requests.

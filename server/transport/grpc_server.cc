@@ -19,8 +19,6 @@ namespace fleetprof {
 namespace {
 
 constexpr absl::Duration kWatchInterval = absl::Milliseconds(200);
-// While stopping: how long calls may run in all.
-constexpr absl::Duration kDrainTimeout = absl::Seconds(15);
 constexpr absl::Duration kLastAnswers = absl::Milliseconds(250);
 constexpr size_t kBufferBytes = 512 * kMiB;
 constexpr const char* kServices[] = {"Ingest", "Query", "Admin"};
@@ -111,7 +109,7 @@ class RunningServer : public GrpcServer {
     if (server_ == nullptr) return;
     for (const Port& port : ports_) port.listener->Stop();
     // gRPC would also wait for idle clients to hang up, which they may not.
-    service_.AwaitNoCalls(absl::Now() + kDrainTimeout);
+    service_.AwaitNoCalls(dispatcher_.Deadline());
     server_->Shutdown(absl::ToChronoTime(absl::Now() + kLastAnswers));
     stopped_.Notify();
     watcher_.join();

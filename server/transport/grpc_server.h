@@ -12,7 +12,7 @@
 namespace fleetprof {
 
 // Serves every route over gRPC, with health and reflection. Destroying it waits
-// for the calls in progress.
+// for the calls in progress, so stop the dispatcher first.
 class GrpcServer {
  public:
   struct Options {

@@ -63,7 +63,7 @@ class HttpRoutes {
  public:
   virtual ~HttpRoutes() = default;
 
-  // Must not wait. `request` outlives the handler.
+  // It may wait for the store. `request` outlives the handler.
   virtual absl::StatusOr<HttpHandler> Find(const HttpRequest& request) = 0;
 
   virtual void SendError(const HttpRequest& request, const absl::Status& status,

@@ -97,6 +97,7 @@ class HttpCall : public RemoteCall {
       begun_ = true;
       return absl::OkStatus();
     }
+    RETURN_IF_ERROR(caller.StillAdmitted());
     Begin();
     const auto* const chunk = dynamic_cast<const v1::Chunk*>(&response);
     return responder_.Write(chunk != nullptr

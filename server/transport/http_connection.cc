@@ -1,5 +1,6 @@
 #include "server/transport/http_connection.h"
 
+#include <algorithm>
 #include <future>
 #include <utility>
 
@@ -47,9 +48,9 @@ void HttpConnection::Abort() {
 void HttpConnection::AbortIfOverdue(absl::Time now) {
   const Dispatcher& dispatcher = around_.dispatcher;
   const bool is_between_requests = deadline_ != absl::InfiniteFuture();
-  if (waiting_since_ &&
-      (now > deadline_ || now - *waiting_since_ > dispatcher.Patience() ||
-       (is_between_requests && !dispatcher.Running().ok()))) {
+  if (waiting_since_ && (now > std::min(deadline_, dispatcher.Deadline()) ||
+                         now - *waiting_since_ > dispatcher.Patience() ||
+                         (is_between_requests && !dispatcher.Running().ok()))) {
     Abort();
   }
 }
@@ -82,9 +83,15 @@ void HttpConnection::FindHead() {
   if (!head.ok()) return Fail(head.status());
   request_ = std::move(*head).value_or(HttpRequest());
   request_.client = client_;
-  absl::StatusOr<HttpHandler> handler = around_.routes.Find(request_);
-  if (!handler.ok()) return Fail(handler.status());
-  handler_ = *std::move(handler);
+  Work(
+      [this] {
+        ASSIGN_OR_RETURN(handler_, around_.routes.Find(request_));
+        return absl::OkStatus();
+      },
+      &HttpConnection::InviteBody);
+}
+
+void HttpConnection::InviteBody() {
   if (reader_.has_whole_request() ||
       !absl::EqualsIgnoreCase(request_.Header("expect"), "100-continue")) {
     return ReadBody();

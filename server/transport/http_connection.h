@@ -48,6 +48,7 @@ class HttpConnection : public HttpResponder,
   using Step = void (HttpConnection::*)();
 
   void FindHead();
+  void InviteBody();
   void ReadBody();
   void Linger();
   // Takes `step` once more bytes have come.

@@ -67,6 +67,24 @@ HttpHandler Document(std::string content_type,
   }};
 }
 
+// A body may take any time to come, and its token be revoked meanwhile.
+absl::StatusOr<HttpHandler> WhileAdmitted(const Caller& caller,
+                                          absl::StatusOr<HttpHandler> handler) {
+  if (!handler.ok()) return handler;
+  return HttpHandler{
+      .take =
+          [caller, take = std::move(handler->take)](std::string piece) {
+            RETURN_IF_ERROR(caller.StillAdmitted());
+            return take(std::move(piece));
+          },
+      .answer =
+          [caller,
+           answer = std::move(handler->answer)](HttpResponder& responder) {
+            RETURN_IF_ERROR(caller.StillAdmitted());
+            return answer(responder);
+          }};
+}
+
 class Routes : public HttpRoutes {
  public:
   explicit Routes(HttpRouteOptions options) : options_(std::move(options)) {}
@@ -117,10 +135,12 @@ class Routes : public HttpRoutes {
     if (name == "push" || name == "push-files") {
       ASSIGN_OR_RETURN(const Caller caller,
                        Admit(request, v1::Token::ROLE_PUSH));
-      return name == "push"
-                 ? HandlePush(options_.ingester, request, caller)
-                 : HandlePushFiles(options_.ingester, options_.services.store,
-                                   request, caller);
+      return WhileAdmitted(
+          caller,
+          name == "push"
+              ? HandlePush(options_.ingester, request, caller)
+              : HandlePushFiles(options_.ingester, options_.services.store,
+                                request, caller));
     }
     const bool changes = std::ranges::count(kAdminMethods, name) > 0;
     if (changes && request.method != "POST") {
@@ -134,7 +154,8 @@ class Routes : public HttpRoutes {
           absl::StrCat("there is no query named ", name));
     }
     ASSIGN_OR_RETURN(const Caller caller, Admit(request, route->second));
-    return HandleRpc(dispatcher, route->second, request, caller);
+    return WhileAdmitted(caller,
+                         HandleRpc(dispatcher, route->second, request, caller));
   }
 
   absl::StatusOr<HttpHandler> FindDocument(const HttpRequest& request) const {

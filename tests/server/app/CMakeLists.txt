@@ -1,0 +1,1 @@
+fleetprof_test(USES proto/rpc server/app)
