@@ -67,6 +67,20 @@ def test_a_run_of_256_mib_goes_in_pieces(client):
     assert client.download("Query/DownloadRun", id="big") == payload
 
 
+@pytest.mark.parametrize("times", [[], [900, 100]])
+def test_reported_latencies_do_not_become_inferences_of_no_time(server, client, times):
+    context = {"metrics": [{"name": "latency", "values": [1, 2, 3], "unit": "ms"}]}
+    run = client.call("Ingest/Push", inference_times_ns=times, context=context).run
+    report = server.answer("show", run.id, "--time-unit", "ns")
+    assert [one["duration"] for group in report["groups"] for one in group["blocks"]] == times
+
+
+def test_a_devices_launches_show_ids_that_are_no_hashes_whole(server, client):
+    labels = {"device": "phone", "model": "mv2"}
+    client.call("Ingest/Push", id="nightly-2026-03-01", inference_times_ns=[2, 1], labels=labels)
+    assert "nightly-2026-03-01" in server.fleetprof("devices", "phone").stdout
+
+
 def test_a_run_may_be_times_or_a_failure(client):
     run = client.call("Ingest/Push", inference_times_ns=[900, 100, 200, 300]).run
     assert (run.format, run.traced) == ("times", False)

@@ -3,6 +3,7 @@
 import http.server
 import json
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -221,6 +222,24 @@ def test_bisect_names_both_steps_and_resumes(repo, tmp_path):
     assert repo.git("status", "--porcelain") == "" and not (tmp_path / "owned").exists()
     same = answer(*bisect_flags(repo, tmp_path), "--good", commits[0], "--bad", commits[4])
     assert same["culprit"] == ""
+
+
+def test_bisect_trusts_no_half_made_build_and_no_half_heard_pool(server, repo, tmp_path):
+    good, bad = repo.commit("one", 1000), repo.commit("two", 1001)
+    fails = tmp_path / "fails"
+    flags = [*bisect_flags(repo, tmp_path, f"[ ! -e {fails} ] || exit 1; "), "--good", good]
+    flags += ["--bad", bad]
+    server.fleetprof(*flags)
+
+    pool = tmp_path / "farm.toml"
+    pool.write_text('[[device]]\nvia = "sh -c"\n[[device]]\nvia = "false"\nname = "gone"\n')
+    assert "gone" in server.fleetprof(*flags, "--devices", pool, status=2).stderr
+
+    (folder,) = (tmp_path / "it's work").glob(f"*/{good}")
+    shutil.rmtree(folder)
+    fails.touch()
+    for _ in range(2):
+        assert "the good end did not prepare" in server.fleetprof(*flags, status=2).stderr
 
 
 def test_bisect_takes_a_record_and_gives_a_range_past_skipped_commits(server, repo, tmp_path):

@@ -251,6 +251,18 @@ def test_cycles_are_not_set_against_time(server):
     assert "cycles and the other time" in server.answer("compare", *BUILDS, status=3)["summary"]
 
 
+def test_noise_tries_the_margin_of_the_policy(server, tmp_path):
+    policy = tmp_path / "policy.toml"
+    policy.write_text('metrics.latency.margin = "7%"')
+    folder = "compare", "--noise", "--base", SAMPLES / "base"
+    assert server.answer(*folder, "--policy", policy)["margin"] == 0.07
+    server.push(SAMPLES / "base", "--build", 1)
+    server.fleetprof("admin", "policy", "set", policy)
+    stored = "compare", "--noise", "--base", "build=1"
+    assert server.answer(*stored)["margin"] == 0.07
+    assert server.answer(*stored, "--margin", "1%")["margin"] == 0.01
+
+
 def test_noise_is_what_the_simulator_put_in(server):
     simulate(server, "--builds", 1, "--launches", 30, "--launch-noise", 0.1)
     cells = server.answer("compare", "--noise", "--base", "build=1")["cells"]

@@ -199,6 +199,13 @@ def test_an_app_is_judged_untraced_and_blamed_from_its_traces():
     assert "Operator native_call_linear.out" in found["summary"]
 
 
+def test_noise_collects_the_bases_files_on_both_sides(server, runner, tmp_path):
+    log = tmp_path / "out.log"
+    flags = ["experiment", "--noise", "--base", f"{runner} 10000 100 {log}", "--base-collect", log]
+    assert server.answer(*flags, "--max-pairs", 5)["cells"][0]["launch_count"] == 5
+    assert "no verdict" in server.fleetprof(*flags, "--format", "junit", status=2).stderr
+
+
 def test_noise_says_what_the_device_supports(runner):
     (cell,) = answer("experiment", "--noise", "--base", f"{runner} 10000 100")["cells"]
     assert cell["launch_count"] == 20

@@ -97,6 +97,7 @@ def test_a_wrong_setting_is_named(tmp_path, line, cause):
     [
         ("--max-age", "6M", "minutes or months"),
         ("--max-age", "6m", "minutes or months"),
+        ("--max-age", "6m ", "minutes or months"),
         ("--max-size", "100", "give a unit"),
         ("--max-in-flight", "512", "give a unit"),
         ("--max-connections", "1", "from 2 to 1000000"),
