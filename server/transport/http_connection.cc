@@ -150,10 +150,14 @@ std::string HttpConnection::Heading(HttpHead head) const {
   std::string text = absl::StrCat("HTTP/1.1 ", head.status, " ",
                                   HttpReader::ReasonOf(head.status), "\r\n");
   if (!reader_.keeps_alive()) head.headers.emplace_back("Connection", "close");
-  for (const auto& headers : {around_.routes.UsualHeaders(), head.headers}) {
-    for (const auto& [name, value] : headers) {
-      absl::StrAppend(&text, name, ": ", value, "\r\n");
+  for (auto& usual : around_.routes.UsualHeaders()) {
+    const auto replaces = [&](auto& own) { return own.first == usual.first; };
+    if (std::ranges::none_of(head.headers, replaces)) {
+      head.headers.push_back(std::move(usual));
     }
+  }
+  for (const auto& [name, value] : head.headers) {
+    absl::StrAppend(&text, name, ": ", value, "\r\n");
   }
   return text + "\r\n";
 }

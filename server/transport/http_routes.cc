@@ -176,12 +176,19 @@ class Routes : public HttpRoutes {
                       [this] { return Scrape(options_.services); });
     }
     // The page holds no data, and is what asks for a token.
-    for (const WebAsset& asset : WebAssets()) {
-      if (asset.path != (path == "/" ? "/index.html" : path)) continue;
-      return Document(std::string(asset.content_type),
-                      [body = asset.body] { return std::string(body); });
+    const auto asset =
+        FindWebAsset(path == "/" ? "/index.html" : std::string_view(path));
+    if (!asset) return absl::NotFoundError("there is nothing at " + path);
+    HttpHead head = {
+        .headers = {{"Content-Type", std::string(asset->content_type)}}};
+    if (asset->lasting) {
+      head.headers.emplace_back("Cache-Control", "max-age=31536000, immutable");
     }
-    return absl::NotFoundError("there is nothing at " + path);
+    return HttpHandler{
+        .answer = [head, body = asset->body](HttpResponder& responder) {
+          responder.Send(head, std::string(body));
+          return absl::OkStatus();
+        }};
   }
 
   const HttpRouteOptions options_;

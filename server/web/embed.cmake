@@ -1,10 +1,20 @@
-# Writes OUTPUT, the source of WebAssets(), for the files in the folders PAGE
-# and UPLOT.
+# Writes OUTPUT, the source of FindWebAsset(), for the files in the folders
+# PAGE and UPLOT.
 set(type_.html "text/html; charset=utf-8")
 set(type_.js "text/javascript; charset=utf-8")
 set(type_.css "text/css; charset=utf-8")
 set(type_.svg "image/svg+xml")
 set(type_.txt "text/plain; charset=utf-8")
+
+file(GLOB_RECURSE files ${PAGE}/* ${UPLOT}/*)
+foreach(file IN LISTS files)
+  file(SHA256 ${file} hash)
+  string(SHA256 version "${version}${hash}")
+endforeach()
+string(SUBSTRING ${version} 0 16 version)
+file(READ ${PAGE}/index.html index)
+string(REGEX REPLACE " (href|src)=\"([^#])" " \\1=\"v/${version}/\\2" index "${index}")
+file(WRITE ${OUTPUT}.html "${index}")
 
 macro(embed_folder folder prefix)
   file(GLOB_RECURSE paths RELATIVE ${folder} ${folder}/*)
@@ -12,9 +22,10 @@ macro(embed_folder folder prefix)
     cmake_path(GET path EXTENSION LAST_ONLY extension)
     if(DEFINED type_${extension})
       string(MAKE_C_IDENTIFIER "fleetprof_web${prefix}${path}" name)
-      string(APPEND embeds "FLEETPROF_EMBED(${name}, \"${folder}/${path}\")\n")
-      string(APPEND rows "      {\"${prefix}${path}\", \"${type_${extension}}\","
-                         " {${name}_begin, ${name}_end}},\n")
+      string(REPLACE ${PAGE}/index.html ${OUTPUT}.html file ${folder}/${path})
+      string(APPEND embeds "FLEETPROF_EMBED(${name}, \"${file}\")\n")
+      string(APPEND rows "      {\"${prefix}${path}\", {\"${type_${extension}}\","
+                         " {${name}_begin, ${name}_end}}},\n")
     endif()
   endforeach()
 endmacro()

@@ -1,6 +1,7 @@
 """What the web page asks of the server, besides what the commands do."""
 
 import json
+import re
 import urllib.parse
 
 import pytest
@@ -158,3 +159,15 @@ def test_a_drain_clears_the_backlog_of_the_device_that_filled_the_spool(server, 
     assert problems()
     agent("drain", "--once", *spool)
     assert problems() == []
+
+
+def test_a_browser_keeps_only_the_files_of_this_version(server):
+    _, headers, page = server.http("/")
+    (script,) = re.findall(r'type="module" src="(v/\w{16}/main.js)"', page.decode())
+    _, own, body = server.http(f"/{script}")
+    assert own.get_all("Cache-Control") == ["max-age=31536000, immutable"]
+    # As in a rolling upgrade, when another server gave the page.
+    _, other, same = server.http(f"/v/{'0' * 16}/main.js")
+    assert headers["Cache-Control"] == other["Cache-Control"] == "no-store"
+    assert same == body
+    assert server.http("/v/main.js")[0] == 404
