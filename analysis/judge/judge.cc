@@ -159,7 +159,9 @@ void SetAlarmLevels(std::deque<Trial>& trials, bool primary) {
 double Gravity(const v1::CellComparison& cell) {
   const v1::MetricComparison* metric =
       FindComparison(cell, cell.deciding_metric());
-  if (cell.verdict() == v1::VERDICT_IMPROVED) return -Worsening(*metric);
+  if (cell.verdict() == v1::VERDICT_IMPROVED && metric != nullptr) {
+    return -Worsening(*metric);
+  }
   if (!Blocks(cell) || cell.verdict() == v1::VERDICT_NO_DATA) return 0;
   return metric == nullptr ? 1.0 * cell.head().failed_count() /
                                  std::max(cell.head().attempt_count(), 1U)

@@ -199,6 +199,17 @@ def test_an_app_is_judged_untraced_and_blamed_from_its_traces():
     assert "Operator native_call_linear.out" in found["summary"]
 
 
+def test_a_case_that_is_only_for_blame_may_improve(runner, tmp_path):
+    def side(dump):
+        return f"cp {SAMPLES / dump} {tmp_path}/out.etdp; {runner} 10000 3000 {tmp_path}/out.log"
+
+    (tmp_path / "policy.toml").write_text("metrics.first_inference.primary = true")
+    flags = ["--collect", tmp_path / "out.etdp", "--collect", tmp_path / "out.log"]
+    flags += ["--policy", tmp_path / "policy.toml", "--max-pairs", 8]
+    found = experiment("INCONCLUSIVE", side("mobilenet_v2_x10.etdp"), side("convnet_x10.etdp"), *flags)
+    assert [verdict(cell) for cell in found["cells"] if cell["only_for_blame"]] == ["IMPROVED"]
+
+
 def test_noise_collects_the_bases_files_on_both_sides(server, runner, tmp_path):
     log = tmp_path / "out.log"
     flags = ["experiment", "--noise", "--base", f"{runner} 10000 100 {log}", "--base-collect", log]
