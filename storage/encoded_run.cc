@@ -152,4 +152,14 @@ absl::StatusOr<std::string> RebuildPayload(const Layout& layout,
   return payload;
 }
 
+absl::StatusOr<std::string> PayloadOf(const EncodedRun& encoded) {
+  const std::string subject = "run " + encoded.run.id();
+  ASSIGN_OR_RETURN(const auto layout,
+                   About(subject, DecodeLayout(encoded.layout.data.view())));
+  return About(
+      subject,
+      RebuildPayload(*layout, encoded.durations, encoded.skeleton.data.view(),
+                     encoded.original, encoded.run.payload_sha256()));
+}
+
 }  // namespace fleetprof

@@ -52,6 +52,9 @@ absl::StatusOr<std::string> RebuildPayload(const Layout& layout,
                                            absl::string_view original,
                                            absl::string_view payload_sha256);
 
+// The payload of a run that was read, checked against its hash.
+absl::StatusOr<std::string> PayloadOf(const EncodedRun& encoded);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_STORAGE_ENCODED_RUN_H_

@@ -12,6 +12,9 @@
 #include "base/spelling.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "storage/columns.h"
+#include "storage/encoded_run.h"
+#include "storage/layout_codec.h"
 
 namespace fleetprof {
 namespace {
@@ -90,28 +93,37 @@ absl::StatusOr<std::string> FindCause(RunStore& store,
              : "those that do were received outside the time range";
 }
 
+absl::StatusOr<std::vector<uint64_t>> InferenceTimesOf(
+    const EncodedRun& encoded) {
+  ASSIGN_OR_RETURN(const auto layout, DecodeLayout(encoded.layout.data.view()));
+  std::vector<uint64_t> times;
+  RETURN_IF_ERROR(UnpackDurations(*layout, encoded.durations, &times));
+  return times;
+}
+
 }  // namespace
 
-absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id,
-                                        absl::Span<const Attachment> at_hand) {
-  ASSIGN_OR_RETURN(v1::Run run, store.Find(id));
-  ASSIGN_OR_RETURN(std::string payload, store.ReadPayload(run.id()));
+absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id) {
+  ASSIGN_OR_RETURN(EncodedRun encoded, store.ReadEncoded(id));
+  RETURN_IF_ERROR(store.AddProgramArtifacts(&encoded.run));
+  return LoadEncodedRun(std::move(encoded), StoredArtifacts(store));
+}
+
+absl::StatusOr<LoadedRun> FindAndLoadRun(Store& store, const std::string& id) {
+  ASSIGN_OR_RETURN(const v1::Run run, store.Find(id));
+  return LoadStoredRun(store, run.id());
+}
+
+absl::StatusOr<LoadedRun> LoadEncodedRun(EncodedRun encoded,
+                                         const ArtifactReader& artifacts) {
+  ASSIGN_OR_RETURN(std::string payload, PayloadOf(encoded));
   std::vector<uint64_t> times;
   if (payload.empty()) {
-    RETURN_IF_ERROR(store.Scan({.id = run.id()}, [&times](const RunView& view) {
-      times.assign(view.durations.begin(), view.durations.end());
-      return absl::OkStatus();
-    }));
+    ASSIGN_OR_RETURN(
+        times, About("run " + encoded.run.id(), InferenceTimesOf(encoded)));
   }
-  const auto read =
-      [&](const v1::Artifact& wanted) -> absl::StatusOr<Attachment> {
-    for (const auto& [artifact, content] : at_hand) {
-      if (artifact.sha256() == wanted.sha256())
-        return Attachment{wanted, content};
-    }
-    return StoredArtifacts(store)(wanted);
-  };
-  return ReloadRun(std::move(run), Bytes(std::move(payload)), times, read);
+  return ReloadRun(std::move(encoded.run), Bytes(std::move(payload)), times,
+                   artifacts);
 }
 
 absl::StatusOr<Selector> CompleteBuildNames(BuildStore& store,

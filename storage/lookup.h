@@ -12,11 +12,13 @@
 // Reads that are the same for every engine. `store` must outlive the results.
 namespace fleetprof {
 
-// Rebuilds and decodes the run with that id or unique prefix. Those of its
-// artifacts that are `at_hand` are not read again.
-absl::StatusOr<LoadedRun> LoadStoredRun(
-    Store& store, const std::string& id,
-    absl::Span<const Attachment> at_hand = {});
+// Rebuilds and decodes the run with that whole id.
+absl::StatusOr<LoadedRun> LoadStoredRun(Store& store, const std::string& id);
+// The same for a unique prefix, as users may give.
+absl::StatusOr<LoadedRun> FindAndLoadRun(Store& store, const std::string& id);
+// The same for one that was read, and has been given its program's artifacts.
+absl::StatusOr<LoadedRun> LoadEncodedRun(EncodedRun encoded,
+                                         const ArtifactReader& artifacts);
 
 // Puts a build's whole name in place of the first digits of a commit's hash.
 // INVALID_ARGUMENT if several builds begin so.

@@ -14,6 +14,11 @@ absl::StatusOr<RunFilter> RunFilter::From(const v1::RunSelection& selection) {
   return filter;
 }
 
+absl::StatusOr<std::string> RunStore::ReadPayload(const std::string& id) {
+  ASSIGN_OR_RETURN(const EncodedRun encoded, ReadEncoded(id));
+  return PayloadOf(encoded);
+}
+
 std::future<absl::StatusOr<PutResult>> RunStore::Put(EncodedRun run) {
   const auto result =
       std::make_shared<std::promise<absl::StatusOr<PutResult>>>();

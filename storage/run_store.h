@@ -80,8 +80,10 @@ class RunStore {
   // Finds a run by its id, or by a prefix that only one id has.
   virtual absl::StatusOr<v1::Run> Find(const std::string& id) = 0;
 
-  // The payload as it was pushed, checked against its hash.
-  virtual absl::StatusOr<std::string> ReadPayload(const std::string& id) = 0;
+  // The run with that whole id, as Put takes it.
+  virtual absl::StatusOr<EncodedRun> ReadEncoded(const std::string& id) = 0;
+  // Its payload as it was pushed, checked against its hash.
+  absl::StatusOr<std::string> ReadPayload(const std::string& id);
 
   // Goes through matching runs without reading their durations.
   virtual absl::Status List(const RunFilter& filter, Order order,

@@ -13,7 +13,7 @@ absl::Status ExportRun(Store& store, const v1::ExportRunRequest& request,
                        Call& call) {
   ASSIGN_OR_RETURN(const ExportFormat* format,
                    FindExportFormat(request.format()));
-  ASSIGN_OR_RETURN(const LoadedRun loaded, LoadStoredRun(store, request.id()));
+  ASSIGN_OR_RETURN(const LoadedRun loaded, FindAndLoadRun(store, request.id()));
   ExportJob job = {.write = [&call](absl::string_view data) {
     RETURN_IF_ERROR(call.Alive());
     return call.WriteChunks(data);

@@ -159,7 +159,8 @@ absl::StatusOr<v1::ListLabelValuesResponse> ListLabelValues(
 }
 
 absl::Status DownloadRun(RunStore& store, const std::string& id, Call& call) {
-  ASSIGN_OR_RETURN(const std::string payload, store.ReadPayload(id));
+  ASSIGN_OR_RETURN(const v1::Run run, store.Find(id));
+  ASSIGN_OR_RETURN(const std::string payload, store.ReadPayload(run.id()));
   if (!payload.empty()) return call.WriteChunks(payload);
   return absl::FailedPreconditionError(
       "run " + id + " has no payload: it is a list of times or only a failure");
@@ -189,13 +190,15 @@ void AddRunsService(Services& services) {
   router.AddUnary<v1::GetRunRequest>(
       "Query/GetRun",
       [&store](const auto& request, Call&) -> absl::StatusOr<v1::RunReport> {
-        ASSIGN_OR_RETURN(const auto loaded, LoadStoredRun(store, request.id()));
+        ASSIGN_OR_RETURN(const auto loaded,
+                         FindAndLoadRun(store, request.id()));
         return BuildReport(loaded);
       });
   router.AddStreaming<v1::StreamEventsRequest>(
       "Query/StreamEvents",
       [&store](const auto& request, Call& call) -> absl::Status {
-        ASSIGN_OR_RETURN(const auto loaded, LoadStoredRun(store, request.id()));
+        ASSIGN_OR_RETURN(const auto loaded,
+                         FindAndLoadRun(store, request.id()));
         return ListEvents(loaded,
                           [&call](const v1::StreamEventsResponse& some) {
                             return call.Write(some);

@@ -1,7 +1,5 @@
 #include "server/tables/service.h"
 
-#include <deque>
-#include <future>
 #include <map>
 #include <set>
 #include <utility>
@@ -10,9 +8,9 @@
 #include "analysis/export/event_table.h"
 #include "analysis/measure/collector.h"
 #include "analysis/tables/sample_table.h"
-#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "server/tables/event_loader.h"
 #include "storage/lookup.h"
 #include "storage/samples.h"
 
@@ -21,12 +19,7 @@
 namespace fleetprof {
 namespace {
 
-constexpr size_t kRunsInAPage = 256;
-// Decoding takes longer than writing rows, so runs are decoded ahead. A large
-// one is in memory alone.
-constexpr size_t kRunsAhead = 2;
-constexpr size_t kSmallRunEvents = 250'000;
-constexpr size_t kSmallRunBytes = 16 * kMiB;
+constexpr size_t kRunsBetweenChecks = 256;
 constexpr size_t kMostRunWarnings = 20;
 
 // What must be known of a selection before its first row.
@@ -44,7 +37,7 @@ absl::StatusOr<Extent> ExtentOf(RunStore& store, const RunFilter& filter,
   size_t count = 0;
   RETURN_IF_ERROR(store.List(
       filter, Order::kOldestFirst, [&](Sequence sequence, const v1::Run& run) {
-        if (count++ % kRunsInAPage == 0) going = call.Alive();
+        if (count++ % kRunsBetweenChecks == 0) going = call.Alive();
         extent.labels.Include(run.labels());
         extent.builds.emplace(Label(run.labels(), "build"),
                               Label(run.labels(), "branch"));
@@ -59,82 +52,6 @@ BatchSink SinkOf(Call& call) {
   return [&call](const v1::TableBatch& batch) { return call.Write(batch); };
 }
 
-struct ListedRun {
-  std::string id;
-  bool small = false;
-};
-
-// The next runs. `filter` is moved on past them.
-absl::StatusOr<std::vector<ListedRun>> NextPage(RunStore& store,
-                                                RunFilter* filter) {
-  std::vector<ListedRun> runs;
-  const RunFilter from = *filter;
-  RETURN_IF_ERROR(store.List(
-      from, Order::kOldestFirst, [&](Sequence sequence, const v1::Run& run) {
-        runs.push_back({run.id(), run.event_count() <= kSmallRunEvents &&
-                                      run.payload_bytes() <= kSmallRunBytes});
-        filter->after = sequence;
-        return runs.size() < kRunsInAPage;
-      }));
-  return runs;
-}
-
-// Adds stored runs to a table. Neighbours mostly share their artifacts and
-// their warnings, so those are read and said once.
-class EventFeeder {
- public:
-  EventFeeder(Store& store, EventTable& table) : store_(store), table_(table) {}
-
-  absl::Status Add(const ListedRun& run) {
-    if (!run.small) RETURN_IF_ERROR(WriteUntil(0));
-    pending_.emplace_back(
-        run.id,
-        std::async(std::launch::async | std::launch::deferred,
-                   [&store = store_, id = run.id, at_hand = attachments_] {
-                     return LoadStoredRun(store, id, at_hand);
-                   }));
-    return WriteUntil(run.small ? kRunsAhead : 0);
-  }
-
-  absl::Status Finish() {
-    RETURN_IF_ERROR(WriteUntil(0));
-    return table_.writer().Flush();
-  }
-
- private:
-  absl::Status WriteUntil(size_t left) {
-    for (; pending_.size() > left; pending_.pop_front()) {
-      RETURN_IF_ERROR(
-          Write(pending_.front().first, pending_.front().second.get()));
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status Write(const std::string& id, absl::StatusOr<LoadedRun> loaded) {
-    if (!loaded.ok() && absl::IsNotFound(store_.Find(id).status())) {
-      return absl::OkStatus();  // It was deleted meanwhile.
-    }
-    RETURN_IF_ERROR(loaded.status());
-    std::vector<std::string> warnings;
-    RETURN_IF_ERROR(table_.Add(*loaded, &warnings));
-    attachments_ = std::move(loaded->attachments);
-    for (const std::string& warning : warnings) {
-      if (said_.size() == kMostRunWarnings) break;
-      if (!said_.insert(warning).second) continue;
-      table_.writer().Warn(ToValidUtf8(
-          absl::StrCat("run ", id, ", and maybe later ones: ", warning)));
-    }
-    return absl::OkStatus();
-  }
-
-  Store& store_;
-  EventTable& table_;
-  std::vector<Attachment> attachments_;
-  std::set<std::string> said_;
-  std::deque<std::pair<std::string, std::future<absl::StatusOr<LoadedRun>>>>
-      pending_;
-};
-
 absl::Status StreamEventTable(Store& store, const RunFilter& selected,
                               Call& call) {
   RunFilter filter = selected;
@@ -144,15 +61,26 @@ absl::Status StreamEventTable(Store& store, const RunFilter& selected,
       SinkOf(call));
   if (extent.newest == 0) table.writer().Warn(ExplainNoMatch(store, filter));
   filter.before = extent.newest + 1;
-  EventFeeder feeder(store, table);
-  while (true) {
-    ASSIGN_OR_RETURN(const auto runs, NextPage(store, &filter));
-    if (runs.empty()) return feeder.Finish();
-    for (const ListedRun& run : runs) {
-      RETURN_IF_ERROR(call.Alive());
-      RETURN_IF_ERROR(feeder.Add(run));
+  EventLoader loader(store);
+  std::set<std::string> said;  // Neighbours mostly share their warnings.
+  RETURN_IF_ERROR(VisitBetweenReads(store, filter, [&](const v1::Run& run) {
+    RETURN_IF_ERROR(call.Alive());
+    const absl::StatusOr<LoadedRun> loaded = loader.Load(run.id());
+    if (!loaded.ok() && store.Count({.id = run.id()}).value_or(1) == 0) {
+      return absl::OkStatus();  // It was deleted meanwhile.
     }
-  }
+    RETURN_IF_ERROR(loaded.status());
+    std::vector<std::string> warnings;
+    RETURN_IF_ERROR(table.Add(*loaded, &warnings));
+    for (const std::string& warning : warnings) {
+      if (said.size() == kMostRunWarnings) break;
+      if (!said.insert(warning).second) continue;
+      table.writer().Warn(ToValidUtf8(
+          absl::StrCat("run ", run.id(), ", and maybe later ones: ", warning)));
+    }
+    return absl::OkStatus();
+  }));
+  return table.writer().Flush();
 }
 
 // One build is in memory at a time.

@@ -36,14 +36,14 @@ absl::StatusOr<v1::VerifyResponse> Verify(Store& store,
                                           const v1::VerifyRequest& request,
                                           Call& call) {
   if (request.id().empty()) return VerifySelection(store, request, call);
-  ASSIGN_OR_RETURN(const LoadedRun loaded, LoadStoredRun(store, request.id()));
+  ASSIGN_OR_RETURN(const LoadedRun loaded, FindAndLoadRun(store, request.id()));
   RETURN_IF_ERROR(call.Alive());
   const std::string subject = "run " + loaded.run.id();
   if (request.against().empty()) {
     return About(subject, VerifyAgainstBundle(loaded, request));
   }
   ASSIGN_OR_RETURN(const LoadedRun reference,
-                   LoadStoredRun(store, request.against()));
+                   FindAndLoadRun(store, request.against()));
   RETURN_IF_ERROR(call.Alive());
   return About(subject, VerifyAgainstRun(loaded, reference, request));
 }

@@ -169,7 +169,6 @@ class Copier {
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(EncodedRun encoded, from_.ReadEncoded(run.id()));
-    if (encoded.run.id() != run.id()) return absl::NotFoundError(run.id());
     if (there) outdated_.push_back(encoded);
     puts_.push_back(to_.Put(std::move(encoded)));
     return absl::OkStatus();
@@ -195,8 +194,7 @@ class Copier {
                      About("in the copy", to_.ReadEncoded(run.id())));
     // Either store's servers may have measured the run again since.
     const bool read_alike = copy.samples.version == source.samples.version;
-    if (copy.run.id() != run.id() ||
-        copy.content_sha256 != source.content_sha256 ||
+    if (copy.content_sha256 != source.content_sha256 ||
         copy.run.payload_sha256() != source.run.payload_sha256() ||
         (read_alike && (copy.layout.data.view() != source.layout.data.view() ||
                         copy.durations != source.durations ||

@@ -146,17 +146,20 @@ absl::StatusOr<v1::Run> Reader::Find(const std::string& id) {
 }
 
 absl::StatusOr<IndexedRun> Reader::Read(const std::string& id) {
-  ASSIGN_OR_RETURN(const v1::Run run, Find(id));
-  const std::string subject = "run " + run.id();
+  const std::string subject = "run " + Shorten(id, kMaxRunIdBytes);
   Rows rows = connection_.Query(
       "SELECT summary, content_sha256, layout, skeleton, d.data, o.data, "
       "o.blob, samples_version, samples "
       "FROM runs JOIN durations d USING (sequence) "
       "JOIN originals o USING (sequence) WHERE id = ?1",
-      run.id());
+      id);
   if (!rows.Next()) {
     RETURN_IF_ERROR(About(subject, rows.status()));
-    return absl::DataLossError(subject + ": its columns are missing");
+    Rows row = connection_.Query("SELECT sequence FROM runs WHERE id = ?1", id);
+    if (row.Next())
+      return absl::DataLossError(subject + ": its columns are missing");
+    RETURN_IF_ERROR(row.status());
+    return absl::NotFoundError("there is no " + subject);
   }
   ASSIGN_OR_RETURN(Part layout,
                    About(subject, ReadPart(connection_, rows.Integer(2))));

@@ -9,7 +9,6 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "proto/values.h"
-#include "storage/layout_codec.h"
 #include "storage/sql/accounts.h"
 #include "storage/sql/artifacts.h"
 #include "storage/sql/build_reader.h"
@@ -115,11 +114,6 @@ class SqlStore : public Store {
 
   absl::StatusOr<EncodedRun> ReadEncoded(const std::string& id) override {
     return bulk_.ReadRun(id);
-  }
-
-  absl::StatusOr<std::string> ReadPayload(const std::string& id) override {
-    ASSIGN_OR_RETURN(const EncodedRun encoded, bulk_.ReadRun(id));
-    return PayloadOf(encoded);
   }
 
   absl::Status List(const RunFilter& filter, Order order,
@@ -484,16 +478,6 @@ std::unique_ptr<Store> Store::Make(StoreOptions options, OwnFolder folder,
                                    Traits traits) {
   return std::make_unique<SqlStore>(std::move(options), std::move(folder),
                                     std::move(engine), traits);
-}
-
-absl::StatusOr<std::string> PayloadOf(const EncodedRun& encoded) {
-  const std::string subject = "run " + encoded.run.id();
-  ASSIGN_OR_RETURN(const auto layout,
-                   About(subject, DecodeLayout(encoded.layout.data.view())));
-  return About(
-      subject,
-      RebuildPayload(*layout, encoded.durations, encoded.skeleton.data.view(),
-                     encoded.original, encoded.run.payload_sha256()));
 }
 
 }  // namespace fleetprof::sql

@@ -28,8 +28,6 @@ class Store : public fleetprof::Store {
                                      std::unique_ptr<Engine> engine,
                                      Traits traits);
 
-  // The run with that id or unique prefix, as Put takes it.
-  virtual absl::StatusOr<EncodedRun> ReadEncoded(const std::string& id) = 0;
   // The artifacts that serve programs.
   virtual absl::StatusOr<std::vector<v1::Artifact>> ProgramArtifacts() = 0;
   virtual absl::Status RecordContacts(
@@ -37,9 +35,6 @@ class Store : public fleetprof::Store {
   // Takes another store's policy, unless its own was set no earlier.
   virtual absl::Status AdoptPolicy(const StoredPolicy& policy) = 0;
 };
-
-// The payload of a run that was read, checked against its hash.
-absl::StatusOr<std::string> PayloadOf(const EncodedRun& encoded);
 
 }  // namespace fleetprof::sql
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 import re
 
 import dumps
@@ -37,6 +38,28 @@ def test_a_selection_is_exported_as_its_runs_are_one_by_one(server, tmp_path):
         assert one.items() >= other.items()
     assert {row["rack"] for row in together} == {"'=a,b", ""}
     assert {row["label_name"] for row in together} == {"mine", ""}
+
+
+def test_launches_of_one_program_keep_their_own_times_names_and_units(server, tmp_path):
+    chance = random.Random(1)
+    convnet = (SAMPLES / "convnet_x10.etdp").read_bytes()
+    files = "--attach", SAMPLES / "convnet.pte", "--attach", SAMPLES / "convnet.etrecord"
+    launches = [
+        (dumps.stretched(convnet, lambda _: chance.uniform(1, 2)), flags)
+        for flags in ((), (), ("--time-unit", "us"), files, files, ("--method", "other"))
+    ]
+    for start, end in ((10, 500), (20, 700), (2**32 - 100, 300)):  # The last one wraps.
+        launches.append((dumps.dump(dumps.inference(start, end)), ()))
+    runs = []
+    for number, (content, flags) in enumerate(launches):
+        (tmp_path / "launch.etdp").write_bytes(content)
+        runs += server.push(tmp_path / "launch.etdp", "--build", number, *flags)
+
+    done = exported(server, "--where", "build!=none")
+    apart = [row for run in runs for row in rows(exported(server, run["id"]))]
+    for one, other in zip(rows(done), apart, strict=True):
+        assert one.items() >= other.items()
+    assert re.search(f"run {runs[-1]['id']}.*wrap", done.stderr)
 
 
 def test_an_export_needs_one_source_and_keeps_a_file_if_there_are_no_rows(server, tmp_path):

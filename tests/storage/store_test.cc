@@ -287,6 +287,8 @@ TEST_P(StoreTest, DeletingFreesOnlyWhatNoOtherRunUses) {
   EXPECT_LT(store_->Size().live_bytes, empty + 2 * kMiB);
   EXPECT_THAT(store_->LabelValues({"build", {}}).value(), ElementsAre("1"));
   EXPECT_FAILS(store_->ReadPayload("dump0"), kNotFound, "no run");
+  // The id of a deleted run is not taken for the start of another's.
+  EXPECT_FAILS(LoadStoredRun(*store_, "dump"), kNotFound, "no run");
   EXPECT_TRUE(store_->ReadPayload("dump1").value() == Dump(1));
   Remove("build=1");
   EXPECT_EQ(store_->Size().live_bytes, empty);
