@@ -8,7 +8,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 
-// Text for people to read, and text that people typed.
+// Text for people to read.
 namespace fleetprof {
 
 // Replaces each byte that is not part of valid UTF-8 with \xNN.
@@ -30,14 +30,6 @@ std::string FormatExact(double value);
 // "1 run", "2 runs". `plural` defaults to `noun` with an s.
 std::string Counted(uint64_t count, absl::string_view noun,
                     absl::string_view plural = {});
-
-// "90s", "1h30m", "7d", "2w".
-absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text);
-// RFC 3339, a date with or without a time of day (UTC), seconds since 1970,
-// or a duration, which means that long before `now`.
-absl::StatusOr<absl::Time> ParseTime(absl::string_view text, absl::Time now);
-// "1048576", "512MB", "1.5 GiB".
-absl::StatusOr<uint64_t> ParseSize(absl::string_view text);
 
 }  // namespace fleetprof
 

@@ -1,5 +1,6 @@
 #include "base/workers.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <system_error>
@@ -54,6 +55,7 @@ bool Workers::StartThread() {
 }
 
 void Workers::Work() {
+  pthread_setname_np(pthread_self(), "worker");
   Schedule(manner_);
   const absl::MutexLock lock(&mu_);
   for (bool waited_long = false;

@@ -1,1 +1,1 @@
-fleetprof_library(COLD USES base)
+fleetprof_library(COLD USES base LINKS protobuf::libprotobuf)

@@ -34,7 +34,23 @@ absl::Time FromTimestamp(const google::protobuf::Timestamp& timestamp) {
          absl::Nanoseconds(timestamp.nanos());
 }
 
-std::string UnitName(v1::Unit unit) {
+const char* PhaseName(v1::Phase phase) {
+  switch (phase) {
+    case v1::PHASE_LOAD:
+      return "load";
+    case v1::PHASE_FIRST:
+      return "first";
+    case v1::PHASE_WARMUP:
+      return "warmup";
+    case v1::PHASE_STEADY:
+      return "steady";
+    default:
+      return "";
+  }
+}
+
+std::string UnitName(v1::Unit unit, absl::string_view unit_name) {
+  if (!unit_name.empty()) return std::string(unit_name);
   switch (unit) {
     case v1::UNIT_NANOSECONDS:
       return "ns";

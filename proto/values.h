@@ -21,8 +21,11 @@ std::string FormatLabels(const Labels& labels);
 google::protobuf::Timestamp ToTimestamp(absl::Time time);
 absl::Time FromTimestamp(const google::protobuf::Timestamp& timestamp);
 
-// "ns", "cycles", "bytes", "count", "per_second", "joules" or "unknown".
-std::string UnitName(v1::Unit unit);
+// "ns", "cycles", "bytes", "count", "per_second", "joules" or "unknown". A
+// `unit_name` wins.
+std::string UnitName(v1::Unit unit, absl::string_view unit_name = {});
+// "load", "first", "warmup", "steady" or empty.
+const char* PhaseName(v1::Phase phase);
 // "1.17 ms", "9,477,864 cycles", "4.00 KiB". A `unit_name` wins.
 std::string FormatValue(double value, v1::Unit unit,
                         absl::string_view unit_name = {});

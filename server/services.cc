@@ -4,10 +4,11 @@
 
 namespace fleetprof {
 
-RunSource StoredRuns(RunStore& store, RunFilter filter, Call& call) {
-  return [&store, &call, filter = std::move(filter)](const RunVisitor& visit) {
+RunSource StoredRuns(RunStore& store, RunFilter filter, AliveCheck alive) {
+  return [&store, alive = std::move(alive),
+          filter = std::move(filter)](const RunVisitor& visit) {
     return store.Scan(filter, [&](const RunView& view) {
-      RETURN_IF_ERROR(call.Alive());
+      RETURN_IF_ERROR(alive());
       return visit(view);
     });
   };

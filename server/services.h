@@ -37,8 +37,8 @@ inline AliveCheck AliveOf(Call& call) {
   return [&call] { return call.Alive(); };
 }
 
-// The runs that match `filter`. It stops when `call` is no longer alive.
-RunSource StoredRuns(RunStore& store, RunFilter filter, Call& call);
+// The runs that match `filter`. It stops when `alive` fails.
+RunSource StoredRuns(RunStore& store, RunFilter filter, AliveCheck alive);
 
 }  // namespace fleetprof
 

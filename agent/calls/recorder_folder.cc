@@ -17,6 +17,7 @@
 #include "absl/strings/numbers.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "schema/calls/folder.h"

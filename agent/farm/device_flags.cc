@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/text.h"
 

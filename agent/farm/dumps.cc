@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "base/status.h"
 #include "schema/source/settings.h"
+#include "schema/source/sidecar.h"
 #include "schema/source/submission.h"
 
 namespace fleetprof {

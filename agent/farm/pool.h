@@ -8,7 +8,6 @@
 
 #include "agent/farm/device_list.h"
 #include "agent/farm/leased_device.h"
-#include "agent/outbox/outbox.h"
 
 namespace fleetprof {
 

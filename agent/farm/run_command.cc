@@ -7,6 +7,7 @@
 #include "agent/farm/pool.h"
 #include "agent/farm/schedule.h"
 #include "base/log.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"

@@ -22,6 +22,7 @@
 #include "base/hex.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/quantities.h"
 #include "base/snapshot.h"
 #include "base/status.h"
 #include "base/stop_signal.h"

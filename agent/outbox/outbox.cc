@@ -8,6 +8,7 @@
 #include "agent/upload/status.pb.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "fleetprof/agent.h"

@@ -15,6 +15,7 @@
 #include "agent/monitor/run_feed.h"
 #include "agent/serial/port.h"
 #include "base/log.h"
+#include "base/quantities.h"
 #include "base/snapshot.h"
 #include "base/status.h"
 #include "base/stop_signal.h"

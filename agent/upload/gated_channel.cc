@@ -42,28 +42,13 @@ class GatedChannel::Stream : public RpcStream {
   const std::unique_ptr<RpcStream> inner_;
 };
 
-namespace {
-
-// A call that was never started.
-class CancelledStream : public RpcStream {
- public:
-  bool Write(const google::protobuf::Message& /*message*/) override {
-    return false;
-  }
-  bool Read(google::protobuf::Message* /*message*/) override { return false; }
-  void WritesDone() override {}
-  absl::Status Finish() override { return absl::CancelledError("stopping"); }
-  void Cancel() override {}
-};
-
-}  // namespace
-
 GatedChannel::GatedChannel(std::unique_ptr<Channel> inner)
     : inner_(std::move(inner)) {}
 
 std::unique_ptr<RpcStream> GatedChannel::Open(const std::string& method,
                                               absl::Duration timeout) {
-  if (!Pass()) return std::make_unique<CancelledStream>();
+  if (!Pass())
+    return std::make_unique<FailedStream>(absl::CancelledError("stopping"));
   return std::make_unique<Stream>(this, inner_->Open(method, timeout));
 }
 

@@ -7,6 +7,7 @@
 #include "agent/outbox/outbox.h"
 #include "agent/watch/watcher.h"
 #include "base/log.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"

@@ -7,6 +7,7 @@
 
 #include "absl/time/clock.h"
 #include "schema/source/settings.h"
+#include "schema/source/sidecar.h"
 
 namespace fleetprof {
 namespace {

@@ -25,19 +25,4 @@ const std::string& ExportedRun::BackendOf(size_t block, uint32_t key) const {
   return named.empty() ? layout().keys[key].backend : named;
 }
 
-const char* ExportedRun::PhaseOf(size_t block) const {
-  switch (facts[block].phase) {
-    case v1::PHASE_LOAD:
-      return "load";
-    case v1::PHASE_FIRST:
-      return "first";
-    case v1::PHASE_WARMUP:
-      return "warmup";
-    case v1::PHASE_STEADY:
-      return "steady";
-    default:
-      return "";
-  }
-}
-
 }  // namespace fleetprof

@@ -10,6 +10,7 @@
 #include "analysis/blocks.h"
 #include "analysis/export/export.h"
 #include "analysis/names/names.h"
+#include "proto/values.h"
 #include "schema/clock.h"
 
 namespace fleetprof {
@@ -33,8 +34,9 @@ struct ExportedRun {
   }
   // The backend that the files or else the events show.
   const std::string& BackendOf(size_t block, uint32_t key) const;
-  // "load", "first", "warmup", "steady" or empty.
-  const char* PhaseOf(size_t block) const;
+  const char* PhaseOf(size_t block) const {
+    return PhaseName(facts[block].phase);
+  }
 
   const LoadedRun& loaded;
   std::shared_ptr<const Names> names;

@@ -304,9 +304,8 @@ std::string Trial::FindingOf(const Count& count) const {
   }
   if (count.budget_misfits && result.verdict() != v1::VERDICT_REGRESSED) {
     return absl::StrCat("measures ", result.name(), " in ",
-                        result.unit_name().empty() ? UnitName(result.unit())
-                                                   : result.unit_name(),
-                        ", which does not fit its ", "budget in ",
+                        UnitName(result.unit(), result.unit_name()),
+                        ", which does not fit its budget in ",
                         count.rule.budget->origin);
   }
   const bool by_change =

@@ -336,7 +336,7 @@ void WriteWarnings(const LoadedRun& loaded, const Names& names,
 
 }  // namespace
 
-absl::StatusOr<v1::RunReport> BuildReport(const LoadedRun& loaded) {
+v1::RunReport BuildReport(const LoadedRun& loaded) {
   const std::shared_ptr<const Names> names = NameRun(loaded);
   const std::vector<BlockFacts> facts =
       DescribeBlocks(loaded.run, *loaded.index, names->methods());

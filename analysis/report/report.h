@@ -8,7 +8,7 @@
 namespace fleetprof {
 
 // One run's groups and statistics, over every sample.
-absl::StatusOr<v1::RunReport> BuildReport(const LoadedRun& loaded);
+v1::RunReport BuildReport(const LoadedRun& loaded);
 
 }  // namespace fleetprof
 

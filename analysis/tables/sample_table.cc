@@ -66,8 +66,7 @@ absl::Status SampleTable::Add(const LaunchSet& launches,
       for (const auto& [metric, series] : one.metrics) {
         if (!series.has_values() || std::isnan(series.values[i])) continue;
         const MetricKind& kind = series.kind;
-        const std::string unit =
-            kind.unit_name.empty() ? UnitName(kind.unit) : kind.unit_name;
+        const std::string unit = UnitName(kind.unit, kind.unit_name);
         writer_.AddRow({shared}, {metric, unit, series.values[i]});
       }
       if (writer_.full()) RETURN_IF_ERROR(writer_.Flush());

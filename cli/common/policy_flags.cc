@@ -5,7 +5,7 @@
 
 #include "analysis/policy/parse.h"
 #include "base/file.h"
-#include "base/percent.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/toml/parse.h"

@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "analysis/selector.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/values.h"

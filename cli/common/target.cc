@@ -11,7 +11,6 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "cli/common/stream.h"
 #include "fleetprof/v1/events.pb.h"
 #include "fleetprof/v1/report.pb.h"
 #include "fleetprof/v1/runs.pb.h"
@@ -56,8 +55,8 @@ absl::StatusOr<std::vector<uint64_t>> DownloadTimes(const std::string& id,
     }
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(ForEachAnswer<v1::StreamEventsResponse>(
-      channel, "Query/StreamEvents", request, take));
+  RETURN_IF_ERROR(channel.ForEachAnswer<v1::StreamEventsResponse>(
+      "Query/StreamEvents", request, take));
   return times;
 }
 

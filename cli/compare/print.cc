@@ -80,8 +80,8 @@ Table ComparisonCsv(const v1::CompareResponse& answer) {
       std::vector<Cell> row = CsvRow(
           cell, kWidth,
           {QuantityOf(metric.name()), "", "", "",
-           !real || !metric.unit_name().empty() ? metric.unit_name()
-                                                : UnitName(metric.unit()),
+           real ? UnitName(metric.unit(), metric.unit_name())
+                : metric.unit_name(),
            ExactIf(metric.has_base(), metric.base()),
            ExactIf(metric.has_head(), metric.head()),
            ExactIf(metric.has_change(), metric.change()),

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "agent/farm/pool.h"
+#include "agent/outbox/outbox.h"
 #include "cli/experiment/scoreboard.h"
 
 namespace fleetprof {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/compare/local_policy.h"

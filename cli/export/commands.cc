@@ -17,7 +17,6 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "cli/common/selection_flags.h"
-#include "cli/common/stream.h"
 #include "cli/common/target.h"
 #include "fleetprof/v1/runs.pb.h"
 #include "schema/source/label_flags.h"
@@ -141,8 +140,8 @@ absl::StatusOr<Exit> ExportSelection(const ExportFlags& flags,
                      BatchToCsv(batch, std::exchange(empty, false)));
     return output.Write(text);
   };
-  const absl::Status status = ForEachAnswer<v1::TableBatch>(
-      *client.Connect(), "Query/StreamEventTable", request, write);
+  const absl::Status status = client.Connect()->ForEachAnswer<v1::TableBatch>(
+      "Query/StreamEventTable", request, write);
   RETURN_IF_ERROR(empty ? status : About("the export is incomplete", status));
   if (empty) PrintNote("There are no events, so nothing was written.");
   return empty ? Exit::kNoAnswer : Exit::kSuccess;

@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "base/percent.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "cli/common/cells.h"
 #include "cli/common/selection_flags.h"

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "base/quantities.h"
 #include "base/text.h"
 
 namespace fleetprof {
@@ -21,12 +22,6 @@ absl::StatusOr<uint32_t> ParseSeconds(const std::string& flag,
 
 Cell OrDash(bool known, Cell cell) {
   return known ? std::move(cell) : Cell("-");
-}
-
-std::string PhaseWord(v1::Phase phase) {
-  if (phase == v1::PHASE_UNSPECIFIED) return "";
-  if (phase == v1::PHASE_LOAD) return "load";
-  return phase == v1::PHASE_FIRST ? "first" : "steady";
 }
 
 std::string Prefixed(const std::string& prefix, const std::string& text) {

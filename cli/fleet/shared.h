@@ -30,8 +30,6 @@ absl::StatusOr<uint32_t> ParseSeconds(const std::string& flag,
 
 Cell OrDash(bool known, Cell cell);
 
-std::string PhaseWord(v1::Phase phase);
-
 // Empty if `text` is.
 std::string Prefixed(const std::string& prefix, const std::string& text);
 

@@ -100,13 +100,11 @@ Table TrendTable(const v1::GetTrendResponse& answer) {
                     series.device_type(),
                     series.branch(),
                     series.traced() ? "true" : "false",
-                    PhaseWord(series.phase()),
+                    PhaseName(series.phase()),
                     series.operator_name(),
                     point.build(),
                     TimeText(point.time()),
-                    timed ? series.unit_name().empty() ? UnitName(series.unit())
-                                                       : series.unit_name()
-                          : "",
+                    timed ? UnitName(series.unit(), series.unit_name()) : "",
                     ExactIf(timed, point.latency()),
                     ExactIf(timed, point.p10()),
                     ExactIf(timed, point.p90()),

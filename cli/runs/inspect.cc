@@ -130,7 +130,7 @@ absl::StatusOr<Exit> Inspect(const InspectFlags& flags,
         "time cannot be shown as cycles; give --source_time_scale "
         "cycles, and no clock rate, if the dump counts them");
   }
-  ASSIGN_OR_RETURN(const v1::RunReport report, BuildReport(loaded));
+  const v1::RunReport report = BuildReport(loaded);
   ASSIGN_OR_RETURN(const Starts starts, FirstStarts(loaded, report));
   const Table table =
       InspectorTable(report, starts, in_cycles ? "cycles" : flags.target_scale);

@@ -287,8 +287,7 @@ Table EventTable(const v1::RunReport& report) {
   for (const v1::MetricSummary& metric : report.metrics()) {
     if (IsInAGroup(metric, report)) continue;
     table.AddRow({"metric", metric.method(), "", metric.name(), "",
-                  metric.unit_name().empty() ? UnitName(metric.unit())
-                                             : metric.unit_name(),
+                  UnitName(metric.unit(), metric.unit_name()),
                   Cell::Integer(metric.count()), "", "",
                   ValueCell(metric.p50(), metric.unit())});
   }

@@ -28,7 +28,7 @@ absl::StatusOr<v1::RunReport> Report(const ShowFlags& flags,
   }
   ASSIGN_OR_RETURN(const LoadedRun loaded,
                    LoadTarget(flags.target, description, client));
-  return About(flags.target, BuildReport(loaded));
+  return BuildReport(loaded);
 }
 
 absl::StatusOr<Exit> Show(const ShowFlags& flags, const ClientFlags& client) {

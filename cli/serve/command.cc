@@ -11,6 +11,7 @@
 #include "base/faults.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/stop_signal.h"
 #include "base/text.h"

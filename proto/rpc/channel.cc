@@ -177,20 +177,6 @@ class GrpcStream : public RpcStream {
   Operation started_;
 };
 
-// A call that could not be made.
-class FailedStream : public RpcStream {
- public:
-  explicit FailedStream(absl::Status status) : status_(std::move(status)) {}
-  bool Write(const Message& /*message*/) override { return false; }
-  bool Read(Message* /*message*/) override { return false; }
-  void WritesDone() override {}
-  absl::Status Finish() override { return status_; }
-  void Cancel() override {}
-
- private:
-  const absl::Status status_;
-};
-
 bool UsesTls(const ClientTls& tls) {
   return tls.enabled || !tls.ca_file.empty() || !tls.cert_file.empty() ||
          !tls.key_file.empty();
@@ -398,12 +384,12 @@ absl::Status Channel::Unary(const std::string& method, const Message& request,
 
 absl::StatusOr<std::string> Channel::Download(const std::string& method,
                                               const Message& request) {
-  const std::unique_ptr<RpcStream> stream =
-      Open(method, absl::InfiniteDuration());
-  if (stream->Write(request)) stream->WritesDone();
   std::string data;
-  for (v1::Chunk chunk; stream->Read(&chunk);) data += chunk.data();
-  RETURN_IF_ERROR(stream->Finish());
+  RETURN_IF_ERROR(ForEachAnswer<v1::Chunk>(method, request,
+                                           [&data](const v1::Chunk& chunk) {
+                                             data += chunk.data();
+                                             return absl::OkStatus();
+                                           }));
   return data;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -32,6 +33,22 @@ class RpcStream {
   virtual void Cancel() = 0;
 };
 
+// A call that could not be made.
+class FailedStream : public RpcStream {
+ public:
+  explicit FailedStream(absl::Status status) : status_(std::move(status)) {}
+  bool Write(const google::protobuf::Message& /*message*/) override {
+    return false;
+  }
+  bool Read(google::protobuf::Message* /*message*/) override { return false; }
+  void WritesDone() override {}
+  absl::Status Finish() override { return status_; }
+  void Cancel() override {}
+
+ private:
+  const absl::Status status_;
+};
+
 // Safe to use from many threads. An unreachable server gives UNAVAILABLE.
 class Channel {
  public:
@@ -49,6 +66,22 @@ class Channel {
     absl::Status status = Unary(method, request, &response, timeout);
     if (!status.ok()) return status;
     return response;
+  }
+
+  // Gives `take` each answer of an RPC that streams them, until it fails.
+  template <typename Answer, typename Take>
+  absl::Status ForEachAnswer(const std::string& method,
+                             const google::protobuf::Message& request,
+                             Take take) {
+    const auto stream = Open(method, absl::InfiniteDuration());
+    if (stream->Write(request)) stream->WritesDone();
+    absl::Status status;
+    for (Answer answer; status.ok() && stream->Read(&answer);) {
+      status = take(answer);
+    }
+    if (!status.ok()) stream->Cancel();
+    status.Update(stream->Finish());
+    return status;
   }
 
   // Joins the answer of an RPC that streams Chunks.

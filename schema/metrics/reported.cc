@@ -79,9 +79,8 @@ absl::Status FitToTable(const Metric& known, absl::string_view spelled,
   }
   if (!known.Takes(kind.unit)) {
     return Invalid(known.name, " takes ", known.ExampleUnit(), ", not ",
-                   spelled.empty()          ? "a number with no unit"
-                   : kind.unit_name.empty() ? UnitName(kind.unit)
-                                            : kind.unit_name);
+                   spelled.empty() ? "a number with no unit"
+                                   : UnitName(kind.unit, kind.unit_name));
   }
   if (std::ranges::any_of(metric->values, [](double v) { return v < 0; })) {
     return Invalid(known.name, " cannot be negative");

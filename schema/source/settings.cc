@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/values.h"

@@ -1,7 +1,6 @@
 #ifndef FLEETPROF_SCHEMA_SOURCE_SETTINGS_H_
 #define FLEETPROF_SCHEMA_SOURCE_SETTINGS_H_
 
-#include <functional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -25,12 +24,6 @@ absl::Span<const Setting> Settings();
 
 // Applies "KEY=VALUE" as a label.
 absl::Status ApplyLabel(const std::string& pair, v1::PushRequest* run);
-
-// Reads a sidecar. Its paths are relative to its own folder. `vet` may refuse
-// each of them before the file system is asked about it.
-absl::StatusOr<RunDescription> ReadSidecar(
-    const std::string& path,
-    const std::function<absl::Status(const std::string&)>& vet = nullptr);
 
 // Puts what `flags` say on top of `context`. Of its clock, only what they
 // contradict is dropped.

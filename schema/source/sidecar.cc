@@ -1,3 +1,5 @@
+#include "schema/source/sidecar.h"
+
 // NAME.fleetprof.json: one object whose keys are the settings' names, "labels",
 // "attach", "id", and "context" or any field of it.
 

@@ -19,6 +19,7 @@
 #include "schema/artifacts/load.h"
 #include "schema/calls/folder.h"
 #include "schema/source/settings.h"
+#include "schema/source/sidecar.h"
 #include "schema/validate.h"
 
 namespace fleetprof {

@@ -148,12 +148,12 @@ class Attacher {
       filters.push_back({.id = run.id()});
     }
     for (const RunFilter& filter : filters) {
-      RETURN_IF_ERROR(
-          StoredRuns(store_, filter, call_)([this](const RunView& view) {
-            if (picked_.insert(view.run.id()).second)
-              Judge(view.run.id(), Fit(view));
-            return absl::OkStatus();
-          }));
+      RETURN_IF_ERROR(StoredRuns(store_, filter,
+                                 AliveOf(call_))([this](const RunView& view) {
+        if (picked_.insert(view.run.id()).second)
+          Judge(view.run.id(), Fit(view));
+        return absl::OkStatus();
+      }));
       if (picked_.empty()) return Invalid(ExplainNoMatch(store_, filter));
     }
     if (Has(v1::ARTIFACT_KIND_VELA_DATABASE) ||

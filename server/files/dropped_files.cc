@@ -17,6 +17,7 @@
 #include "schema/artifacts/kind.h"
 #include "schema/artifacts/load.h"
 #include "schema/source/settings.h"
+#include "schema/source/sidecar.h"
 
 namespace fleetprof {
 namespace {

@@ -39,15 +39,16 @@ void AddGauge(prometheus::MetricFamily& family, GaugeLabels labels,
 // Everything that tells one cell from another, so that no series is repeated.
 GaugeLabels LabelsOf(const v1::TrendSeries& series) {
   const bool timed = series.unit() != v1::UNIT_UNSPECIFIED;
-  const char* phase = series.phase() == v1::PHASE_FIRST ? "first" : "steady";
-  if (series.phase() == v1::PHASE_LOAD) phase = "load";
+  const v1::Phase phase = series.phase() == v1::PHASE_UNSPECIFIED
+                              ? v1::PHASE_STEADY
+                              : series.phase();
   return {{"model", series.model()},
           {"method", series.method()},
           {"signature", series.signature()},
           {"device_type", series.device_type()},
           {"backend", series.backend()},
           {"branch", series.branch()},
-          {"phase", timed ? phase : ""},
+          {"phase", timed ? PhaseName(phase) : ""},
           {"traced", series.traced() ? "true" : "false"},
           {"unit", timed ? UnitName(series.unit()) : ""}};
 }

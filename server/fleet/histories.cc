@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "proto/values.h"
 #include "server/fleet/window.h"
+#include "server/services.h"
 #include "storage/lookup.h"
 
 namespace fleetprof {
@@ -92,8 +93,7 @@ absl::StatusOr<History> FollowOperator(Store& store,
   filter.after = all.first - 1;
   filter.before = all.last + 1;
   const RunSource runs = [&](const RunVisitor& visit) {
-    return store.Scan(filter, [&](const RunView& view) {
-      RETURN_IF_ERROR(alive());
+    return StoredRuns(store, filter, alive)([&](const RunView& view) {
       return extents.contains(CohortKey::Of(view.run)) ? visit(view)
                                                        : absl::OkStatus();
     });

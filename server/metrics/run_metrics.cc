@@ -39,11 +39,6 @@ std::vector<double> LatencyBuckets() {
   return bounds;
 }
 
-const char* PhaseLabel(v1::Phase phase) {
-  if (phase == v1::PHASE_FIRST) return "first";
-  return phase == v1::PHASE_WARMUP ? "warmup" : "steady";
-}
-
 // What one run adds, all in seconds.
 struct Contribution {
   SeriesLabels labels;
@@ -167,7 +162,7 @@ class RunMetrics : public prometheus::Collectable {
     SeriesLabels labels = run.labels;
     labels["operator"] = type;
     labels = operator_cap_.Admit(std::move(labels));
-    labels["phase"] = PhaseLabel(phase);
+    labels["phase"] = PhaseName(phase);
     return operators_.Add(labels);
   }
 
@@ -179,7 +174,7 @@ class RunMetrics : public prometheus::Collectable {
     labels = histogram_cap_.Admit(std::move(labels));
     if (phase == v1::PHASE_LOAD) return loads_.Add(labels, buckets_);
     // These stay apart in the overflow series too.
-    labels["phase"] = PhaseLabel(phase);
+    labels["phase"] = PhaseName(phase);
     labels["traced"] = run.traced ? "true" : "false";
     return inferences_.Add(labels, buckets_);
   }

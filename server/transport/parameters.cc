@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "base/quantities.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "google/protobuf/struct.pb.h"

@@ -10,6 +10,7 @@
 #include "fleetprof/v1/runs.pb.h"
 #include "fleetprof/v1/verify.pb.h"
 #include "schema/source/settings.h"
+#include "schema/source/sidecar.h"
 #include "server/transport/parameters.h"
 #include "storage/run_store.h"
 #include "tests/fuzz/support/input.h"

@@ -41,11 +41,7 @@ void StoreAndRestore(const LoadedRun& loaded, const EncodedRun& encoded) {
           "the payload comes back");
 }
 
-void Report(const LoadedRun& loaded) {
-  if (const auto report = BuildReport(loaded); report.ok()) {
-    RequireReadable(*report);
-  }
-}
+void Report(const LoadedRun& loaded) { RequireReadable(BuildReport(loaded)); }
 
 void List(const LoadedRun& loaded) {
   ListEvents(loaded, [](const v1::StreamEventsResponse& events) {

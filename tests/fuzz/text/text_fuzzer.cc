@@ -11,7 +11,7 @@
 #include "agent/device/device.h"
 #include "analysis/policy/parse.h"
 #include "analysis/selector.h"
-#include "base/percent.h"
+#include "base/quantities.h"
 #include "base/text.h"
 #include "tests/fuzz/support/input.h"
 
