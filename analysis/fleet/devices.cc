@@ -261,12 +261,8 @@ absl::StatusOr<v1::ListDevicesResponse> MeasureDevices(
       *answer.add_launches() = DescribeLaunch(launch);
     }
   }
-  for (auto& [type, kin] : types) {
+  for (const auto& [type, kin] : types) {
     RETURN_IF_ERROR(alive());
-    // So that sums round alike in every process.
-    std::sort(kin.begin(), kin.end(), [](const auto& a, const auto& b) {
-      return a.second->device() < b.second->device();
-    });
     JudgeKin(kin, !type.empty(),
              {.margin = answer.margin(),
               .alpha = kFalseSlowChance / static_cast<double>(kin.size())});
