@@ -18,7 +18,7 @@ using v1::Regression;
 constexpr size_t kReferenceBuilds = 3;
 // Where devices are new, or noise would hide a creep anyway.
 constexpr size_t kMostReferenceBuilds = 8;
-constexpr size_t kMostSuspectBuilds = 16;
+constexpr size_t kMostBuildsInARow = 16;
 constexpr size_t kBuildsUntilDevicesAreGone = 3;
 constexpr uint32_t kPooledLaunches = 100;
 // A line is tested again with each build, so its tests allow for so many.
@@ -49,7 +49,7 @@ Reference LevelAt(const Stop& stop, const std::string& metric) {
 // Where noise is wider than the margin, the Judge's few mistakes add up over a
 // branch's builds. So its verdict stands only if `head` differs from `base` at
 // all by more than that many tries explain. Chance gives few long rows of slow
-// builds, so those need less.
+// or fast builds, so those need less.
 bool Stands(const v1::MetricComparison& verdict, const Reference& base,
             const Reference& head) {
   const bool past_budget =
@@ -57,8 +57,9 @@ bool Stands(const v1::MetricComparison& verdict, const Reference& base,
       (verdict.higher_is_better() ? verdict.head() < verdict.budget()
                                   : verdict.head() > verdict.budget());
   const size_t row = head.builds.size();
+  // A build is tried against the reference and against the one before.
   const double tries =
-      std::max(1.0, 1.0 * kLooks / static_cast<double>(row * row));
+      std::max(1.0, 2.0 * kLooks / static_cast<double>(row * row));
   const bool exact = verdict.low() == verdict.high();
   return past_budget || exact || base.DiffersFrom(head, kAlpha / tries);
 }
@@ -286,16 +287,8 @@ void Follower::AdvanceMetric(const Stop& stop,
   }
   track.on_other_devices = 0;
   const v1::MetricComparison* size = &on_reference;
-  const bool past = Worsening(on_reference) > on_reference.margin();
-  if (!past) track.first_suspect.reset();
-  if (past && !track.first_suspect) track.first_suspect = BeginningAt(stop);
-  if (!past || track.open ||
-      track.suspects.builds.size() == kMostSuspectBuilds) {
-    track.suspects = {};
-  }
-  if (past && !track.open) {
-    track.suspects.Add(stop.build(), *stop.samples, series);
-  }
+  AdvanceRow(stop, on_reference, track);
+  const bool past = track.first_suspect.has_value();
   if (!track.open && std::ranges::any_of(tracks_, [&](const auto& other) {
         return other.second.open && FamilyOf(other.first) == FamilyOf(name);
       })) {
@@ -303,7 +296,7 @@ void Follower::AdvanceMetric(const Stop& stop,
   }
   if (!track.open && on_reference.verdict() == v1::VERDICT_REGRESSED &&
       (Stands(on_reference, track.reference, LevelAt(stop, name)) ||
-       (past && Stands(on_reference, track.reference, track.suspects)))) {
+       (past && Stands(on_reference, track.reference, track.row)))) {
     Open(name, track.first_suspect.value_or(BeginningAt(stop)), track);
   } else if (!track.open && on_previous != nullptr &&
              on_previous->verdict() == v1::VERDICT_REGRESSED &&
@@ -334,9 +327,31 @@ void Follower::AdvanceMetric(const Stop& stop,
     return Restart(name, stop);
   }
   if (!past && !on_reference.blocks()) track.last_good = stop.build();
-  if (Joins(on_reference, track.reference)) {
+  if (on_reference.verdict() == v1::VERDICT_IMPROVED &&
+      track.row.builds.size() > 1 &&
+      Stands(on_reference, track.reference, track.row)) {
+    track.reference = std::exchange(track.row, {});
+  } else if (Joins(on_reference, track.reference)) {
     track.reference.Add(stop.build(), *stop.samples, series);
   }
+}
+
+void Follower::AdvanceRow(const Stop& stop,
+                          const v1::MetricComparison& on_reference,
+                          Track& track) {
+  const bool slow = Worsening(on_reference) > on_reference.margin();
+  const bool fast = Worsening(on_reference) < -on_reference.margin();
+  const bool counts = (slow || fast) && !track.open;
+  if (!counts || slow != track.first_suspect.has_value() ||
+      track.row.builds.size() == kMostBuildsInARow) {
+    track.row = {};
+  }
+  if (counts) {
+    track.row.Add(stop.build(), *stop.samples,
+                  *stop.samples->Find(on_reference.name()));
+  }
+  if (!slow) track.first_suspect.reset();
+  if (slow && !track.first_suspect) track.first_suspect = BeginningAt(stop);
 }
 
 // Too few devices to compare unpaired, and none that the reference has.

@@ -75,21 +75,27 @@ class Follower {
     std::string last_good;
     // The first of the latest builds whose estimates are all past the margin.
     std::optional<v1::Regression> first_suspect;
-    Reference suspects;  // The launches of those builds, until a record opens.
+    // The launches of those builds until a record opens, or else of the latest
+    // that are all past it on the good side.
+    Reference row;
     std::optional<v1::Regression> open;
     size_t on_other_devices = 0;  // The latest builds that share none with it.
   };
 
   void Restore(const stored::Checkpoint::Line& state);
-  static Track Restore(const stored::Checkpoint::Track& kept);
+  static Track Restore(const stored::Checkpoint::Track& kept,
+                       const LaunchSet& launches);
   static void Save(const std::string& metric, const Track& track,
-                   stored::Checkpoint::Track* kept);
+                   stored::Checkpoint::Track* kept, LaunchSet* launches);
   // The ids of the records in that state that are no longer pending.
   std::set<uint32_t>& TakenLike(const v1::Regression& record);
 
   void AdvanceFailures(const Stop& stop, const v1::CellComparison& on_previous);
   void AdvanceMetric(const Stop& stop, const v1::MetricComparison& on_reference,
                      const v1::MetricComparison* on_previous);
+  static void AdvanceRow(const Stop& stop,
+                         const v1::MetricComparison& on_reference,
+                         Track& track);
   void AdvanceOnOtherDevices(const std::string& metric, const Stop& stop);
   void TakeUpLostRecords(const Stop& stop);
   static void Open(const std::string& metric, v1::Regression first,

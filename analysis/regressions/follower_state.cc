@@ -16,34 +16,35 @@ Regression RecordIn(const std::string& data) {
   return record;
 }
 
-Checkpoint::Reference Encode(const Reference& reference) {
+Checkpoint::Reference Encode(const Reference& reference, LaunchSet* launches) {
   Checkpoint::Reference kept;
   kept.mutable_builds()->Add(reference.builds.begin(), reference.builds.end());
+  kept.set_position(launches->cases.size());
   const Series values = {.kind = reference.kind,
                          .tick = reference.tick,
                          .values = reference.values};
-  kept.set_launches(EncodeLaunches({.cases = {{.launches = reference.launches,
-                                               .metrics = {{"", values}}}}}));
+  launches->cases.push_back(
+      {.launches = reference.launches, .metrics = {{"", values}}});
   return kept;
 }
 
-Reference Decode(const Checkpoint::Reference& kept) {
-  Case held = std::move(DecodeLaunches(kept.launches()).cases[0]);
-  Series& series = held.metrics[""];
+Reference Decode(const Checkpoint::Reference& kept, const LaunchSet& launches) {
+  const Case& held = launches.cases[kept.position()];
+  const Series& series = *held.Find("");
   return {.builds = {kept.builds().begin(), kept.builds().end()},
           .kind = series.kind,
           .tick = series.tick,
-          .launches = std::move(held.launches),
-          .values = std::move(series.values)};
+          .launches = held.launches,
+          .values = series.values};
 }
 
 }  // namespace
 
 void Follower::Save(const std::string& metric, const Track& track,
-                    Checkpoint::Track* kept) {
+                    Checkpoint::Track* kept, LaunchSet* launches) {
   kept->set_metric(metric);
-  *kept->mutable_reference() = Encode(track.reference);
-  *kept->mutable_suspects() = Encode(track.suspects);
+  *kept->mutable_reference() = Encode(track.reference, launches);
+  *kept->mutable_row() = Encode(track.row, launches);
   kept->set_last_good(track.last_good);
   if (track.first_suspect) {
     kept->set_first_suspect(track.first_suspect->SerializeAsString());
@@ -52,10 +53,11 @@ void Follower::Save(const std::string& metric, const Track& track,
   kept->set_on_other_devices(track.on_other_devices);
 }
 
-Follower::Track Follower::Restore(const Checkpoint::Track& kept) {
-  Track track = {.reference = Decode(kept.reference()),
+Follower::Track Follower::Restore(const Checkpoint::Track& kept,
+                                  const LaunchSet& launches) {
+  Track track = {.reference = Decode(kept.reference(), launches),
                  .last_good = kept.last_good(),
-                 .suspects = Decode(kept.suspects()),
+                 .row = Decode(kept.row(), launches),
                  .on_other_devices = kept.on_other_devices()};
   if (kept.has_first_suspect())
     track.first_suspect = RecordIn(kept.first_suspect());
@@ -65,15 +67,18 @@ Follower::Track Follower::Restore(const Checkpoint::Track& kept) {
 
 Checkpoint::Line Follower::Save() const {
   Checkpoint::Line state;
-  for (const auto& [metric, track] : tracks_)
-    Save(metric, track, state.add_tracks());
-  Save("", failures_, state.mutable_failures());
-  if (sound_ != nullptr) {
-    LaunchSet sound = {.failures = sound_->cohort->launches.failures};
-    if (sound_->samples != nullptr) sound.cases = {*sound_->samples};
-    state.set_sound(EncodeLaunches(sound));
-    state.set_sound_build(sound_->build());
+  LaunchSet launches;
+  for (const auto& [metric, track] : tracks_) {
+    Save(metric, track, state.add_tracks(), &launches);
   }
+  Save("", failures_, state.mutable_failures(), &launches);
+  if (sound_ != nullptr) {
+    state.set_sound_build(sound_->build());
+    state.set_sound_has_case(sound_->samples != nullptr);
+    if (sound_->samples != nullptr) launches.cases.push_back(*sound_->samples);
+    launches.failures = sound_->cohort->launches.failures;
+  }
+  state.set_launches(EncodeLaunches(launches));
   state.set_pooled_failures(pooled_failures_.SerializeAsString());
   for (Regression record : closed_) {
     if (record.state() == Regression::STATE_FIXED) {
@@ -91,18 +96,21 @@ Checkpoint::Line Follower::Save() const {
 }
 
 void Follower::Restore(const Checkpoint::Line& state) {
+  LaunchSet launches = DecodeLaunches(state.launches());
   for (const Checkpoint::Track& kept : state.tracks()) {
-    tracks_[kept.metric()] = Restore(kept);
+    tracks_[kept.metric()] = Restore(kept, launches);
   }
-  failures_ = Restore(state.failures());
-  if (state.has_sound()) {
+  failures_ = Restore(state.failures(), launches);
+  if (state.has_sound_build()) {
     restored_sound_ = std::make_unique<std::pair<Cohort, Stop>>();
     auto& [cohort, stop] = *restored_sound_;
     cohort.key.build = state.sound_build();
-    cohort.launches = DecodeLaunches(state.sound());
+    cohort.launches.failures = std::move(launches.failures);
     stop.cohort = &cohort;
-    if (!cohort.launches.cases.empty())
-      stop.samples = cohort.launches.cases.data();
+    if (state.sound_has_case()) {
+      stop.samples =
+          &cohort.launches.cases.emplace_back(std::move(launches.cases.back()));
+    }
     sound_ = &stop;
   }
   pooled_failures_.ParseFromString(state.pooled_failures());

@@ -12,6 +12,35 @@ namespace {
 
 constexpr size_t kMostKeptLaunches = 200;
 
+// If nothing has changed, both sides have the same noise. The few launches of
+// one build would alone leave too much doubt of it to be sure of any change.
+Difference AsIfUnchanged(absl::Span<const DeviceSamples> devices) {
+  Difference difference = EstimateDifference(devices);
+  DeviceSamples means;
+  if (difference.method == Difference::Method::kUnpaired) {
+    for (const DeviceSamples& device : devices) {
+      if (device.base.count() > 0) means.base.Add(device.base.mean());
+      if (device.head.count() > 0) means.head.Add(device.head.mean());
+    }
+    devices = {&means, 1};
+  } else if (difference.method != Difference::Method::kWithinDevices) {
+    return difference;
+  }
+  PooledVariance noise;
+  double reciprocals = 0;
+  double count = 0;
+  for (const DeviceSamples& device : devices) {
+    if (!device.shared()) continue;
+    noise.Add(device.base);
+    noise.Add(device.head);
+    reciprocals += (1.0 / device.base.count()) + (1.0 / device.head.count());
+    ++count;
+  }
+  difference.standard_error = std::sqrt(noise.variance() * reciprocals) / count;
+  difference.degrees = noise.degrees();
+  return difference;
+}
+
 }  // namespace
 
 Reference Reference::Of(const v1::Regression& record,
@@ -71,8 +100,9 @@ bool Reference::DiffersFrom(const Reference& other, double level) const {
   other.AddTo("", &head);
   const Lineup lineup(&base, &head, /*one_device=*/false);
   const Axis axis = lineup.AxisOf("");
-  const Evidence evidence = Evidence::Of(
-      lineup.Estimate(lineup.Places("", axis)), axis, /*exact=*/false);
+  const Evidence evidence =
+      Evidence::Of(AsIfUnchanged(lineup.ByDevice(lineup.Places("", axis))),
+                   axis, /*exact=*/false);
   return !evidence.sufficient() ||
          evidence.PValue(Margin(0, kind.better, axis)) < level;
 }

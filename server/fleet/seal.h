@@ -11,7 +11,7 @@ namespace fleetprof {
 
 // Raise it when a summary's encoding, or what goes into one, changes. A change
 // of kMeasureVersion has the same effect: they are made again when asked for.
-inline constexpr uint32_t kSummaryVersion = 2;
+inline constexpr uint32_t kSummaryVersion = 3;
 
 // Says which runs a summary has: those of one generation, up to `last`.
 struct Seal {

@@ -28,10 +28,20 @@ class Branch {
       for (int i = 0; i < launches; ++i) {
         (*run.mutable_labels())["device"] =
             device.empty() ? std::to_string(i % 5) : device;
-        cohort.Add(run,
-                   SamplesOfLatency(1e7 * factor * (i == 0 ? stall : 1) *
-                                    (device.empty() ? 1 + (i % 5 * 0.05) : 1) *
-                                    std::exp(noise * normal_(random_))));
+        if (rented) {
+          (*run.mutable_labels())["device"] = absl::StrCat(build, "-", i);
+        }
+        RunSamples samples =
+            SamplesOfLatency(1e7 * factor * (i == 0 ? stall : 1) *
+                             (device.empty() ? 1 + (i % 5 * 0.05) : 1) *
+                             std::exp(noise * normal_(random_)));
+        if (!other_metric.empty()) {
+          RunSamples::Group& group = *samples.mutable_groups(0);
+          *group.add_readings() = group.readings(0);
+          group.mutable_readings(1)->set_quantity(other_metric);
+          run.mutable_receive_time()->set_seconds((build * launches) + i);
+        }
+        cohort.Add(run, samples);
       }
       cohorts_[build] = std::move(cohort).Finish();
       builds_.push_back({.name = std::to_string(build)});
@@ -44,15 +54,23 @@ class Branch {
 
   void Delete(int build) { cohorts_.erase(build); }
 
+  // Puts a checkpoint in the place of the builds so far.
+  void Checkpoint() {
+    const BuildOrder order(builds_);
+    stored::Checkpoint next =
+        Settle(records, {Read(order), order, policy, retired, checkpoints_},
+               *order.LatestFirst().front(), absl::OkStatus)
+            .value();
+    checkpoints_[""] = std::move(next);
+    cohorts_.clear();
+  }
+
   // "OPEN latency 5 after 4" for each record.
   std::vector<std::string> Update() {
-    std::vector<std::shared_ptr<const Cohort>> cohorts;
-    cohorts.reserve(cohorts_.size());
-    for (const auto& [build, cohort] : cohorts_) cohorts.push_back(cohort);
     const BuildOrder order(builds_);
-    const History history(cohorts, order);
-    records = UpdateRegressions(records, {history, order, policy, retired},
-                                absl::OkStatus)
+    records = UpdateRegressions(
+                  records, {Read(order), order, policy, retired, checkpoints_},
+                  absl::OkStatus)
                   .value();
     std::vector<std::string> lines;
     lines.reserve(records.size());
@@ -67,16 +85,26 @@ class Branch {
   std::vector<v1::Regression> records;
   int launches = 25;
   double noise = 0.02;
-  double stall = 1;    // On the first launch of each build.
-  std::string device;  // In place of the five.
+  double stall = 1;          // On the first launch of each build.
+  std::string device;        // In place of the five.
+  bool rented = false;       // Each launch has a device of its own.
+  std::string other_metric;  // With it, launches also come a second apart.
   Policy policy;
   std::set<std::string> retired;
 
  private:
+  History Read(const BuildOrder& order) const {
+    std::vector<std::shared_ptr<const Cohort>> cohorts;
+    cohorts.reserve(cohorts_.size());
+    for (const auto& [build, cohort] : cohorts_) cohorts.push_back(cohort);
+    return {cohorts, order};
+  }
+
   std::mt19937_64 random_;
   std::normal_distribution<double> normal_;
   std::map<int, std::shared_ptr<const Cohort>> cohorts_;
   std::vector<Build> builds_;
+  Checkpoints checkpoints_;
 };
 
 // Its device has no other launch in that build to show how wild it is.
@@ -123,24 +151,72 @@ TEST(RegressionsTest, NoiseWiderThanTheMarginSeldomOpensOne) {
   EXPECT_GE(found, 95);
 }
 
-TEST(RegressionsTest, ThreeLaunchesShowAStepAtOnceOrWithTheNextBuilds) {
-  std::map<int, int> by_builds;
+TEST(RegressionsTest, ThreeLaunchesShowAStepAtOnce) {
   for (int seed = 0; seed < 100; ++seed) {
     Branch branch(seed);
     branch.launches = 3;
     branch.device = "only";
     branch.Launch(1, 5, 1);
-    int last = 5;
-    do {
-      ++last;
-      branch.Launch(last, last, 1.2);
-    } while (branch.Update().empty() && last < 10);
+    branch.Launch(6, 6, 1.2);
     ASSERT_THAT(branch.Update(), ElementsAre(::testing::StartsWith("OPEN")));
-    ++by_builds[last - 5];
   }
-  std::printf("found at once in %d of 100, and within %d builds in all\n",
-              by_builds[1], by_builds.rbegin()->first);
-  EXPECT_LE(by_builds.rbegin()->first, 3);
+}
+
+// There may be no next build to confirm it.
+TEST(RegressionsTest, OneVeryBadAndErraticBuildNeedsNoSecond) {
+  for (int seed = 0; seed < 100; ++seed) {
+    Branch branch(seed);
+    branch.launches = 3;
+    branch.device = "only";
+    branch.rented = seed % 2 == 1;
+    branch.noise = 0.05;
+    branch.Launch(1, 5, 1);
+    branch.stall = 2;
+    branch.Launch(6, 6, 10);
+    ASSERT_THAT(branch.Update(), ElementsAre(::testing::StartsWith("OPEN")));
+  }
+}
+
+// An improvement that no one build made sure of was lost without a record.
+TEST(RegressionsTest, ARowOfFastBuildsIsHeldOnTo) {
+  int found = 0;
+  for (int seed = 0; seed < 100; ++seed) {
+    Branch branch(seed);
+    branch.launches = 5;
+    branch.noise = 0.1;
+    branch.Launch(1, 10, 1);
+    branch.Launch(11, 20, 0.85);
+    branch.Launch(21, 35, 1);
+    found += branch.Update().empty() ? 0 : 1;
+  }
+  std::printf("%d of 100 lost improvements have a record\n", found);
+  EXPECT_GE(found, 95);
+}
+
+// Metrics that shared their launches had each their own after a checkpoint, and
+// the Judge then chose others as the nearest in time.
+TEST(RegressionsTest, ACheckpointChangesNoRecord) {
+  for (int seed = 0; seed < 20; ++seed) {
+    Branch whole(seed);
+    Branch resumed(seed);
+    for (Branch* branch : {&whole, &resumed}) {
+      branch->other_metric = "other";
+      branch->launches = seed % 2 == 0 ? 25 : 5;
+      branch->noise = seed % 2 == 0 ? 0.005 : 0.05;
+    }
+    for (int build = 1; build <= 12; ++build) {
+      for (Branch* branch : {&whole, &resumed}) {
+        branch->Launch(build, build, std::pow(1.012, build));
+        branch->Update();
+      }
+      ASSERT_EQ(resumed.records.size(), whole.records.size()) << seed;
+      for (size_t i = 0; i < whole.records.size(); ++i) {
+        ASSERT_EQ(resumed.records[i].DebugString(),
+                  whole.records[i].DebugString());
+      }
+      resumed.Checkpoint();
+    }
+  }
 }
 
 TEST(RegressionsTest, AStepOpensOneThatLastsUntilItIsFixed) {
