@@ -158,9 +158,11 @@ void RecorderFolder::Shield(absl::FunctionRef<void()> step) noexcept {
   } catch (const std::exception& error) {
     try {
       Stop(absl::ResourceExhaustedError(error.what()));
-    } catch (const std::exception&) {
+    } catch (...) {
       stopped_ = true;
     }
+  } catch (...) {  // From the app's own `on_warning`.
+    stopped_ = true;
   }
 }
 

@@ -103,6 +103,7 @@ Core::Core(Options options, CourierFactory make_courier)
   // The thread may outlive the agent, and what the app's function refers to.
   options_.warn = [this,
                    warn = std::move(options_.warn)](const std::string& text) {
+    const std::shared_lock lock(warning_);
     agent_is_gone_ ? Print(text) : warn(text);
   };
 }
@@ -269,7 +270,10 @@ void Core::Stop() {
   const bool stopped = progress_.wait_for(lock, std::chrono::seconds(1),
                                           [this] { return stopped_; });
   lock.unlock();
-  agent_is_gone_ = true;
+  {
+    const std::lock_guard gone(warning_);
+    agent_is_gone_ = true;
+  }
   stopped ? thread_.join() : thread_.detach();
 }
 
@@ -422,12 +426,13 @@ bool Core::Write(QueuedRun* run) try {
                           access(spool_->folder().c_str(), F_OK) != 0) {
     error = spool::FindDefaultSpool(&folder);
   }
+  // A full spool takes nothing until it is drained.
+  if (!error) StartCourier();
   if (!error) error = spool_->Append(entry);
   if (std::exchange(last_error_, error.code) != error.code && error) {
     Warn(options_, "runs are dropped: " + error.message);
   }
   if (error) return false;
-  StartCourier();
   NoteSpoolDepth();
   return true;
 } catch (const std::exception&) {

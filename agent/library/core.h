@@ -8,6 +8,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -94,7 +95,8 @@ class Core {
   const CourierFactory make_courier_;
   const uint32_t fork_generation_;
   std::thread thread_;
-  std::atomic<bool> agent_is_gone_ = false;
+  std::shared_mutex warning_;  // Guards the next, while the app is warned.
+  bool agent_is_gone_ = false;
 
   // Only the thread uses these.
   std::unique_ptr<spool::Spool> spool_;

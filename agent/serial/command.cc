@@ -1,9 +1,9 @@
 #include "agent/serial/command.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -179,13 +179,18 @@ absl::Status FollowPort(const SerialFlags& flags, std::optional<Port> port,
   return absl::OkStatus();
 }
 
+// The standard library's test is false of any two devices.
+bool AreOneFile(const std::string& first, const std::string& second) {
+  struct stat one = {};
+  struct stat other = {};
+  return stat(first.c_str(), &one) == 0 && stat(second.c_str(), &other) == 0 &&
+         one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 absl::StatusOr<Exit> Serial(const SerialFlags& flags,
                             const ClientFlags& client) {
-  std::error_code missing;
-  if (flags.copy == flags.device ||
-      std::filesystem::equivalent(
-          flags.copy, flags.device == "-" ? "/dev/stdin" : flags.device,
-          missing)) {
+  if (AreOneFile(flags.copy,
+                 flags.device == "-" ? "/dev/stdin" : flags.device)) {
     return Invalid("--copy: ", flags.copy, " is what is being read");
   }
   ASSIGN_OR_RETURN(Port port, Port::Open(flags.device, flags.baud));

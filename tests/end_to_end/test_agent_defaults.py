@@ -1,6 +1,7 @@
 """With no option given, runs are kept and files are not uploaded on a guess."""
 
 import json
+import os
 import random
 import shutil
 import stat
@@ -91,4 +92,11 @@ def test_serial_never_copies_a_log_onto_itself(tmp_path):
     (tmp_path / "uart.log").write_text("")
     flags = ("--copy", "./uart.log", "--extract", "out")
     said = agent("serial", "uart.log", *flags, cwd=tmp_path, status=2).stderr
+    assert "is what is being read" in said
+
+    board, console = os.openpty()
+    with open(board), open(console):
+        (tmp_path / "by-id").symlink_to(os.ttyname(console))
+        flags = ("--copy", "by-id", "--extract", "out")
+        said = agent("serial", os.ttyname(console), *flags, cwd=tmp_path, status=2).stderr
     assert "is what is being read" in said

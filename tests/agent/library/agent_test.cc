@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 #include <filesystem>
 #include <new>
@@ -318,6 +319,23 @@ TEST_F(AgentTest, UploadsThatCannotStartAreNotCalledDone) {
   EXPECT_FALSE(flushed.done);
   EXPECT_EQ(flushed.spooled, 1);
   EXPECT_THAT(warnings_, ElementsAre(HasSubstr("uploads cannot start")));
+}
+
+TEST_F(AgentTest, UploadsAreTriedAgainThoughTheSpoolIsFull) {
+  static std::atomic<int> tries;
+  tries = 0;
+  options_.server = "127.0.0.1:1";
+  options_.max_spool_bytes = 1;
+  auto core = internal::Core::Start(
+      options_,
+      [](const Options&, spool::Spool*) -> std::unique_ptr<internal::Courier> {
+        ++tries;
+        throw std::bad_alloc();
+      });
+  core->Enqueue("dump", {}, 0, [](internal::QueuedRun&) {});
+  EXPECT_EQ(core->Flush(internal::Core::After(kLong), true).dropped, 1);
+  core->Stop();
+  EXPECT_EQ(tries, 2);
 }
 
 TEST_F(AgentTest, FullSpoolIsCountedAndSaidOnce) {
