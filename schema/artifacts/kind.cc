@@ -20,8 +20,9 @@ bool IsVelaXml(absl::string_view head) {
 }  // namespace
 
 v1::ArtifactKind RecogniseArtifact(absl::string_view head) {
-  // A log that starts with "RESNET50" has a program's mark too.
-  const bool binary = absl::StrContains(head.substr(0, kKiB), '\0');
+  // A log that starts with "RESNET50" has a program's mark too, but no
+  // small offset before it.
+  const bool binary = absl::StrContains(head.substr(0, 4), '\0');
   if (binary && IsProgram(head)) return v1::ARTIFACT_KIND_PROGRAM;
   if (binary && IsBundle(head)) return v1::ARTIFACT_KIND_BUNDLE;
   if (IsZip(head)) return v1::ARTIFACT_KIND_ETRECORD;

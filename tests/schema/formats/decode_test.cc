@@ -71,6 +71,8 @@ TEST(MistakesTest, WhatIsToBeAttachedIsNamed) {
 
 TEST(MistakesTest, TextIsNeverTakenForAProgram) {
   EXPECT_OK(Decode(R"(RESNET12 FLEETPROF_METRIC {"name": "a", "value": 1})"));
+  EXPECT_OK(Decode(std::string("RESNET50 boot") + '\0' + "\n" +
+                   R"(FLEETPROF_METRIC {"name": "a", "value": 1})"));
 }
 
 }  // namespace
