@@ -169,7 +169,11 @@ class Copier {
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(EncodedRun encoded, from_.ReadEncoded(run.id()));
-    if (there) outdated_.push_back(encoded);
+    if (there) {
+      // It may have been pushed to both stores.
+      *outdated_.emplace_back(encoded).run.mutable_receive_time() =
+          there->run.receive_time();
+    }
     puts_.push_back(to_.Put(std::move(encoded)));
     return absl::OkStatus();
   }
