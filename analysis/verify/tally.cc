@@ -80,6 +80,8 @@ void CheckTally::Add(v1::BlockCheck block) {
   const bool failed = block.result() == v1::CHECK_RESULT_FAILED;
   if (failed && failed_++ == 0) {
     first_failure_ = absl::StrCat(Where(block), ", ", block.reason());
+  }
+  if (failed && !answer_.has_first_mismatch()) {
     if (const v1::ValueCheck* wrong = FirstMismatch(block)) {
       *answer_.mutable_first_mismatch() = *wrong;
     }
