@@ -55,6 +55,7 @@ bool Workers::StartThread() {
 }
 
 void Workers::Work() {
+  // Profilers would else show it under the name of the thread that made it.
   pthread_setname_np(pthread_self(), "worker");
   Schedule(manner_);
   const absl::MutexLock lock(&mu_);

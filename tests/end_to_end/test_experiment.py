@@ -206,7 +206,9 @@ def test_a_case_that_is_only_for_blame_may_improve(runner, tmp_path):
     (tmp_path / "policy.toml").write_text("metrics.first_inference.primary = true")
     flags = ["--collect", tmp_path / "out.etdp", "--collect", tmp_path / "out.log"]
     flags += ["--policy", tmp_path / "policy.toml", "--max-pairs", 8]
-    found = experiment("INCONCLUSIVE", side("mobilenet_v2_x10.etdp"), side("convnet_x10.etdp"), *flags)
+    found = experiment(
+        "INCONCLUSIVE", side("mobilenet_v2_x10.etdp"), side("convnet_x10.etdp"), *flags
+    )
     assert [verdict(cell) for cell in found["cells"] if cell["only_for_blame"]] == ["IMPROVED"]
 
 
