@@ -88,16 +88,22 @@ function(_fleetprof_configure target folder)
   # GCC 12 reports overlapping copies inside std::string that cannot happen.
   target_compile_options(${target} PRIVATE
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
-  # Later ones take a lookup by a temporary key for a reference to that key.
+  # Later ones take a lookup by a temporary key for a reference to that key, and
+  # a moved std::variant for a read of its other alternatives.
+  set(cold -O1)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
-    target_compile_options(${target} PRIVATE -Wno-dangling-reference)
+    target_compile_options(${target} PRIVATE -Wno-dangling-reference -Wno-maybe-uninitialized)
+    # Their -O2 sets this, and the precompiled header is refused without it.
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+      list(APPEND cold -munroll-only-small-loops)
+    endif()
   endif()
   set(precompiled fleetprof_precompiled_code)
   if(layer STREQUAL "tests")
     set(precompiled fleetprof_precompiled_tests)
     target_compile_options(${target} PRIVATE ${FLEETPROF_TEST_FLAGS})
   elseif(arg_COLD)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+    target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${cold}>")
   endif()
   if(TARGET ${precompiled})
     target_precompile_headers(${target} REUSE_FROM ${precompiled})
