@@ -72,7 +72,8 @@ def test_unused_files_go_first_and_each_deletion_is_logged_and_counted(tmp_path)
 @pytest.mark.parametrize("filled_by", ["runs", "another program"])
 @pytest.mark.parametrize("how", ["server", "no server", "retention"])
 def test_deleting_makes_room_on_a_full_disk(small_disk, filled_by, how):
-    with small_disk("disk", "24m") as disk:
+    # The first runs take 7 MB, and SQLite's log up to 17 MB beside them.
+    with small_disk("disk", "32m") as disk:
         server = disk.server()
         with server:
             client = Client(server.address)
