@@ -71,6 +71,9 @@ class TempFolder {
   std::string path_;
 };
 
+// Whether both name one file, which may be a device.
+bool AreOneFile(const std::string& one, const std::string& other);
+
 }  // namespace fleetprof
 
 #endif  // FLEETPROF_BASE_FILE_H_

@@ -19,6 +19,7 @@
 #include "agent/monitor/mapped_memory.h"
 #include "agent/monitor/openocd.h"
 #include "base/compression.h"
+#include "base/file.h"
 #include "base/hex.h"
 #include "base/limits.h"
 #include "base/log.h"
@@ -115,13 +116,6 @@ struct FileFlags {
   std::string file;
   OutputFlags output;
 };
-
-bool AreOneFile(const std::string& one, const std::string& other) {
-  struct stat first = {};
-  struct stat second = {};
-  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 absl::Status RefuseToOverwrite(const std::string& input,
                                const OutputFlags& output) {

@@ -1,7 +1,6 @@
 #include "agent/serial/command.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <memory>
@@ -14,6 +13,7 @@
 #include "absl/time/clock.h"
 #include "agent/monitor/run_feed.h"
 #include "agent/serial/port.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/quantities.h"
 #include "base/snapshot.h"
@@ -177,14 +177,6 @@ absl::Status FollowPort(const SerialFlags& flags, std::optional<Port> port,
     if (bytes->empty() && absl::Now() - heard >= quiet) scanner.FlushIfWhole();
   }
   return absl::OkStatus();
-}
-
-// The standard library's test is false of any two devices.
-bool AreOneFile(const std::string& first, const std::string& second) {
-  struct stat one = {};
-  struct stat other = {};
-  return stat(first.c_str(), &one) == 0 && stat(second.c_str(), &other) == 0 &&
-         one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 absl::StatusOr<Exit> Serial(const SerialFlags& flags,
