@@ -93,9 +93,9 @@ function(_fleetprof_configure target folder)
   set(cold -O1)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
     target_compile_options(${target} PRIVATE -Wno-dangling-reference -Wno-maybe-uninitialized)
-    # Their -O2 sets this, and the precompiled header is refused without it.
+    # Their -O2 sets these, without which the precompiled header is refused.
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-      list(APPEND cold -munroll-only-small-loops)
+      list(APPEND cold -munroll-only-small-loops -mvzeroupper)
     endif()
   endif()
   set(precompiled fleetprof_precompiled_code)
