@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 from devices import dump, hashes
@@ -137,6 +138,9 @@ def test_running_out_of_memory_in_grpc_or_a_thread_is_an_error(server, tmp_path)
                 2,
                 True,
             ), (mebibytes, errors)
+            # One that ended at once leaves its lease to expire, which the next would wait for.
+            for lease in Path(environment()["FLEETPROF_LEASE_DIR"]).glob("fleetprof-lease.*"):
+                lease.unlink()
 
 
 @pytest.fixture(scope="module")
