@@ -122,6 +122,8 @@ void ExitOnFaults(int status) {
   }
 }
 
+bool ExitsOnFaults() { return earlier_terminate != nullptr; }
+
 void PrintOutOfMemory() {
   Say("error: out of memory; allow the program more, or give it less input\n");
 }

@@ -12,6 +12,8 @@ void SurviveFailedWrites();
 // If memory runs out in any thread or library, or a mapped file is cut short,
 // the program then says so and exits with `status`.
 void ExitOnFaults(int status);
+// Whether that was called. A library may ask.
+bool ExitsOnFaults();
 
 // Says that memory has run out, without allocating any.
 void PrintOutOfMemory();

@@ -1,5 +1,6 @@
 #include "proto/rpc/channel.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 #include <grpcpp/create_channel.h>
@@ -26,6 +27,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "base/faults.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/retry.h"
@@ -255,6 +257,9 @@ Server MakeServer(const std::string& address,
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   }
   server.channel = grpc::CreateCustomChannel(address, credentials, arguments);
+  // gRPC's shutdown waits for ever if one of its threads could not start. A
+  // program has no need of it, so this is never undone.
+  if (ExitsOnFaults()) grpc_init();
   return server;
 }
 
